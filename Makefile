@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint test-peers stress bench
+
+demo: .venv/.installed
+	@PATH="$(CURDIR)/$(BIN):$$PATH" sh scripts/demo.sh
+
+test: .venv/.dev-installed
+	$(BIN)/pytest -n 2
+
+lint: .venv/.dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# The fault and property tests in their long form.
+stress: .venv/.dev-installed
+	PROMPETER_STRESS=1 $(BIN)/pytest -n 2 tests/faults
+
+# Moving in from the real MLflow and langchain-core.
+test-peers: .venv-peers/.installed
+	MLFLOW_DISABLE_TELEMETRY=true .venv-peers/bin/pytest -m peers tests/peers
+
+bench: .venv/.dev-installed
+	$(BIN)/python -m benchmarks $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/.dev-installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@ .venv/.installed
+
+.venv-peers/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --editable '.[mlflow,postgres]' langchain-core pytest hypothesis
+	@touch $@
