@@ -1,0 +1,59 @@
+"""One text of a text or chat template, in any syntax."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from enum import IntEnum
+
+from prompeter.templates.inputs import Declared
+from prompeter.templates.layout import Layout
+from prompeter.templates.values import Values
+
+Path = tuple[str, ...]
+"""An input's name, then the keys that are read from it; ``[]`` stands for each item."""
+
+
+class Need(IntEnum):
+    OPTIONAL = 0
+    SOMETIMES = 1
+    ALWAYS = 2
+
+
+class Body(ABC):
+    blocks: tuple[str, ...] = ()
+    filters: tuple[str, ...] = ()
+
+    @abstractmethod
+    def render(self, values: Values) -> str:
+        """Return the text, or raise MissingInputError at the first input that is missing."""
+
+    @abstractmethod
+    def preview(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def needs(self) -> Mapping[Path, Need]: ...
+
+    def verify(self, filters: Iterable[str]) -> None:  # noqa: B027 - only Jinja leaves work for a first render
+        """Raise the TemplateError that a render would run into, given these filters."""
+
+
+class PlainBody(Body):
+    """Literals and names in turn."""
+
+    def __init__(self, pieces: list[str], declared: Declared) -> None:
+        self.pieces = pieces
+        self._layout = layout = Layout(declared)
+        layout.literal(pieces[0])
+        for index in range(1, len(pieces), 2):
+            layout.hole(pieces[index])
+            layout.literal(pieces[index + 1])
+
+    def render(self, values: Values) -> str:
+        return "".join(self._layout.fill(values))
+
+    def preview(self) -> str:
+        return self.render({name: f"{{{name}}}" for name in self.pieces[1::2]})
+
+    @property
+    def needs(self) -> Mapping[Path, Need]:
+        return {(name,): Need.ALWAYS for name in self.pieces[1::2]}

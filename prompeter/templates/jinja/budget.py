@@ -1,0 +1,102 @@
+"""What one render may still spend: loop steps, memory and processor time."""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from sys import getsizeof
+from time import monotonic, thread_time
+from typing import Any, TypeVar
+
+from prompeter import limits
+from prompeter.errors import RenderError
+
+T = TypeVar("T")
+
+INTEGER_BITS = 16_384  # more than Python will print
+_REVIEW_SECONDS = 0.02
+
+
+class Budget:
+    __slots__ = ("_cpu_limit", "memory", "review_at", "steps", "text")
+
+    def __init__(self) -> None:
+        self.steps = limits.RENDER_STEPS
+        self.memory = limits.RENDER_MEMORY
+        self.text = limits.RENDER_SIZE
+        self.review_at = monotonic() + _REVIEW_SECONDS
+        self._cpu_limit = 0.0
+
+    def review(self) -> None:
+        """Stop the render if anything has run out."""
+        if self.steps < 0:
+            raise RenderError(f"the render passes the limit of {limits.RENDER_STEPS:,} loop steps")
+        if self.memory < 0:
+            raise RenderError(
+                f"the render passes the limit of {limits.RENDER_MEMORY // limits.MIB} MiB of values built on the way"
+            )
+        # The wall clock is cheap and only says when to look. Processor time decides, so that
+        # a busy machine or a slow filter that waits does not fail a sound template.
+        self._cpu_limit = self._cpu_limit or thread_time() + limits.RENDER_SECONDS
+        if thread_time() > self._cpu_limit:
+            raise RenderError(f"the render passes the limit of {limits.RENDER_SECONDS} seconds of processor time")
+        self.review_at = monotonic() + _REVIEW_SECONDS
+
+
+CURRENT: ContextVar[Any] = ContextVar("budget", default=None)
+_current = CURRENT.get
+
+
+def within_budget(function: Callable[..., T], *args: Any) -> T:
+    """Call `function` under one budget, which all the renders within it share."""
+    if _current() is not None:
+        return function(*args)
+    token = CURRENT.set(Budget())
+    try:
+        return function(*args)
+    finally:
+        CURRENT.reset(token)
+
+
+def step(size: int) -> bool:
+    """Charge one turn of a loop that adds `size` bytes to the list of output."""
+    budget = _current()
+    budget.steps -= 1
+    budget.memory -= size
+    if budget.steps < 0 or monotonic() > budget.review_at:
+        budget.review()
+    return True
+
+
+def spend(size: int) -> None:
+    budget = _current()
+    budget.memory -= size
+    if budget.memory < 0 or monotonic() > budget.review_at:
+        budget.review()
+
+
+def keep(value: T) -> T:
+    """Charge for a value that the template has just built."""
+    if isinstance(value, int):
+        allow_bits(value.bit_length())
+    spend(getsizeof(value) + (32 * len(value) if isinstance(value, list) else 0))
+    return value
+
+
+def allow(size: int) -> int:
+    """Refuse, before it starts, an operation that would build or work through `size` characters."""
+    if size > limits.RENDER_SIZE:
+        raise RenderError(limits.RENDER_TOO_LARGE)
+    return size
+
+
+def allow_bits(bits: int) -> None:
+    if bits > INTEGER_BITS:
+        raise RenderError(f"a number passes the limit of {INTEGER_BITS:,} bits")
+
+
+def emit(parts: list[str]) -> str:
+    """Join a render's final output."""
+    budget = _current()
+    budget.text -= sum(map(len, parts))
+    if budget.text < 0:
+        raise RenderError(limits.RENDER_TOO_LARGE)
+    return "".join(parts)

@@ -1,0 +1,151 @@
+"""A Jinja text with the versions that it extends, includes and imports."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from traceback import walk_tb
+from typing import Any
+
+from jinja2 import Template, nodes
+
+from prompeter.errors import PrompeterError, RenderError, did_you_mean, quoted
+from prompeter.templates.body import Body, Need, Path, PlainBody
+from prompeter.templates.inputs import Declared, MissingInputError
+from prompeter.templates.jinja.analysis import Analysis, super_levels
+from prompeter.templates.jinja.budget import emit, within_budget
+from prompeter.templates.jinja.compiler import compile_source
+from prompeter.templates.jinja.preview import Placeholder
+from prompeter.templates.jinja.sandbox import FILTERS, TESTS
+from prompeter.templates.jinja.source import TOO_DEEP, Source, descendants, from_pieces, is_blank, parse, refuse
+from prompeter.templates.values import Filters, Values, fresh
+
+
+class JinjaBody(Body):
+    def __init__(self, text: str | Source, links: Mapping[str, Body], declared: Declared, filters: Filters) -> None:
+        self._source = source = parse(text) if isinstance(text, str) else text
+        self._links = {target: _as_jinja(links[target]) for target in source.references}
+        self._defaults = declared.defaults
+        self._supplied = filters
+        parent = self._links[source.parent] if source.parent is not None else None
+        self._chain: list[JinjaBody] = [self, *parent._chain] if parent else [self]
+        self.blocks = tuple(dict.fromkeys([*(parent.blocks if parent else ()), *source.blocks]))
+        own = [name for name in source.filters if name not in FILTERS]
+        self.filters = tuple(dict.fromkeys([*own, *(f for body in self._links.values() for f in body.filters)]))
+        self._lacking = [name for name in self.filters if name not in filters]
+        self._stripped: bool = bool(self.blocks) or self._only_includes_blocks()
+
+    def _only_includes_blocks(self) -> bool:
+        """Whether the whole text is one include of a template that is stripped when rendered alone."""
+        statements = [node for node in self._source.tree.body if not is_blank(node)]
+        if len(statements) != 1 or not isinstance(statements[0], nodes.Include):
+            return False
+        return self._links[statements[0].template.as_const()]._stripped
+
+    @cached_property
+    def _compiled(self) -> Template:
+        # A filter that was only named compiles as a stand-in; `render` refuses before it could run.
+        filters = dict.fromkeys(self._lacking, str) | dict(self._supplied)
+        return compile_source(self._source, {t: body._compiled for t, body in self._links.items()}, filters)
+
+    def render(self, values: Values) -> str:
+        if self._lacking:
+            raise RenderError(f"this needs the filter {quoted(self._lacking)}. Supply it with filters={{...}}.")
+        if self._defaults:
+            values = {**{n: fresh(d) for n, d in self._defaults.items() if n not in values}, **values}
+        try:
+            text = within_budget(self._run, self._compiled, values)
+        except MissingInputError:
+            raise
+        except Exception as error:  # a template can make any method of any value fail
+            raise RenderError(self._describe(error)) from None
+        return text.strip() if self._stripped else text
+
+    @staticmethod
+    def _run(template: Template, values: Any) -> str:
+        return emit(list(template.root_render_func(template.new_context(values, True))))
+
+    def _describe(self, error: Exception) -> str:
+        if isinstance(error, RecursionError):
+            what = "a macro, block or loop calls itself past the limit of nested calls"
+        elif isinstance(error, MemoryError):
+            what = "the render passes the limit of this process's memory"
+        else:
+            what = str(error)[:500].rstrip(".") or type(error).__name__
+        for frame, line in reversed(list(walk_tb(error.__traceback__))):
+            if template := frame.f_globals.get("__jinja_template__"):
+                names = (f" of {target!r}" for target, body in self._reach() if body._compiled is template)
+                return f"line {template.get_corresponding_lineno(line)}{next(names, '')}: {what}."
+        return f"{what}."
+
+    def _reach(self) -> Iterator[tuple[str, "JinjaBody"]]:
+        pending, seen = [self], set()
+        while pending:
+            for target, body in pending.pop()._links.items():
+                if body not in seen:
+                    seen.add(body)
+                    pending.append(body)
+                    yield target, body
+
+    def preview(self) -> str:
+        names = {path[0] for path in self.needs}
+        try:
+            return self.render({name: Placeholder(name) for name in names})
+        except PrompeterError:  # it computes with its inputs, so only its text can be shown
+            return self._source.text
+
+    @cached_property
+    def _analysis(self) -> Analysis:
+        links = {body._source: body._links for body in self._chain}
+        try:
+            return Analysis([body._source for body in self._chain], lambda s, name: links[s][name]._analysis)
+        except RecursionError:
+            raise refuse(TOO_DEEP, None) from None
+
+    @property
+    def needs(self) -> Mapping[Path, Need]:
+        return self._analysis.needs
+
+    def verify(self, filters: Iterable[str]) -> None:
+        self._verify_names({*FILTERS, *self._supplied, *filters})
+        self._verify_blocks()
+        _ = self._compiled, self._analysis
+
+    def _verify_names(self, filters: set[str]) -> None:
+        for name, line in self._source.filters.items():
+            if name == "random" and name not in filters:
+                raise refuse("a version must always render alike, so there is no 'random'. Pass the choice in.", line)
+            if name not in filters:
+                mend = f"If the application supplies it, name it with --filter {name} or filters=."
+                raise refuse(f"unknown filter {name!r}.{did_you_mean(name, filters)} {mend}", line)
+        for name, line in self._source.tests.items():
+            if name not in TESTS:
+                raise refuse(f"unknown test {name!r}.{did_you_mean(name, TESTS)}", line)
+
+    def _verify_blocks(self) -> None:
+        inherited = self._chain[1].blocks if len(self._chain) > 1 else ()
+        called: set[int] = set()
+        pending: list[tuple[nodes.Node, nodes.Block | None]] = [(self._source.tree, None)]
+        while pending:
+            node, block = pending.pop()
+            if isinstance(node, nodes.Block):
+                if block is None and len(self._chain) > 1 and node.name not in inherited:
+                    raise refuse(unknown_block(node.name, inherited), node.lineno)
+                block = node
+            elif isinstance(node, nodes.Call) and super_levels(node.node):
+                if block is None or block.name not in inherited:
+                    raise refuse("super() is for a block that a base has too. Remove it.", node.lineno)
+                called.update(map(id, descendants(node.node)))
+            elif isinstance(node, nodes.Name) and node.name == "super" and id(node) not in called:
+                raise refuse("'super' must be called. Write {{ super() }}.", node.lineno)
+            pending += ((child, block) for child in node.iter_child_nodes())
+
+
+def unknown_block(name: str, blocks: tuple[str, ...]) -> str:
+    listed = f"The blocks are {quoted(blocks)}." if blocks else "There are no blocks to override."
+    return f"unknown block {name!r}.{did_you_mean(name, blocks)} {listed}"
+
+
+def _as_jinja(body: Body) -> JinjaBody:
+    if isinstance(body, PlainBody):
+        return JinjaBody(from_pieces(body.pieces), {}, Declared({}), {})
+    assert isinstance(body, JinjaBody)
+    return body

@@ -1,0 +1,225 @@
+"""Checks a call to a section template, and fills the layout that suits it."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from prompeter.errors import Field, Problem, RenderError, TemplateError
+from prompeter.templates.category import PromptStyle
+from prompeter.templates.inputs import Declared, InputSpec, MissingInputError, missing_inputs
+from prompeter.templates.items import Shape, as_list, flatten_examples, item_metadata, item_text
+from prompeter.templates.layout import Layout
+from prompeter.templates.renderer import Interface, Renderer, transcript
+from prompeter.templates.section_layout import SectionLayout
+from prompeter.templates.values import Message, Values
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from prompeter.templates.sections import PromptTemplate, PromptTextSnippet
+
+LISTS = {"example_texts": "examples", "context_texts": "context"}
+"""The list inputs, with the section that shows each."""
+
+# The frames whose variables an item's metadata may fill, with the input and the path to that item.
+_ITEM_FRAMES: dict[Field, tuple[str, str]] = {
+    ("examples", "context_text", "main_text"): ("example_texts", "[].context[]"),
+    ("examples", "question_text"): ("example_texts", "[].question"),
+    ("examples", "answer_text"): ("example_texts", "[].answer"),
+    ("context", "main_text"): ("context_texts", "[]"),
+    ("question",): ("user_prompt", ""),
+}
+_CACHED_PARTS = 100_000
+
+
+class SectionRenderer(Renderer):
+    def __init__(self, template: PromptTemplate, snippets: list[tuple[Field, PromptTextSnippet]]) -> None:
+        self._template = template
+        self._snippets = snippets
+        self._declared = Declared(template.inputs)
+        self._variables = dict.fromkeys(name for _, snippet in snippets for name in snippet.meta_data_vars)
+        self._undeclared = tuple(dict.fromkeys(name for _, name in self.undeclared()))
+        self._guarded = bool(self._undeclared or self._declared.types)
+        # What stands for a list that is not passed; None where that is an error.
+        self._absent: dict[str, Any] = {
+            name: self._declared.defaults.get(name) if getattr(template, section) else []
+            for name, section in LISTS.items()
+        }
+        self._layouts: dict[tuple[int | Shape, int, bool], Layout] = {}
+        self._cached_parts = 0
+
+    def text(self, values: Values) -> str:
+        return "".join(self._fill(values, False)[0])
+
+    def messages(self, values: Values) -> list[Message]:
+        parts, layout = self._fill(values, True)
+        messages = []
+        for role, span in layout.messages:
+            messages.append({"role": role, "content": "".join(parts[span])})
+        return messages
+
+    def _fill(self, values: Values, as_messages: bool) -> tuple[list[str], Layout]:
+        """This runs on each request: measure any change."""
+        examples = values.get("example_texts")
+        if type(examples) is not list:
+            examples = self._list("example_texts", values)
+        pieces = values.get("context_texts")
+        if type(pieces) is not list:
+            pieces = self._list("context_texts", values)
+        question = values.get("user_prompt")
+        if question is None and (question := self._declared.defaults.get("user_prompt")) is None:
+            raise self._missing(values)
+
+        items: list[Any] = []
+        shape: int | Shape = len(examples)
+        for example in examples:
+            if type(example) is not dict or "context" in example:
+                break
+            try:
+                items += example["question"], example["answer"]
+            except KeyError:
+                break
+        if len(items) != 2 * len(examples):  # some example is more, or less, than a question and an answer
+            items, shape = flatten_examples(examples, "example_texts")
+        items += pieces
+        items.append(question)
+
+        key = shape, len(pieces), as_messages
+        layout = self._layouts.get(key) or self._lay_out(*key)
+        if self._guarded:
+            self._guard(values, layout, items)
+        try:
+            return layout.fill(values, items), layout
+        except MissingInputError:
+            raise self._missing(values, layout.missing(values, items)) from None
+
+    def _list(self, name: str, values: Values) -> list[Any]:
+        if values.get(name) is not None:
+            return as_list(values[name], name)
+        if (absent := self._absent[name]) is None:
+            raise self._missing(values)
+        return absent if type(absent) is list else as_list(absent, name)
+
+    def _lay_out(self, examples: int | Shape, pieces: int, as_messages: bool) -> Layout:
+        for (name, section), passed in zip(LISTS.items(), (examples, pieces), strict=True):
+            if passed and getattr(self._template, section) is None:
+                raise RenderError(
+                    f"{name} was passed, but the template has no '{section}' section to show it in. "
+                    "Add the section, or leave the list out."
+                )
+        layout = SectionLayout(self._declared)
+        shape = (0,) * examples if isinstance(examples, int) else examples
+        (layout.as_messages if as_messages else layout.as_text)(self._template, shape, pieces)
+        if self._cached_parts > _CACHED_PARTS:
+            self._layouts, self._cached_parts = {}, 0
+        self._cached_parts += len(layout.parts) + sum(map(len, layout.parts)) // 100
+        self._layouts[examples, pieces, as_messages] = layout
+        return layout
+
+    def _guard(self, values: Values, layout: Layout, items: list[Any]) -> None:
+        for name in self._undeclared:
+            if values.get(name) is not None:
+                raise RenderError(
+                    f"{name!r} was passed, but {{{name}}} would reach the model as it stands. "
+                    f"Declare it with 'meta_data_vars: [{name}]' beside that text."
+                )
+        types = self._declared.types
+        self._declared.check_types(values, self)
+        if self._item_variables.isdisjoint(types):
+            return
+        for (_, holes), item in zip(layout.slots, items, strict=True):
+            own = [name for _, name in holes if name in types and values.get(name) is None]
+            self._declared.check_types({name: item_metadata(item).get(name) for name in own}, self)
+
+    def _missing(self, values: Values, variables: dict[str, str] | None = None) -> RenderError:
+        inputs = self.interface.inputs
+        if variables is None:
+            variables = {
+                name: "pass [] for none" if name in LISTS else ""
+                for name, spec in inputs.items()
+                if spec.required and values.get(name) is None
+            }
+        return missing_inputs(variables, values, inputs)
+
+    def undeclared(self) -> list[tuple[Field, str]]:
+        """Return each ``{name}`` that looks like a variable and is one nowhere in the template."""
+        return [
+            (field, name)
+            for field, snippet in self._snippets
+            for name in snippet.split_at_braces()[1::2]
+            if name.isidentifier()
+            and name not in self._variables
+            and name not in (*LISTS, "user_prompt")
+            and not (snippet.numbered and name == snippet.num_var)
+            and not (snippet.counted and name == snippet.count_var)
+        ]
+
+    @cached_property
+    def _item_variables(self) -> set[str]:
+        return {name for field, s in self._snippets if field[:-1] in _ITEM_FRAMES for name in s.meta_data_vars}
+
+    @cached_property
+    def interface(self) -> Interface:
+        template, declared = self._template, self._declared
+        called: dict[str, bool] = {}  # a variable that only the call can give, and whether it always shows
+        keys: dict[str, list[str]] = {}
+        for field, snippet in self._snippets:
+            for name in snippet.meta_data_vars:
+                holder, path = _ITEM_FRAMES.get(field[:-1], (None, ""))
+                if holder in (None, "user_prompt"):
+                    called[name] = called.get(name, False) or field[0] == "system"
+                elif name not in declared.defaults:
+                    keys.setdefault(str(holder), []).append(f"{path}.metadata.{name}")
+        inputs: dict[str, InputSpec] = {"user_prompt": declared.spec("user_prompt")}
+        sections = [section for section in LISTS.values() if getattr(template, section)]
+        for name, section in LISTS.items():
+            if section in sections:
+                needed = (key for key in keys.get(name, ()) if key.partition(".metadata.")[2] not in called)
+                inputs[name] = declared.spec(name, implied="list", keys=dict.fromkeys(needed))
+        for name in self._variables:
+            conditional = not called.get(name)
+            inputs.setdefault(name, declared.spec(name, required=name in called, conditional=conditional))
+        if template.examples and template.examples.context_text:
+            sections.append("examples.context_text")
+        return Interface(inputs, tuple(sections), undeclared=self._undeclared)
+
+    def verify(self, filters: Iterable[str]) -> None:
+        for name in self._declared.defaults.keys() & {*LISTS, "user_prompt"}:
+            try:
+                self._verify_default(name, self._declared.defaults[name])
+            except RenderError as error:
+                raise TemplateError(Problem(str(error), ("inputs", name, "default"))) from None
+
+    def _verify_default(self, name: str, default: Any) -> None:
+        if name == "user_prompt":
+            item_text(default, name)
+        else:
+            self._bare().text({**self._placeholders(), name: default})
+
+    def preview(self) -> str:
+        if self._template.facets.style is PromptStyle.continuation:
+            return self._bare().text(self._placeholders())
+        return transcript(self._bare().messages(self._placeholders()))
+
+    def _bare(self) -> SectionRenderer:
+        """Return this template without its declarations, whose types a placeholder would not have."""
+        return SectionRenderer(self._template.model_copy(update={"inputs": {}}), self._snippets)
+
+    def _placeholders(self) -> dict[str, Any]:
+        examples = self._template.examples
+        pieces = ["<context>"] * 2
+        example = {"question": "<example_question>", "answer": "<example_answer>"}
+        own = {"context": pieces} if examples and examples.context_text else {}
+        return {name: f"{{{name}}}" for name in self._variables} | {
+            "user_prompt": "<user_question>",
+            "example_texts": [{**example, **own}] * 2 if examples else [],
+            "context_texts": pieces if self._template.context else [],
+        }
+
+
+def render_part(layout: Layout, values: Values, items: list[Any]) -> str:
+    """Render a snippet or a section that was laid out alone."""
+    if missing := layout.missing(values, items):
+        raise missing_inputs(missing, values, ())
+    return "".join(layout.fill(values, items))

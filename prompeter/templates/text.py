@@ -1,0 +1,87 @@
+"""Text and chat templates."""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from prompeter import errors
+from prompeter.templates.base import Kind, Reference, Template
+from prompeter.templates.model import Model, Text
+from prompeter.templates.renderer import Renderer
+from prompeter.templates.syntaxes import Syntax, split
+from prompeter.templates.text_renderer import ChatRenderer, TextRenderer
+from prompeter.templates.values import Filters
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Role = Annotated[Literal["system", "developer", "user", "assistant", "tool"], BeforeValidator(_lower)]
+
+
+class WrittenTemplate(Template):
+    """A template whose texts are written in a syntax."""
+
+    syntax: Annotated[Syntax, BeforeValidator(_lower)] = "jinja2"
+
+    def references(self) -> list[Reference]:
+        found = []
+        for field, text in self.wording():
+            try:
+                if self.syntax == "jinja2":
+                    from prompeter.templates.jinja.source import parse
+
+                    found += [Reference(target, line, field) for target, line in parse(text).references.items()]
+                elif self.syntax == "format":
+                    split(text, self.syntax)
+            except errors.TemplateError as error:
+                raise error.within(field=field) from None
+        return found
+
+
+class TextTemplate(WrittenTemplate):
+    """One text; as messages, one message of `role`."""
+
+    kind: ClassVar[Kind] = "text"
+
+    role: Role = "user"
+    template: Text
+
+    def wording(self) -> Iterator[tuple[errors.Field, str]]:
+        yield ("template",), self.template
+
+    def build(self, links: Mapping[str, Renderer], filters: Filters) -> Renderer:
+        return TextRenderer(self, links, filters)
+
+
+class ChatMessage(Model):
+    """A `role` and its `content`, or the `placeholder` input whose messages go here."""
+
+    role: Role | None = None
+    content: Text | None = None
+    placeholder: Annotated[Text, Field(min_length=1)] | None = None
+
+    @model_validator(mode="after")
+    def _is_one_or_the_other(self) -> Self:
+        written = (self.role is not None, self.content is not None)
+        if written != (self.placeholder is None,) * 2:
+            raise ValueError("a message has either 'role' and 'content', or only 'placeholder'.")
+        return self
+
+
+class ChatTemplate(WrittenTemplate):
+    """A list of messages."""
+
+    kind: ClassVar[Kind] = "chat"
+
+    messages: Annotated[list[ChatMessage], Field(min_length=1)]
+
+    def wording(self) -> Iterator[tuple[errors.Field, str]]:
+        for index, message in enumerate(self.messages):
+            if message.content is not None:
+                yield ("messages", index, "content"), message.content
+
+    def build(self, links: Mapping[str, Renderer], filters: Filters) -> Renderer:
+        return ChatRenderer(self, links, filters)
