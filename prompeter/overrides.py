@@ -1,0 +1,72 @@
+"""An override is a child template that extends the prompt and is never stored."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from prompeter.errors import Problem, TemplateError
+from prompeter.linking import draft_prompt
+from prompeter.options import Options
+from prompeter.prompt import Prompt
+from prompeter.templates.document import validate
+from prompeter.templates.jinja.program import unknown_block
+from prompeter.templates.jinja.source import parse
+
+
+def overridden(prompt: Prompt, blocks: Mapping[str, str], options: Options) -> Prompt:
+    """Return a draft that renders like `prompt` with new text in `blocks`."""
+    try:
+        used = _check(prompt, blocks)
+        data, dependencies = prompt.data(), dict(used)
+        if "template" in data:
+            data["template"] = _child(prompt, blocks, dependencies)
+        else:
+            for message in data["messages"]:
+                _override_message(prompt, message, blocks, dependencies)
+        return draft_prompt(prompt.name, validate(data), dependencies, options, prompt.interface.filters)
+    except TemplateError as error:
+        problems = (Problem(problem.message) if problem.field else problem for problem in error.problems)
+        raise TemplateError(*problems).within(f"override of {prompt.ref}") from None
+
+
+def _check(prompt: Prompt, blocks: Mapping[str, str]) -> dict[str, Prompt]:
+    """Check each text alone, so that none can close its block. Return the templates that they name."""
+    pinned = {target: other for member in prompt.lineage() for target, other in member.dependencies.items()}
+    used = {}
+    for name, text in blocks.items():
+        if name not in prompt.blocks:
+            raise TemplateError(unknown_block(name, prompt.blocks))
+        if not isinstance(text, str):
+            raise TemplateError(f"the block {name!r} must be text, not {type(text).__name__}.")
+        try:
+            references = parse(text).references
+        except TemplateError as error:
+            raise TemplateError(f"block {name!r}, {error}") from None
+        for target in references:
+            if target not in pinned:
+                raise TemplateError(f"{target!r} is not pinned by this prompt. Publish a child that names it.")
+            used[target] = pinned[target]
+    return used
+
+
+def _child(base: Prompt, blocks: Mapping[str, str], dependencies: dict[str, Prompt]) -> str:
+    target = f"{base.name}@sha256:{base.digest}"
+    dependencies[target] = base
+    # A brace at the end of a text would run into the closing tag.
+    texts = {name: text[:-1] + "{{ '{' }}" if text.endswith("{") else text for name, text in blocks.items()}
+    return f'{{% extends "{target}" %}}' + "".join(
+        f"{{% block {name} %}}{text}{{% endblock %}}" for name, text in texts.items()
+    )
+
+
+def _override_message(
+    prompt: Prompt, message: dict[str, Any], blocks: Mapping[str, str], dependencies: dict[str, Prompt]
+) -> None:
+    if "content" not in message:
+        return
+    own = {target: prompt.dependencies[target] for target in parse(message["content"]).references}
+    alone = validate({"template": message["content"]})
+    base = draft_prompt(prompt.name, alone, own, prompt.options, prompt.interface.filters)
+    if mine := {name: text for name, text in blocks.items() if name in base.blocks}:
+        message["content"] = _child(base, mine, dependencies)
+    else:
+        dependencies.update(own)
