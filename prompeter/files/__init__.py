@@ -1,0 +1,1 @@
+"""Reading and writing template files, folders and other tools' formats."""

@@ -1,0 +1,63 @@
+"""Text from a file, and into one."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import TextIOWrapper
+from pathlib import Path
+from typing import BinaryIO, TextIO
+
+from prompeter import limits
+from prompeter.errors import Problem, PrompeterError, TemplateError
+
+StrPath = str | os.PathLike[str]
+
+
+def read_text(path: Path | BinaryIO, encoding: str | None = None, limit: int = limits.FILE_SIZE) -> str:
+    """Return a file's text without a byte order mark, with every line end as ``\\n``."""
+    try:
+        with TextIOWrapper(path.open("rb") if isinstance(path, Path) else path, encoding or "utf-8") as file:
+            text = file.read(limit + 1)
+    except UnicodeError:
+        message = f"this is not {encoding or 'UTF-8'} text. Save it as UTF-8, or name its encoding with --encoding."
+    except LookupError:
+        message = f"unknown encoding {encoding!r}. Try utf-8, utf-16 or cp1252."
+    except (OSError, ValueError) as error:
+        message = f"cannot read this file: {getattr(error, 'strerror', None) or error}."
+    else:
+        if len(text) > limit:
+            message = f"the file is larger than the limit of {limit // limits.MIB} MiB. Split it up."
+        elif "\0" in text:
+            message = "this holds NUL characters. If it is UTF-16, save it as UTF-8 or pass --encoding utf-16."
+        else:
+            return text.removeprefix("\ufeff")
+    raise TemplateError(Problem(message, source=str(path) if isinstance(path, Path) else "stdin"))
+
+
+@contextmanager
+def replacing(path: Path, *, durably: bool = True) -> Iterator[TextIO]:
+    """Yield a file that takes the place of `path` only once it is whole."""
+    target = path.resolve()
+    scratch = target.with_name(f".prompeter-{secrets.token_hex(6)}.tmp")
+    try:
+        if target.exists() and not target.is_file():  # a device or a pipe must not be replaced
+            with path.open("w", encoding="utf-8", newline="\n") as file:
+                yield file
+            return
+        with scratch.open("x", encoding="utf-8", newline="\n") as file:
+            if target.exists():
+                shutil.copymode(target, scratch)
+            yield file
+            file.flush()
+            if durably:
+                os.fsync(file.fileno())
+        scratch.replace(target)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise PrompeterError(f"cannot write {path}: {error.strerror}. It was left as it was.") from None
+    finally:
+        if os.path.lexists(scratch):
+            scratch.unlink()

@@ -1,0 +1,143 @@
+"""Writes prompts as files that import to the same digests."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from prompeter.errors import ConflictError, PrompeterError, TemplateError
+from prompeter.files import yaml_writer
+from prompeter.files.disk import replacing
+from prompeter.files.entry import Entry, Reading
+from prompeter.files.folder import Folder, is_passed_over
+from prompeter.files.template_file import parse_file
+from prompeter.names import JINJA_SUFFIXES, SHEET_SUFFIXES, TEXT_SUFFIXES, derive_name, fold, parse_ref
+from prompeter.prompt import Prompt
+from prompeter.templates.document import BODY_FIELDS, to_document
+from prompeter.templates.values import readable_json
+
+_FILE_NAME_BYTES = 240
+_FILE_SYSTEM = sys.getfilesystemencoding(), "replace"
+
+
+class ExportReport(NamedTuple):
+    written: list[str]
+    unchanged: list[str]
+    """Files that already held their template; they keep their comments."""
+    stale: list[str]
+    """A sentence for each child that would not import to the same digest."""
+
+
+def as_file(prompt: Prompt, suffix: str | None = None, *, named: bool = False) -> tuple[str, str]:
+    """Return the suffix and text of the most readable file that holds a prompt exactly."""
+    data = ({"name": prompt.name} if named else {}) | prompt.data()
+    if "template" in data and suffix in (None, *TEXT_SUFFIXES, *JINJA_SUFFIXES):
+        chosen = suffix or (".md" if "syntax" in data else ".jinja2")
+        implied = "variables" if chosen in TEXT_SUFFIXES else "jinja2"
+        stated = {key: value for key, value in data.items() if key != "template"} | {
+            "syntax": data.get("syntax", "jinja2")
+        }
+        for fields in ({key: value for key, value in stated.items() if (key, value) != ("syntax", implied)}, stated):
+            text = (f"---\n{yaml_writer.dump(fields)}---\n" if fields else "") + data["template"]
+            if _reads_back(chosen, text, prompt):
+                return chosen, text
+    if not data.keys() & BODY_FIELDS:
+        data["question"] = {}  # or the file would be taken for data
+    if suffix == ".json":
+        return suffix, readable_json(data, indent=2) + "\n"
+    return suffix if suffix == ".yml" else ".yaml", yaml_writer.dump(data)
+
+
+def _reads_back(suffix: str, text: str, prompt: Prompt) -> bool:
+    if "\r" in text or text.startswith("\ufeff"):  # reading a file changes these
+        return False
+    try:
+        return to_document(parse_file(Path(f"file{suffix}"), text, Reading()).template) == prompt.document
+    except TemplateError:
+        return False
+
+
+def export(prompts: Iterable[Prompt], directory: Path, *, force: bool = False) -> ExportReport:
+    """Write nothing unless every file can be written."""
+    by_key = {fold(prompt.name): prompt for prompt in prompts}
+    if directory.exists() and not directory.is_dir():
+        raise PrompeterError(f"{directory} is a file. Name a folder to export to.")
+    present = Folder([directory], Reading(root=directory)).entries if directory.is_dir() else {}
+    folders = {key[:end] for key in by_key for end, letter in enumerate(key) if letter == "/"}
+    files: dict[Path, str] = {}
+    replaced: list[Path] = []
+    unchanged = []
+    for key, prompt in by_key.items():
+        entry = present.get(key)
+        if entry and to_document(entry.template) == prompt.document:
+            unchanged.append(str(entry.origin.path))
+            continue
+        path, text = _rewritten(prompt, entry) if entry else _placed(prompt, directory, folders)
+        files[path] = text
+        if entry and path != entry.origin.path:
+            replaced.append(entry.origin.path)
+    _check_targets([*files, *replaced], directory, force)
+    for path, text in files.items():
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise PrompeterError(f"cannot make the folder {path.parent}: {error.strerror}.") from None
+        with replacing(path, durably=False) as file:
+            file.write(text)
+    for path in replaced:
+        path.unlink()
+    return ExportReport(list(map(str, files)), unchanged, list(_stale(by_key)))
+
+
+def _rewritten(prompt: Prompt, entry: Entry) -> tuple[Path, str]:
+    path = entry.origin.path
+    if path.suffix.lower() in SHEET_SUFFIXES:
+        raise ConflictError(f"{path} holds another {prompt.name!r} among its rows. Export to another folder.")
+    suffix, text = as_file(prompt, path.suffix.lower(), named=entry.template.name is not None)
+    return path if suffix == path.suffix.lower() else path.with_suffix(suffix), text
+
+
+def _placed(prompt: Prompt, directory: Path, folders: set[str]) -> tuple[Path, str]:
+    suffix, text = as_file(prompt)
+    *above, file = (prompt.name + suffix).split("/")
+    if (
+        is_passed_over(file)
+        or fold(prompt.name + suffix) in folders
+        or any(part.startswith(".") or len(part.encode()) > _FILE_NAME_BYTES for part in (*above, file))
+        or (prompt.name + suffix).encode(*_FILE_SYSTEM) != (prompt.name + suffix).encode()
+    ):
+        # An import would skip this path, or the disk refuse it, so the name goes inside the file.
+        suffix, text = as_file(prompt, named=True)
+        stem = derive_name(prompt.name.encode("ascii", "ignore").decode().replace("/", " ").replace(".", " "))
+        return directory / f"_{stem}-{sha256(fold(prompt.name).encode()).hexdigest()[:8]}{suffix}", text
+    return directory.joinpath(*above, file), text
+
+
+def _check_targets(paths: list[Path], directory: Path, force: bool) -> None:
+    top = directory.resolve()
+    if outside := [path for path in paths if path.is_symlink() or not path.resolve().is_relative_to(top)]:
+        raise ConflictError(f"{outside[0]} is, or lies behind, a link. Nothing was written; remove the link.")
+    existing = [path for path in paths if os.path.lexists(path)]
+    if blocked := [path for path in existing if not path.is_file()]:
+        raise ConflictError(f"{blocked[0]} is not a file. Nothing was written; move it away.")
+    if existing and not force:
+        listed = "".join(f"\n  {path}" for path in existing)
+        raise ConflictError(
+            f"these files differ from the registry:{listed}\nNothing was written. Pass --force to replace them."
+        )
+
+
+def _stale(exported: dict[str, Prompt]) -> Iterator[str]:
+    for prompt in exported.values():
+        for member in prompt.lineage():
+            for target, base in member.dependencies.items():
+                current = exported.get(fold(base.name))
+                through = "" if member is prompt else f" (through {member.ref})"
+                if current is None:
+                    yield f"{prompt.ref} needs {base.ref}{through}, which was not exported."
+                elif current.digest != base.digest:
+                    yield f"{prompt.ref} is pinned to {base.ref}{through}, but the export holds {current.ref}."
+                elif parse_ref(target).version or parse_ref(target).label:
+                    yield f"{prompt.ref} names {target!r}{through}, which only this registry can resolve."

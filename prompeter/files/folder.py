@@ -1,0 +1,175 @@
+"""Finds the templates under some paths, and names them."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from fnmatch import fnmatch
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from prompeter.errors import Problem, TemplateError, did_you_mean
+from prompeter.files.disk import StrPath
+from prompeter.files.entry import Entry, NotATemplateError, Reading
+from prompeter.files.template_file import PartlyInvalidError, read_file
+from prompeter.linking import Draft, Fetch, link
+from prompeter.names import fold, name_key
+from prompeter.options import Options
+from prompeter.prompt import Prompt
+
+Paths = StrPath | Iterable[StrPath]
+Progress = Callable[[str, int, int], object]
+"""Told what is being done, how many are done, and how many there are."""
+
+_ABOUT_THE_FOLDER = re.compile(r"((?i:readme)|LICEN[CS]E|CHANGELOG|CONTRIBUTING|NOTICE)(\.[\w-]+)*|requirements.*\.txt")
+_SAMPLE_INPUTS = re.compile(r".*\.inputs\.(json|ya?ml)", re.IGNORECASE)
+
+
+class Skipped(NamedTuple):
+    path: str
+    reason: str
+
+
+class Folder:
+    """The templates in some files and folders, by key, with what was skipped and what is wrong."""
+
+    def __init__(self, paths: Iterable[Paths], reading: Reading, progress: Progress | None = None) -> None:
+        self.paths = [Path(p) for given in paths for p in ([given] if isinstance(given, str | os.PathLike) else given)]
+        self.entries: dict[str, Entry] = {}
+        self.drafts: dict[str, Draft] = {}
+        self.skipped: list[Skipped] = []
+        self.problems: list[Problem] = []
+        self.notes: list[str] = []
+        self._reading = reading
+        self._progress = progress or (lambda *_: None)
+        self._root = Path(reading.root if reading.root is not None else "prompts").resolve()
+        self._contested: set[str] = set()
+        self._unreadable: dict[str, str] = {}
+        files = {where: (path, given) for given in self.paths for path, where in self._files(given)}
+        for done, (where, (path, given)) in enumerate(files.items(), 1):
+            self._read(path, where, given)
+            self._progress("Reading", done, len(files))
+        for key in self._contested:
+            self._unreadable[key] = self.drafts.pop(key).name
+
+    def link(self, fetch: Fetch, options: Options) -> dict[str, Prompt]:
+        """Return the drafts that link and compile, bases first. The others join `problems`."""
+        done = iter(range(1, len(self.drafts) + 1))
+        prompts, errors = link(
+            self.drafts,
+            fetch,
+            options,
+            self._reading.filters,
+            progress=lambda: self._progress("Checking", next(done), len(self.drafts)),
+            invalid=self._unreadable,
+        )
+        for key, error in errors.items():
+            self.problems += self.entries[key].origin.locate(error).problems
+        self.problems.sort(key=lambda problem: problem.source or "")
+        return prompts
+
+    def prefixes(self) -> list[str]:
+        """Return, for each folder that was given, how the keys of the names in it start."""
+        folders = (path.resolve() for path in self.paths if path.is_dir())
+        below = (f.relative_to(self._root).parts if f.is_relative_to(self._root) else () for f in folders)
+        return [fold("".join(f"{part}/" for part in parts)) for parts in below]
+
+    def _files(self, given: Path) -> Iterator[tuple[Path, Path]]:
+        """Yield each file as it will be shown, and as it lies below the resolved folder."""
+        if not os.path.exists(given):  # noqa: PTH110 - Path.exists raises on a path that is too long
+            beside = [path.name for path in given.parent.iterdir()] if os.path.isdir(given.parent) else []  # noqa: PTH112
+            self.problems.append(
+                Problem(f"no such file or folder.{did_you_mean(given.name, beside)}", source=str(given))
+            )
+        elif given.is_dir():
+            yield from self._walk(given, given.resolve(), given.resolve())
+        elif self._excluded(PurePosixPath(given.as_posix())):
+            self.skipped.append(Skipped(str(given), "excluded"))
+        elif reason := is_passed_over(given.name):
+            self.problems.append(
+                Problem(f"this is {reason}, not a template. Rename it to import it.", source=str(given))
+            )
+        else:
+            yield given, given.parent.resolve() / given.name
+
+    def _walk(self, folder: Path, where: Path, top: Path) -> Iterator[tuple[Path, Path]]:
+        try:
+            members = sorted(os.scandir(folder), key=lambda member: member.name)
+        except OSError as error:
+            self.problems.append(Problem(f"cannot read this folder: {error.strerror}.", source=str(folder)))
+            return
+        for member in members:
+            path, real = folder / member.name, where / member.name
+            if reason := self._reason_to_skip(member, real, top):
+                self.skipped.append(Skipped(str(path), reason))
+            elif member.is_dir():
+                yield from self._walk(path, real, top)
+            else:
+                yield path, real
+
+    def _reason_to_skip(self, member: os.DirEntry[str], real: Path, top: Path) -> str | None:
+        if self._reading.exclude and self._excluded(real.relative_to(top), Path(member.path)):
+            return "excluded"
+        if member.is_symlink() and not (os.path.isfile(real) and real.resolve().is_relative_to(top)):  # noqa: PTH113
+            return "a link to a folder, or to a file outside this one"
+        if member.is_dir():
+            return "hidden" if member.name.startswith(".") else None
+        return is_passed_over(member.name) if member.is_file() else "not a regular file"
+
+    def _excluded(self, *paths: Path | PurePosixPath) -> bool:
+        spellings = [spelling for path in paths for spelling in (path.as_posix(), path.name)]
+        patterns = (pattern.removeprefix("./").removeprefix("**/").rstrip("/") for pattern in self._reading.exclude)
+        return any(fnmatch(spelling, pattern) for pattern in patterns for spelling in spellings)
+
+    def _read(self, path: Path, where: Path, given: Path) -> None:
+        name = None
+        try:
+            name = self._name(path, where, given)
+            entries = read_file(path, self._reading)
+        except NotATemplateError as error:
+            if path == given:
+                self.problems += error.problems
+            else:
+                self.skipped.append(Skipped(str(path), error.problems[0].message))
+            return
+        except TemplateError as error:
+            self.problems += error.problems
+            entries = error.entries if isinstance(error, PartlyInvalidError) else []
+            if name and not entries:
+                self._unreadable[fold(name)] = name
+        for entry in entries:
+            self._add(entry, entry.template.name or str(name))
+
+    def _name(self, path: Path, where: Path, given: Path) -> str:
+        if where.is_relative_to(self._root):
+            parts = where.parts[len(self._root.parts) :]
+        elif self._reading.root is not None:
+            raise TemplateError(Problem(f"this lies outside the root {self._reading.root}.", source=str(path)))
+        else:
+            parts = (path.name,) if path == given else path.parts[len(given.parts) :]
+        return "/".join((*parts[:-1], path.stem))
+
+    def _add(self, entry: Entry, name: str) -> None:
+        place = entry.origin.place
+        try:
+            key = name_key(name)
+        except TemplateError as error:
+            self.problems.append(place(Problem(f"{error} Rename the file, or give it a 'name:'.")))
+            return
+        if key in self.entries:
+            first = self.entries[key].origin.path
+            self.problems.append(
+                place(Problem(f"{first} claims the name {name!r} too. Rename or remove one.", ("name",)))
+            )
+            self._contested.add(key)
+            return
+        self.entries[key], self.drafts[key] = entry, Draft(name, entry.template)
+        self.notes += [str(place(Problem(note))) for note in entry.notes]
+
+
+def is_passed_over(name: str) -> str | None:
+    """Return what a file of this name is, if that is plainly no template."""
+    if name.startswith((".", "~$")):
+        return "a hidden file"
+    if _ABOUT_THE_FOLDER.fullmatch(name):
+        return "a README or the like"
+    return "a file of sample inputs" if _SAMPLE_INPUTS.fullmatch(name) else None

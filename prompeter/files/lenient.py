@@ -1,0 +1,43 @@
+"""Other tools print nothing for a Jinja input that is not passed, where we raise an error."""
+
+from typing import Any
+
+from jinja2 import nodes
+
+from prompeter.errors import quoted
+from prompeter.templates.document import validate
+from prompeter.templates.jinja.source import parse
+
+
+def blank_defaults(data: dict[str, Any]) -> list[str]:
+    """Give the inputs of a Jinja template an empty default, so that the calls that worked still do.
+
+    Changes `data`, and returns notes on it.
+    """
+    if data.get("syntax") != "jinja2":
+        return []
+    template = validate(data)
+    if template.references():
+        return []
+    interface = template.build({}, {}).interface
+    trees = [parse(text).tree for _, text in template.wording()]
+    # A default would turn these tests around.
+    tested = {
+        node.node.name
+        for tree in trees
+        for node in tree.find_all((nodes.Test, nodes.Filter))
+        if isinstance(node, nodes.Test | nodes.Filter)
+        and node.name in ("defined", "undefined", "default", "d")
+        and isinstance(node.node, nodes.Name)
+    }
+    required = [name for name, spec in interface.inputs.items() if spec.required and spec.type is None]
+    blank = [name for name in required if name not in tested]
+    data["inputs"] = (data.get("inputs") or {}) | {name: {"default": ""} for name in blank}
+    notes = [f"{quoted(blank)} now default to '', as a missing input printed nothing there."] if blank else []
+    strict = [name for name in required if name in tested]
+    strict += [name + key for name, spec in interface.inputs.items() for key in spec.keys]
+    if strict:
+        notes.append(f"a missing {quoted(strict)} is an error here, where it printed nothing there.")
+    if any("tojson" in parse(text).filters for _, text in template.wording()):
+        notes.append("'tojson' keeps the order of keys here, and escapes nothing.")
+    return notes

@@ -1,0 +1,126 @@
+"""Reads a CSV file, as spreadsheets save them, with one template in each row."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count, islice
+from pathlib import Path
+from typing import Any
+
+from prompeter import limits
+from prompeter.errors import Problem, TemplateError, brief, quoted
+from prompeter.files.entry import Entry, NotATemplateError, Origin, Reading, default_to_variables, make_entry
+from prompeter.names import derive_name, fold, name_fault
+
+Row = tuple[int, list[str]]
+"""The line that a row starts on, and its cells."""
+
+_ROWS_ABOVE_THE_HEADER = 50
+
+
+def read_sheet(path: Path, text: str, reading: Reading) -> tuple[list[Entry], list[Problem]]:
+    """Return the valid rows, and the problems of the others."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.FILE_SIZE))
+    header, rows = _table(path, text, reading)
+    names = _Names([cells[header.index(_heading(reading.name_column))].strip() for _, cells in rows])
+    entries, problems = [], []
+    for line, cells in rows:
+        origin = Origin(path, lambda _, line=line: line)  # type: ignore[misc]
+        try:
+            entries.append(_entry(header, cells, origin, reading, names))
+        except TemplateError as error:
+            problems += origin.locate(error).problems
+    return entries, problems
+
+
+def _heading(cell: str) -> str:
+    return fold(" ".join(cell.split()))
+
+
+def _rows(text: str, delimiter: str) -> Iterator[Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        mend = 'Put the cell in double quotes, and write a quote inside it as "".'
+        raise TemplateError(Problem(f"invalid CSV: {error}. {mend}", line=line)) from None
+
+
+def _table(path: Path, text: str, reading: Reading) -> tuple[list[str], list[Row]]:
+    """Find the delimiter and the header: they are the ones that show the two columns we need."""
+    wanted = {_heading(reading.name_column), _heading(reading.text_column)}
+    widest: list[str] = []
+    for delimiter in ",;\t|":
+        rows = _rows(text, delimiter)
+        header = None
+        with suppress(TemplateError):
+            for _, cells in islice(rows, _ROWS_ABOVE_THE_HEADER):
+                if wanted <= set(map(_heading, cells)):
+                    header = [_heading(cell) for cell in cells]
+                    break
+                widest = max(widest, cells, key=len)
+        if header:
+            try:
+                return _checked(header), [(line, cells + [""] * (len(header) - len(cells))) for line, cells in rows]
+            except TemplateError as error:
+                raise error.within(str(path)) from None
+    message = (
+        f"no header has the columns {reading.name_column!r} and {reading.text_column!r}; found "
+        f"{quoted(cell[:30] for cell in widest[:10]) or 'none'}. Choose them with --name-column and --text-column."
+    )
+    raise NotATemplateError(Problem(message, source=str(path)))
+
+
+def _checked(header: list[str]) -> list[str]:
+    if len(set(named := list(filter(None, header)))) < len(named):
+        twice = next(heading for heading in named if named.count(heading) > 1)
+        raise TemplateError(f"the column {brief(twice)} stands twice in the header. Rename one.")
+    return [heading or f"column {number}" for number, heading in enumerate(header, 1)]
+
+
+def _entry(header: list[str], cells: list[str], origin: Origin, reading: Reading, names: "_Names") -> Entry:
+    if any(cell.strip() for cell in cells[len(header) :]):
+        raise TemplateError("this row has more cells than the header. Put a text with a delimiter in double quotes.")
+    row = dict(zip(header, cells, strict=False))
+    text = row[_heading(reading.text_column)]
+    title = row.pop(_heading(reading.name_column)).strip()
+    row.pop(_heading(reading.text_column), None)
+    if not text.strip():
+        raise TemplateError(f"the row {brief(title)} has no {reading.text_column}. Fill it in, or delete the row.")
+    name, note = names.take(title, text)
+    data: dict[str, Any] = {
+        "name": name,
+        "template": text,
+        "keywords": re.split(r"[,;\n]", row.pop("keywords", "")),
+        "description": row.pop("description", "").strip(),
+        # Sorted, so that moving a column changes no digest.
+        "metadata": {heading: cell.strip() for heading, cell in sorted(row.items()) if cell.strip()},
+    }
+    default_to_variables(data, origin, reading, "")
+    return make_entry(data, origin, reading, [note] if note else [])
+
+
+class _Names:
+    """Gives each row a name of its own. A derived name never takes what another row is called."""
+
+    def __init__(self, titles: list[str]) -> None:
+        self._claimed = set(map(fold, titles))
+        self._taken: set[str] = set()
+        self._numbers: dict[str, Iterator[int]] = {}
+
+    def take(self, title: str, text: str) -> tuple[str, str | None]:
+        fault = name_fault(title) if title else "it is empty"
+        if not fault and fold(title) not in self._taken:
+            self._taken.add(fold(title))
+            return title, None
+        name = stem = derive_name(title or " ".join(text.split()[:6]).replace("/", " "))
+        while fold(name) in self._claimed:
+            name = f"{stem}-{next(self._numbers.setdefault(fold(stem), count(2)))}"
+        self._claimed.add(fold(name))
+        return name, f"the title {brief(title)} is named {name!r}, since {fault or 'an earlier row has it'}."

@@ -1,0 +1,187 @@
+"""Reads the templates in one file."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from prompeter.errors import Problem, TemplateError, nearest
+from prompeter.files import json_reader, yaml_reader
+from prompeter.files.disk import StrPath, read_text
+from prompeter.files.entry import Entry, NotATemplateError, Origin, Reading, default_to_variables, make_entry
+from prompeter.files.yaml_reader import as_typed, resolve, resolve_input, scalar, text_or_nothing
+from prompeter.names import JINJA_SUFFIXES, SHEET_SUFFIXES, SUFFIXES, TEXT_SUFFIXES, YAML_SUFFIXES
+from prompeter.templates.base import Template
+from prompeter.templates.document import BODY_FIELDS, to_document
+from prompeter.templates.model import split_commas
+from prompeter.templates.syntaxes import Syntax
+from prompeter.templates.text import TextTemplate
+
+_OPENING = re.compile(r"\s*?^---[ \t]*\n", re.MULTILINE)
+_CLOSING = re.compile(r"^---[ \t]*(\n|\Z)", re.MULTILINE)
+_FIRST_KEY = re.compile(r"(?:[ \t]*(?:#.*)?\n)*+[ \t]*+[\"']?[\w$-]+[\"']?[ \t]*:(\s|\Z)")
+_CONVERTERS: dict[str, Callable[[str], Any]] = {"config": scalar, "metadata": as_typed}
+
+
+def get_prompt_template(
+    path_prompt_template: StrPath, *, syntax: Syntax | None = None, encoding: str | None = None
+) -> Template:
+    """Return the template in a YAML, JSON, Jinja, Markdown or text file."""
+    entry = read_one(Path(path_prompt_template), Reading(syntax=syntax, encoding=encoding))
+    try:
+        entry.template.references()
+        to_document(entry.template)
+    except TemplateError as error:
+        raise entry.origin.locate(error) from None
+    return entry.template
+
+
+def read_one(path: Path, reading: Reading) -> Entry:
+    entries = read_file(path, reading)
+    if len(entries) != 1:
+        raise TemplateError(Problem(f"this holds {len(entries)} templates, not one. Import it.", source=str(path)))
+    return entries[0]
+
+
+def read_file(path: Path, reading: Reading) -> list[Entry]:
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
+        mend = "Save the sheet as CSV." if suffix in (".xlsx", ".xls", ".ods") else f"Use {', '.join(SUFFIXES)}."
+        raise NotATemplateError(Problem(f"not a template's suffix. {mend}", source=str(path)))
+    text = read_text(path, reading.encoding)
+    if suffix in SHEET_SUFFIXES:
+        from prompeter.files.spreadsheet import read_sheet
+
+        entries, problems = read_sheet(path, text, reading)
+        if problems:
+            raise PartlyInvalidError(entries, *problems)
+        return entries
+    return [parse_file(path, text, reading)]
+
+
+class PartlyInvalidError(TemplateError):
+    """Some rows of a sheet are invalid; `entries` are the others."""
+
+    def __init__(self, entries: list[Entry], *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.entries = entries
+
+
+def parse_file(path: Path, text: str, reading: Reading) -> Entry:
+    """Read `text` as the content of a file at `path`."""
+    if not text.strip():
+        raise NotATemplateError(Problem("the file is empty.", source=str(path)))
+    try:
+        if path.suffix.lower() in (*TEXT_SUFFIXES, *JINJA_SUFFIXES):
+            return _read_text_file(path, text, reading)
+        return _read_structured(path, text, reading)
+    except NotATemplateError:
+        raise
+    except TemplateError as error:
+        raise error.within(str(path)) from None
+
+
+def _read_structured(path: Path, text: str, reading: Reading) -> Entry:
+    data = yaml_reader.load(text) if path.suffix.lower() in YAML_SUFFIXES else json_reader.load(text)
+    origin = Origin(path, partial(yaml_reader.locate, text))
+    if isinstance(data, dict) and ("_type" in data or "lc" in data or "input_variables" in data):
+        from prompeter.files.langchain import convert
+
+        converted, notes = convert(resolve(data, scalar) if path.suffix.lower() != ".json" else data, path, reading)
+        return make_entry(converted, Origin(path), reading, notes)
+    if not _looks_like_a_template(data):
+        message = "this is data, not a template: it has no 'template', 'messages', 'system' or 'question'."
+        raise NotATemplateError(Problem(message, source=str(path)))
+    data.pop("$schema", None)
+    return make_entry(_typed(data), origin, reading)
+
+
+def _looks_like_a_template(data: Any) -> bool:
+    if not isinstance(data, dict):
+        return False
+    if any(key in BODY_FIELDS for key in data):
+        return True
+    unknown = [key for key in data if key not in TextTemplate.model_fields]
+    if any(nearest(key, BODY_FIELDS, cutoff=0.8) for key in unknown[:50]):
+        return True
+    return len(unknown) <= 1 and any(key in data for key in ("keywords", "category", "inputs", "syntax"))
+
+
+def _typed(data: dict[str, Any]) -> dict[str, Any]:
+    """Type each unquoted scalar by its field: text everywhere but in free-form data."""
+    typed = {}
+    for key, value in data.items():
+        if key == "inputs" and isinstance(value, dict):
+            typed[key] = {name: _typed_input(name, declared) for name, declared in value.items()}
+        elif key == "keywords" and isinstance(value, list):
+            typed[key] = resolve(value, str)
+        else:
+            typed[key] = resolve(value, _CONVERTERS.get(key, text_or_nothing))
+    return typed
+
+
+def _typed_input(name: str, declared: Any) -> Any:
+    if not isinstance(declared, dict):
+        return resolve(declared, text_or_nothing)
+    default = resolve_input(name, declared.get("default"), declared.get("type") == "string")
+    return {key: default if key == "default" else resolve(value, text_or_nothing) for key, value in declared.items()}
+
+
+def _read_text_file(path: Path, text: str, reading: Reading) -> Entry:
+    header, fields, body = _split_front_matter(text)
+    body_line = text.count("\n", 0, len(text) - len(body))
+
+    def find_line(problem: Problem) -> int | None:
+        if problem.field[:1] == ("template",) or not header:
+            return body_line + problem.line if problem.line else None
+        return yaml_reader.locate(header, problem)
+
+    origin = Origin(path, find_line)
+    data = _front_matter_fields(fields) | {"template": body}
+    if path.suffix.lower() in TEXT_SUFFIXES:
+        default_to_variables(data, origin, reading, ", or put 'syntax: jinja2' in its front matter")
+    return make_entry(data, origin, reading)
+
+
+def _split_front_matter(text: str) -> tuple[str, dict[str, Any], str]:
+    """Return the front matter's text and fields, and the rest. A mere ruler is part of the rest."""
+    if not (opening := _OPENING.match(text)):
+        return "", {}, text
+    closing = _CLOSING.search(text, opening.end())
+    if not _FIRST_KEY.match(text, opening.end()):
+        inside = text[opening.end() : closing.start()] if closing else "x"
+        return ("", {}, text[closing.end() :]) if closing and not inside.strip() else ("", {}, text)
+    if not closing:
+        raise TemplateError(Problem("the front matter never ends. Close it with a line of '---'.", line=1))
+    header = text[: closing.start()]
+    fields = yaml_reader.load(header)
+    if not isinstance(fields, dict):
+        return "", {}, text
+    return header, fields, text[closing.end() :]
+
+
+def _front_matter_fields(fields: dict[str, Any]) -> dict[str, Any]:
+    data: dict[str, Any] = {}
+    others = {}
+    for key, value in fields.items():
+        field = "keywords" if key.lower() == "tags" else key.lower()
+        if field == "keywords" and field in data:
+            data[field] = [word for words in (data[field], value) for word in _words(words)]
+        elif field in TextTemplate.model_fields and field != "template" and field not in data:
+            data[field] = value
+        else:
+            others[key] = value
+    if others:
+        metadata = data.get("metadata") or {}
+        if not isinstance(metadata, dict):
+            raise TemplateError(Problem("must be a mapping.", ("metadata",)))
+        if twice := metadata.keys() & others.keys():
+            raise TemplateError(f"{min(twice)!r} stands both in 'metadata' and beside it. Keep one.")
+        data["metadata"] = metadata | others
+    return _typed(data)
+
+
+def _words(value: Any) -> list[Any]:
+    words = split_commas(value)
+    return words if isinstance(words, list) else [words]

@@ -1,0 +1,224 @@
+"""Reads YAML within limits, without YAML 1.1's habit of turning words into other types.
+
+PyYAML parses; the values are put together here, since its constructor keeps the last of two equal
+keys, expands aliases without bound and makes `no` false.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import yaml
+
+from prompeter import limits
+from prompeter.errors import Problem, TemplateError, brief
+
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+_WORDS = {
+    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
+    **dict.fromkeys(("true", "True", "TRUE"), True),
+    **dict.fromkeys(("false", "False", "FALSE"), False),
+}
+NUMBER = re.compile(r"[-+]?(?:(0|[1-9][0-9]{0,308})|(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)")
+_NEEDS_QUOTES = "a text that starts with '{' needs quotes, as in \"{name}\", or a '|' block."
+_NO_KEY = object()
+
+
+class Plain(str):
+    """A scalar without quotes, whose type depends on the field that it is in."""
+
+    __slots__ = ()
+
+
+def scalar(text: str) -> Any:
+    """Give an unquoted scalar the type that JSON would."""
+    if text in _WORDS:
+        return _WORDS[text]
+    if number := NUMBER.fullmatch(text):
+        return int(text) if number[1] else float(text)
+    return str(text)
+
+
+def resolve(value: Any, convert: Callable[[str], Any]) -> Any:
+    """Pass each `Plain` in a value through `convert`."""
+    if type(value) is dict:
+        return {key: resolve(member, convert) for key, member in value.items()}
+    if type(value) is list:
+        return [resolve(member, convert) for member in value]
+    return convert(value) if type(value) is Plain else value
+
+
+def text_or_nothing(word: str) -> str | None:
+    return None if _WORDS.get(word, word) is None else str(word)
+
+
+def as_typed(word: str) -> Any:
+    """Like `scalar`, but a version such as 1.10 does not become the number 1.1."""
+    return str(word) if re.fullmatch(r"\d+\.\d+0", word) else scalar(word)
+
+
+def resolve_input(name: str, value: Any, is_string: bool) -> Any:
+    """Type the value of an input. Questions, answers and pieces of context are texts, as typed."""
+    is_text = name in ("example_texts", "context_texts", "user_prompt")
+    return resolve(value, text_or_nothing if is_string else as_typed if is_text else scalar)
+
+
+class _Open:
+    """A list or mapping whose end is yet to come."""
+
+    __slots__ = ("anchor", "depth", "flow", "key", "key_end", "merged", "size", "value")
+
+    def __init__(self, value: Any, anchor: str | None, flow: bool, size: int) -> None:
+        self.value, self.anchor, self.flow, self.size = value, anchor, flow, size
+        self.key: Any = _NO_KEY
+        self.merged: dict[str, Any] = {}
+        self.key_end = 0
+        self.depth = 1
+
+
+def load(
+    text: str,
+    plain: Callable[[str], Any] = Plain,
+    max_size: int = 2 * limits.TEMPLATE_SIZE,
+    max_depth: int = limits.NESTING,
+) -> Any:
+    """Return the one document in `text`, with each unquoted value passed through `plain`."""
+    try:
+        # Without its last line end, a file would give a block of text that lacks one too.
+        return _build(text if text.endswith("\n") else text + "\n", plain, max_size, max_depth)
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(text, error) from None
+    except yaml.reader.ReaderError as error:
+        found = re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]", text)
+        line = text.count("\n", 0, found.start()) + 1 if found else None
+        message = f'invalid YAML: {error.reason}. Remove it, or write it as "\\x1b" does, in double quotes.'
+        raise TemplateError(Problem(message, line=line)) from None
+    except UnicodeError:
+        raise TemplateError("invalid YAML: it holds a lone surrogate. Remove it.") from None
+
+
+def _build(text: str, plain: Callable[[str], Any], max_size: int, max_depth: int) -> Any:
+    parser: Any = _Loader(text)
+    documents: list[Any] = []
+    top = _Open(documents, None, False, 0)
+    stack: list[_Open] = []
+    anchors: dict[str, tuple[Any, int, int]] = {}
+    size = 0
+    while (event := parser.get_event()) is not None:
+        kind, depth = type(event), 0
+        is_key = top.key is _NO_KEY and type(top.value) is dict
+        if kind is yaml.ScalarEvent:
+            value = event.value
+            size += len(value) + 4
+            if event.tag is not None:
+                value = _tagged(event)
+            elif not event.style:
+                # YAML reads `{name}` as `{name: }`, but only the second was meant as a mapping.
+                if not value and top.flow and ":" not in text[top.key_end : event.start_mark.index]:
+                    raise _refuse(event, _NEEDS_QUOTES)
+                value = (Plain(value) if value == "<<" else value) if is_key else plain(value)
+            if event.anchor:
+                anchors[event.anchor] = value, len(event.value), 0
+        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+            if is_key:
+                raise _refuse(event, _NEEDS_QUOTES if top.flow else "a key must be text.")
+            if event.tag is not None:
+                _tagged(event)
+            if len(stack) >= max_depth:
+                raise _refuse(event, limits.NESTED_TOO_DEEPLY)
+            stack.append(top)
+            top = _Open({} if kind is yaml.MappingStartEvent else [], event.anchor, bool(event.flow_style), size)
+            size += 4
+            continue
+        elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+            value, depth = top.merged | top.value if top.merged else top.value, top.depth
+            if top.anchor:
+                anchors[top.anchor] = value, size - top.size, depth
+            top, is_key = stack.pop(), False
+        elif kind is yaml.AliasEvent:
+            if event.anchor not in anchors:
+                raise _refuse(event, f"*{event.anchor} refers to nothing above it. If it is text, put it in quotes.")
+            value, expanded, depth = anchors[event.anchor]
+            size += expanded + 4
+            if len(stack) + depth > max_depth:
+                raise _refuse(event, limits.NESTED_TOO_DEEPLY)
+        else:
+            continue
+        if size > max_size:
+            raise _refuse(event, limits.TEMPLATE_TOO_LARGE)
+        if depth >= top.depth:
+            top.depth = depth + 1
+        _add(top, value, is_key, event)
+    documents = [document for document in documents if document not in (None, "")]
+    if len(documents) > 1:
+        raise TemplateError("this holds several YAML documents, split by '---'. Give each a file of its own.")
+    return documents[0] if documents else None
+
+
+def _add(top: _Open, value: Any, is_key: bool, event: Any) -> None:
+    if is_key:
+        if not isinstance(value, str):
+            raise _refuse(event, "a key must be text.")
+        if value in top.value:
+            raise _refuse(event, f"the key {brief(value)} is given twice. Remove or rename one.")
+        top.key = value
+        top.key_end = event.end_mark.index
+    elif top.key is _NO_KEY:
+        top.value.append(value)
+    else:
+        if type(top.key) is Plain and top.key == "<<":
+            for merged in value if type(value) is list else [value]:
+                if type(merged) is not dict:
+                    raise _refuse(event, "'<<' merges mappings, as in '<<: *base'.")
+                top.merged = merged | top.merged
+        else:
+            top.value[str(top.key)] = value
+        top.key = _NO_KEY
+
+
+def _tagged(event: Any) -> Any:
+    tag = event.tag.removeprefix("tag:yaml.org,2002:")
+    if tag not in ("str", "int", "float", "bool", "null", "seq", "map"):
+        raise _refuse(event, f"YAML tags such as {brief(event.tag)} are not read. If it is text, put it in quotes.")
+    value = getattr(event, "value", "")
+    return value if tag == "str" else scalar(value)
+
+
+def _refuse(event: Any, message: str) -> TemplateError:
+    return TemplateError(Problem(message, line=event.start_mark.line + 1))
+
+
+def _syntax_error(text: str, error: yaml.MarkedYAMLError) -> TemplateError:
+    unclosed = error.context_mark if "scanning" in (error.context or "") and "quoted" in (error.context or "") else None
+    mark = unclosed or error.problem_mark
+    lines = text.split("\n")
+    number = min(mark.line, len(lines) - 1) if mark else 0
+    line = lines[number][:1000]
+    if re.search(r"(:|^\s*-)\s+\{", line) and not line.rstrip().endswith(","):
+        mend = _NEEDS_QUOTES.capitalize()
+    elif "\t" in line[: len(line) - len(line.lstrip())]:
+        mend = "Indent with spaces, not tabs."
+    else:
+        mend = "Check the indentation and the quotes; a text with ': ' in it needs quotes or a '|' block."
+    return TemplateError(Problem(f"invalid YAML: {error.problem}. {mend}", line=number + 1))
+
+
+def locate(text: str, problem: Problem) -> int | None:
+    """Return the line of a problem in `text`, which has loaded before."""
+    try:
+        node = yaml.compose(text, _Loader)
+    except yaml.YAMLError:
+        return None
+    line = node.start_mark.line if node else 0
+    for step in (*problem.field, *([] if problem.key is None else [problem.key])):
+        if isinstance(node, yaml.MappingNode):
+            spellings = (str(step), str(step).replace("seperator", "separator"), "tags" if step == "keywords" else None)
+            key, node = next(((k, v) for k, v in node.value if k.value in spellings), (None, None))
+            line = key.start_mark.line if key else line
+        elif isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
+            node = node.value[step]
+            line = node.start_mark.line
+    if problem.line and isinstance(node, yaml.ScalarNode):
+        line = node.start_mark.line + (problem.line if node.style == "|" else 0)
+    return int(line) + 1
