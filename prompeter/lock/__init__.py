@@ -1,0 +1,1 @@
+"""The lock file: the versions that an application uses, whole. Imports no SQLAlchemy."""

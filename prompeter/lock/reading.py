@@ -1,0 +1,48 @@
+"""What an application uses at run time."""
+
+from pathlib import Path
+
+from prompeter.errors import NotFoundError, did_you_mean
+from prompeter.files.disk import StrPath
+from prompeter.lock import format
+from prompeter.mapping import Overrides, PromptSet, Replacements, folder_key
+from prompeter.names import Ref, fold
+from prompeter.options import Options
+from prompeter.prompt import Prompt
+from prompeter.templates.values import Filters
+
+DEFAULT_PATH = "prompeter.lock"
+
+
+class Lock(PromptSet):
+    """A read-only mapping from name to prompt."""
+
+    def prompt_set(
+        self, folder: str, *, template_overrides: Overrides | None = None, prompts: Replacements | None = None
+    ) -> PromptSet:
+        """Return the locked prompts below `folder`, as `Registry.prompt_set` does."""
+        from prompeter.files.prompt_set import make_prompt_set
+
+        start = folder_key(folder)
+        members = [prompt for name, prompt in self.items() if fold(name).startswith(start)]
+        if not members:
+            folders = {name.rpartition("/")[0] for name in self}
+            raise NotFoundError(f"nothing in the folder {folder!r} is locked.{did_you_mean(folder, folders)}")
+        return make_prompt_set(folder, members, self._find, template_overrides, prompts)
+
+    def _find(self, ref: Ref) -> Prompt:
+        for prompt in (*self.values(), *(base for locked in self.values() for base in locked.lineage())):
+            chosen = (
+                not ref.label and ref.version in (None, prompt.version) and prompt.digest.startswith(ref.digest or "")
+            )
+            if chosen and fold(prompt.name) == ref.key:
+                return prompt
+        raise NotFoundError(f"{ref} is not locked. Add it with `prompeter lock add`.")
+
+
+def load_lock(
+    path: StrPath = DEFAULT_PATH, *, filters: Filters | None = None, log_level: int | str | None = None
+) -> Lock:
+    """Read a lock file and verify its digests. No database is needed."""
+    pins = format.read(Path(path), Options.of(filters, log_level))
+    return Lock(str(path), {prompt.name: prompt for _, prompt in pins.values()})

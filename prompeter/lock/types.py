@@ -1,0 +1,124 @@
+"""Writes a module with a typed function per locked prompt.
+
+Names and inputs are users' text: they enter the code only as identifiers made here, or through `repr`.
+"""
+
+import keyword
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from unicodedata import normalize
+
+from prompeter.prompt import Prompt
+from prompeter.templates.inputs import InputSpec
+
+HEADER = "# Written by `prompeter lock types`. Do not edit."
+
+# Everything is imported under a private name, since a prompt may be called `list` or `str`.
+_OPENING = '''\
+{header}
+"""A function per locked prompt: `name` returns its text, and `name_messages` its messages."""
+
+import builtins as _b
+import collections.abc as _abc
+import functools as _functools
+import pathlib as _pathlib
+import typing as _t
+
+import prompeter as _prompeter
+
+_FILTERS: _b.dict[_b.str, _abc.Callable[..., _t.Any]] = {{}}
+_Messages: _t.TypeAlias = _b.list[_b.dict[_b.str, _t.Any]]
+_Item: _t.TypeAlias = _b.str | _abc.Mapping[_b.str, _t.Any] | _prompeter.PromptInput
+_Example: _t.TypeAlias = _abc.Mapping[_b.str, _t.Any] | _prompeter.QnAPromptInput
+
+
+def use_filters(filters: _abc.Mapping[_b.str, _abc.Callable[..., _t.Any]]) -> None:
+    """Supply the application's own Jinja filters."""
+    _FILTERS.update(filters)
+    _lock.cache_clear()
+
+
+@_functools.cache
+def _lock() -> _prompeter.Lock:
+    return _prompeter.load_lock(_pathlib.Path(__file__).parent / {lock!r}, filters=_FILTERS)
+
+
+def _given(inputs: _b.dict[_b.str, _t.Any]) -> _b.dict[_b.str, _t.Any]:
+    return {{name: value for name, value in inputs.items() if value is not None}}
+'''
+_TYPES = {
+    "string": "_b.str",
+    "integer": "_b.int",
+    "number": "_b.float",
+    "boolean": "_b.bool",
+    "list": "_b.list[_t.Any] | _b.tuple[_t.Any, ...]",
+    "object": "_t.Any",
+}
+_SECTION_TYPES = {
+    "user_prompt": "_Item",
+    "context_texts": "_abc.Sequence[_Item]",
+    "example_texts": "_abc.Sequence[_Example]",
+}
+_OURS = {"use_filters", "_b", "_abc", "_functools", "_pathlib", "_t", "_prompeter", "_lock", "_given"}
+_OURS |= {"_FILTERS", "_Messages", "_Item", "_Example"}
+
+
+def generate(prompts: list[Prompt], lock: Path, module: Path) -> str:
+    relative = Path(os.path.relpath(lock.absolute(), module.absolute().parent)).as_posix()
+    names = _identifiers([prompt.name for prompt in prompts], set(_OURS))
+    twins = _identifiers([f"{name}_messages" for name in names], {*_OURS, *names})
+    functions = (f for each in zip(prompts, names, twins, strict=True) for f in _functions(*each))
+    return "\n\n".join([_OPENING.format(header=HEADER, lock=relative), *functions])
+
+
+def _functions(prompt: Prompt, name: str, twin: str) -> Iterator[str]:
+    specs = sorted(prompt.inputs.values(), key=lambda spec: not spec.required)
+    parameters = list(zip(_identifiers([spec.name for spec in specs], set(_OURS)), specs, strict=True))
+    sections = prompt.template.kind == "sections"
+    signature = "".join(
+        f"    {parameter}: {_annotation(spec, sections)}{'' if spec.required else ' | None = None'},\n"
+        for parameter, spec in parameters
+    )
+    required = [f"{spec.name!r}: {parameter}" for parameter, spec in parameters if spec.required]
+    optional = ", ".join(f"{spec.name!r}: {parameter}" for parameter, spec in parameters if not spec.required)
+    inputs = ", ".join([*required, *([f"**_given({{{optional}}})"] if optional else [])])
+    head = f"\n    *,\n{signature}" if parameters else ""
+    summary = f"{prompt.ref}: {prompt.template.description}".removesuffix(": ")
+    for function, method, result in ((name, "render", "_b.str"), (twin, "render_messages", "_Messages")):
+        yield (
+            f"def {function}({head}) -> {result}:\n"
+            f"    {summary!r}\n"
+            f"    return _lock()[{prompt.name!r}].{method}(**{{{inputs}}})\n"
+        )
+
+
+def _annotation(spec: InputSpec, sections: bool) -> str:
+    if sections and spec.name in _SECTION_TYPES and spec.type in (None, "list"):
+        return _SECTION_TYPES[spec.name]
+    return _TYPES[spec.type] if spec.type else "_b.object"
+
+
+def _identifiers(texts: Iterable[str], taken: set[str]) -> list[str]:
+    """Return a different identifier for each text. One that needs no change has first claim on itself."""
+    wanted = [(text, _identifier(text)) for text in texts]
+    exact = {text for text, identifier in wanted if text == identifier} - taken
+    taken |= exact
+    chosen = []
+    for text, identifier in wanted:
+        if text not in exact:
+            while identifier in taken:
+                identifier += "_"
+            taken.add(identifier)
+        chosen.append(identifier)
+    return chosen
+
+
+def _identifier(text: str) -> str:
+    # Python reads identifiers in NFKC, so two that differ only otherwise would be one.
+    word = "".join(letter if f"a{letter}".isidentifier() else "_" for letter in normalize("NFKC", text))
+    if word.startswith("__"):
+        word = f"x{word}"
+    if not word.isidentifier():
+        word = f"_{word}"
+    return f"{word}_" if keyword.iskeyword(word) else word
