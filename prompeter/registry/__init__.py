@@ -1,0 +1,1 @@
+"""The repository layer. With `migrations`, the only code that knows SQL."""

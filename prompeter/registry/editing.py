@@ -1,0 +1,67 @@
+"""Lets an editor change a template, without losing the text or burying another's version."""
+
+from collections.abc import Callable
+from pathlib import Path
+from shutil import rmtree
+from tempfile import mkdtemp
+
+from prompeter.errors import Problem, PrompeterError, TemplateError
+from prompeter.files.drafts import link_entry
+from prompeter.files.entry import Reading
+from prompeter.files.export import as_file
+from prompeter.files.template_file import read_one
+from prompeter.names import Ref, fold
+from prompeter.prompt import Prompt
+from prompeter.registry.records import Signature
+from prompeter.registry.store import Store
+
+
+def edit(
+    store: Store,
+    ref: Ref,
+    editor: Callable[[Path], object],
+    retry: Callable[[TemplateError], bool],
+    signature: Signature,
+) -> Prompt:
+    latest = store.fetch(Ref(ref.name, ref.key))
+    start = latest if ref.selector == "latest" else store.fetch(ref)
+    suffix, text = as_file(start, named=True)
+    path = Path(mkdtemp(prefix="prompeter-"), f"template{suffix}")
+    path.write_bytes(text.encode())
+    try:
+        draft = _edited(store, path, start, editor, retry)
+        untouched = draft.document == start.document and start is latest
+        published = latest if untouched else store.publish({ref.key: draft}, signature, latest.version)[ref.key]
+    except BaseException as error:
+        if not path.exists() or path.read_bytes() == text.encode():
+            rmtree(path.parent)
+        elif isinstance(error, PrompeterError):
+            kept = f"Your text is kept in {path}; publish it with `prompeter import {path}`."
+            raise (
+                TemplateError(*error.problems, kept)
+                if isinstance(error, TemplateError)
+                else type(error)(f"{error}\n{kept}")
+            ) from None
+        else:
+            error.add_note(f"Your text is kept in {path}.")
+        raise
+    rmtree(path.parent)
+    return published
+
+
+def _edited(
+    store: Store, path: Path, start: Prompt, editor: Callable[[Path], object], retry: Callable[[TemplateError], bool]
+) -> Prompt:
+    reading = Reading(filters=start.interface.filters)
+    while True:
+        editor(path)
+        try:
+            entry = read_one(path, reading)
+            if fold(entry.template.name or start.name) != fold(start.name):
+                raise entry.origin.locate(
+                    TemplateError(Problem("an edit cannot rename. Put the name back.", ("name",)))
+                )
+            return link_entry(entry, start.name, store.fetch, store.options, reading)
+        except TemplateError as error:
+            if not retry(error):
+                raise

@@ -1,0 +1,113 @@
+"""Recomputes every digest and follows every link, a few rows at a time."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from sqlalchemy import case, exists, func, select
+
+from prompeter.errors import TemplateError
+from prompeter.names import fold, name_fault
+from prompeter.registry.database import Transaction
+from prompeter.registry.publishing import index_of
+from prompeter.registry.tables import dependencies, events, keywords, labels, names, same_version, versions
+from prompeter.templates.document import digest_of, from_document
+
+DOCUMENTS_AT_A_TIME = 16
+
+
+class Verification(NamedTuple):
+    versions: int
+    problems: list[str]
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+
+def verify(transaction: Transaction, *, indexes: bool = True) -> Verification:
+    """Check a registry; with `indexes`, also that search would find each version as its document says."""
+    problems = [*_name_problems(transaction), *_link_problems(transaction)]
+    count = 0
+    stream = transaction.stream(_versions(indexes), DOCUMENTS_AT_A_TIME)
+    for (key, version), group in groupby(stream, lambda row: row[:2]):
+        count += 1
+        if problem := _version_problem(list(group), indexes):
+            problems.append(f"{key}@{version}: {problem}")
+    return Verification(count, problems)
+
+
+def _versions(indexes: bool) -> Any:
+    base, v = versions.alias(), versions.c
+    statement: Any = (
+        select(v.name_key, v.version, v.digest, v.document, dependencies.c.target, base.c.digest.label("base_digest"))
+        .outerjoin(dependencies, same_version(dependencies, versions))
+        .outerjoin(base, (base.c.name_key == dependencies.c.base_key) & (base.c.version == dependencies.c.base_version))
+        .order_by(v.name_key, v.version)
+    )
+    if not indexes:
+        return statement
+    marked = case((keywords.c.is_latest, "+"), else_="-").concat(keywords.c.keyword)
+    words = select(func.aggregate_strings(marked, "\n")).where(same_version(keywords, versions)).scalar_subquery()
+    latest = select(names.c.latest).where(names.c.name_key == v.name_key).scalar_subquery()
+    return statement.add_columns(
+        words.label("words"),
+        latest.label("latest"),
+        v.kind,
+        v.task,
+        v.style,
+        v.language,
+        v.keywords,
+        v.description,
+        v.search_text,
+    )
+
+
+def _version_problem(rows: list[Any], indexes: bool) -> str | None:
+    row = rows[0]
+    bases = {each.target: each.base_digest for each in rows if each.target is not None}
+    if lost := [target for target, digest in bases.items() if digest is None]:
+        return f"the version that {lost[0]!r} stands for is gone."
+    if digest_of(str(row.document), bases) != row.digest:
+        return "its content does not match its digest."
+    if not indexes:
+        return None
+    try:
+        columns, words = index_of(from_document(row.document))
+    except TemplateError as error:
+        return f"its document is invalid: {error}"
+    mark, stored = "+" if row.version == row.latest else "-", row._mapping
+    found = set(row.words.split("\n")) if row.words else set()
+    if found != {mark + word for word in words} or any(stored[name] != value for name, value in columns.items()):
+        return "what search knows of it does not match its content."
+    return None
+
+
+def _name_problems(transaction: Transaction) -> Iterator[str]:
+    newest = select(func.max(versions.c.version)).where(versions.c.name_key == names.c.name_key).scalar_subquery()
+    statement = select(names.c.name_key, names.c.name, names.c.last_version, names.c.latest, newest)
+    for key, name, last, latest, highest in transaction.stream(statement):
+        if name_fault(name) or fold(name) != key:
+            yield f"{key}: it is stored under the name {name!r}."
+        if latest != highest or (highest or 0) > last:
+            yield f"{key}: its counters say {latest} and {last}, but its highest version is {highest}."
+
+
+def _link_problems(transaction: Transaction) -> Iterator[str]:
+    for what, table in (("a label", labels), ("a keyword", keywords), ("a dependency", dependencies)):
+        orphans = select(table.c.name_key, table.c.version).where(~exists().where(same_version(versions, table)))
+        for key, version in transaction.stream(orphans.distinct()):
+            yield f"{key}@{version}: it is gone, but {what} refers to it."
+    for what, table in (("a version", versions), ("a log entry", events)):
+        nameless = select(table.c.name_key).where(~exists().where(names.c.name_key == table.c.name_key))
+        for (key,) in transaction.stream(nameless.distinct()):
+            yield f"{key}: the name is gone, but {what} refers to it."
+    last_move = (
+        select(events.c.version)
+        .where(events.c.name_key == labels.c.name_key, events.c.label == labels.c.label)
+        .order_by(events.c.sequence.desc())
+        .limit(1)
+    )
+    unlogged = select(labels).where(func.coalesce(last_move.scalar_subquery(), 0) != labels.c.version)
+    for key, label, version in transaction.stream(unlogged):
+        yield f"{key}@{label}: it is on version {version}, which is not where the log last moved it."
