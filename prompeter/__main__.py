@@ -1,0 +1,3 @@
+from prompeter.cli import main
+
+main(prog_name="prompeter")

@@ -1,0 +1,36 @@
+"""The command line: a thin twin of the library.
+
+A command imports the library inside its function, so that `--help` starts as fast as click itself.
+"""
+
+import click
+
+from prompeter import __version__
+from prompeter.cli import files, find, operate, pin, release, render
+from prompeter.cli.framework import Root
+
+JOBS = {
+    "Put in, take out": files.COMMANDS,
+    "Find and read": find.COMMANDS,
+    "Render": render.COMMANDS,
+    "Release": release.COMMANDS,
+    "Pin": pin.COMMANDS,
+    "Operate": operate.COMMANDS,
+}
+
+
+@click.group(cls=Root, jobs=JOBS, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--db", metavar="URL", help="A URL or a file. Default: $PROMPETER_DB, else ./prompeter.db.")
+@click.option("--log-level", metavar="LEVEL", help="DEBUG logs each rendered prompt to stderr.")
+@click.version_option(__version__, prog_name="prompeter")
+def main(db: str | None, log_level: str | None) -> None:
+    """A versioned registry of LLM prompt templates.
+
+    A REF is NAME, NAME@3, NAME@production or NAME@sha256:1f3a9c2e.
+
+    \b
+    Example:
+      prompeter import prompts
+      prompeter list -k rag
+      prompeter render summary@1 --var text=@notes.txt
+    """

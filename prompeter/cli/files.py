@@ -1,0 +1,218 @@
+"""Put in, take out."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from prompeter.cli import output
+from prompeter.cli.framework import (
+    as_json,
+    complete_label,
+    complete_ref,
+    exit_if,
+    filtering,
+    reading_files,
+    registry,
+    signed,
+)
+from prompeter.cli.output import counted, line, say
+from prompeter.errors import PrompeterError, TemplateError
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from prompeter.files.folder import Skipped
+    from prompeter.registry.importing import ImportReport
+
+
+def _skipped(skipped: list[Skipped]) -> None:
+    by_reason: dict[str, list[str]] = {}
+    for path, reason in skipped:
+        by_reason.setdefault(reason, []).append(path)
+    for reason, paths in by_reason.items():
+        for path in paths if len(paths) <= 8 else [f"{paths[0]} and {len(paths) - 1} more (see --json)"]:
+            say(f"skipped    {path}: {reason}")
+
+
+def _report(report: ImportReport, as_json: bool, label: str | None = None, dry_run: bool = False) -> None:
+    if as_json:
+        refs = {name: prompt.ref for name, prompt in report.prompts.items()}
+        output.json(report._asdict() | {"prompts": refs, "invalid": list(map(str, report.invalid))})
+        return
+    for word, names in (("new", report.new), ("changed", report.changed)):
+        for name in names:
+            line(f"{word:10} {report.prompts[name].ref}")
+    _skipped(report.skipped)
+    for problem in report.invalid:
+        say(f"invalid    {problem}")
+    for note in report.notes:
+        say(f"note       {note}")
+    counts = [f"{len(getattr(report, word))} {word}" for word in ("new", "changed", "unchanged", "skipped")]
+    counts += [f"{len(report.invalid)} invalid"] if report.invalid else []
+    moved = f"; {label} moved on {counted(len(report.labelled), 'prompt')}" if label else ""
+    line(f"{', '.join(counts)}{moved}{' (dry run: nothing was written)' * dry_run}")
+
+
+@click.command("import")
+@reading_files
+@signed
+@click.option("--label", shell_complete=complete_label, help="Release all of them under this label.")
+@click.option("--force", is_flag=True, help="Move the label despite breaking changes.")
+@click.option("--dry-run", is_flag=True, help="Report, but write nothing.")
+@click.option("--skip-invalid", is_flag=True, help="Import the valid files even if others are not.")
+@as_json
+def import_(paths: tuple[str, ...], as_json: bool, **choices: Any) -> None:
+    """Publish files and folders, all or nothing.
+
+    Reads YAML, JSON, Jinja, Markdown, text, CSV and LangChain files.
+
+    \b
+    Example:
+      prompeter import prompts -m "Shorter answers" --label staging
+    """
+    try:
+        with output.progress_bar() as progress:
+            report = registry().import_files(paths, progress=progress, **choices)
+    except TemplateError as error:
+        raise PrompeterError(f"nothing was imported.\n{error}") from None
+    _report(report, as_json, choices["label"], choices["dry_run"])
+    exit_if(not report.prompts)
+
+
+@click.command("import-mlflow")
+@click.argument("uri")
+@as_json
+def import_mlflow(uri: str, as_json: bool) -> None:
+    """Copy an MLflow prompt registry, with numbers and aliases.
+
+    \b
+    Example:
+      prompeter import-mlflow sqlite:///mlflow.db
+    """
+    _report(registry().import_mlflow(uri), as_json)
+
+
+@click.command()
+@click.argument("file", type=click.Path(readable=False))
+@click.option("--kind", type=click.Choice(["sections", "text", "chat"]), help="Default: sections for YAML, else text.")
+def new(file: str, kind: Any) -> None:
+    """Start a commented template file.
+
+    \b
+    Example:
+      prompeter new prompts/support/chat.yaml --kind chat
+    """
+    from pathlib import Path
+
+    from prompeter.files.starters import start_file
+
+    start_file(Path(file), kind)
+    say(f"Wrote {file}. Try it with: prompeter preview {file}")
+
+
+@click.command()
+@click.argument("name", shell_complete=complete_ref)
+@signed
+def edit(name: str, **signature: Any) -> None:
+    """Change a template in $EDITOR, and publish it.
+
+    If the text is invalid, or someone has published meanwhile, it is kept in a file.
+
+    \b
+    Example:
+      prompeter edit support/qa -m "Ask for sources"
+    """
+
+    def open_editor(path: Path) -> None:
+        try:
+            click.edit(filename=str(path))
+        except click.ClickException as error:
+            raise PrompeterError(f"{error.message}. Set $EDITOR to the editor that you use.") from None
+
+    def retry(error: TemplateError) -> bool:
+        if not sys.stdin.isatty():
+            return False
+        say(str(error))
+        return click.confirm("Edit it again?", default=True, err=True)
+
+    opened = registry()
+    before = opened.record(name.partition("@")[0]).version
+    prompt = opened.edit(name, open_editor, retry=retry, **signature)
+    line(f"{'unchanged' if prompt.version == before else 'changed':10} {prompt.ref}")
+
+
+@click.command()
+@click.argument("directory", metavar="DIR", type=click.Path(readable=False))
+@filtering
+@click.option("--force", is_flag=True, help="Replace files that differ.")
+@as_json
+def export(directory: str, as_json: bool, **choices: Any) -> None:
+    """Write the latest versions as files.
+
+    \b
+    Example:
+      prompeter export prompts --label production
+    """
+    report = registry().export(directory, **choices)
+    if as_json:
+        output.json(report)
+        return
+    for path in report.written:
+        line(f"wrote      {path}")
+    for sentence in report.stale:
+        say(f"warning    {sentence} Its file will not import to the same digest.")
+    line(f"{len(report.written)} written, {len(report.unchanged)} unchanged")
+
+
+@click.command()
+@reading_files
+@as_json
+def status(paths: tuple[str, ...], as_json: bool, **reading: Any) -> None:
+    """Compare files with the registry; exit 1 if they differ.
+
+    \b
+    Example:
+      prompeter status prompts
+    """
+    found = registry().status(paths, **reading)
+    if as_json:
+        output.json(found)
+    else:
+        groups = {"new": found.new, "changed": found.changed, "only in the registry": found.only_in_registry}
+        for word, names in groups.items():
+            for name in names:
+                affects = f" (affects {', '.join(found.affected[name])})" if name in found.affected else ""
+                line(f"{word:10} {name}{affects}")
+        line(", ".join(f"{len(names)} {word}" for word, names in (groups | {"unchanged": found.unchanged}).items()))
+    exit_if(found.differs)
+
+
+@click.command()
+@reading_files
+@click.option("--strict", is_flag=True, help="Exit 1 on a warning too.")
+@as_json
+def check(paths: tuple[str, ...], strict: bool, as_json: bool, **reading: Any) -> None:
+    """Find errors and likely slips in files.
+
+    Needs no database unless a base is missing from the files.
+
+    \b
+    Example:
+      prompeter check prompts --strict
+    """
+    report = registry().check(paths, **reading)
+    if as_json:
+        output.json(report)
+    else:
+        for word, problems in (("error", report.errors), ("warning", report.warnings)):
+            for problem in problems:
+                say(f"{word}: {problem}")
+        counts = counted(len(report.errors), "error"), counted(len(report.warnings), "warning")
+        line(f"{len(report.valid)} valid, {', '.join(counts)}, {len(report.skipped)} skipped")
+    exit_if(report.errors or (strict and report.warnings))
+
+
+COMMANDS = (import_, import_mlflow, new, edit, export, status, check)

@@ -1,0 +1,229 @@
+"""Find and read."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from prompeter.cli import output
+from prompeter.cli.framework import (
+    as_json,
+    call_inputs,
+    complete_ref,
+    exit_if,
+    filtering,
+    paging,
+    reading_a_file,
+    registry,
+)
+from prompeter.cli.output import line, say, table
+from prompeter.cli.release import describe
+
+if TYPE_CHECKING:
+    from prompeter import InputSpec
+
+
+def _list(as_json: bool, criteria: Any) -> None:
+    records = registry().search(**criteria)
+    if as_json:
+        output.json(records)
+    elif sys.stdout.isatty():  # 80 columns have no room for keywords beside the description
+        table(
+            ("REF", "LABELS", "DESCRIPTION"),
+            ((r.ref, r.labels, r.description or r.keywords) for r in records),
+            "Nothing matches.",
+        )
+    else:
+        table((), ((r.ref, r.labels, r.keywords, r.description) for r in records), "Nothing matches.")
+
+
+@click.command("list")
+@filtering
+@click.option("--text", help="Name, description or wording holds this.")
+@paging
+@as_json
+def list_(as_json: bool, **criteria: Any) -> None:
+    """List prompts, by keyword and category.
+
+    \b
+    Example:
+      prompeter list -k rag -k billing --language en
+    """
+    _list(as_json, criteria)
+
+
+@click.command()
+@click.argument("text")
+@filtering
+@paging
+@as_json
+def search(as_json: bool, **criteria: Any) -> None:
+    """Find a phrase in names, descriptions and wording.
+
+    \b
+    Example:
+      prompeter search "refund policy" --label production
+    """
+    _list(as_json, criteria)
+
+
+@click.command()
+@as_json
+def keywords(as_json: bool) -> None:
+    """List the keywords, and how many prompts have each.
+
+    \b
+    Example:
+      prompeter keywords
+    """
+    counts = registry().keywords().items()
+    if as_json:
+        output.json([{"keyword": keyword, "count": count} for keyword, count in counts])
+    else:
+        table(("KEYWORD", "PROMPTS"), counts, "There are no keywords.")
+
+
+def _described(spec: InputSpec) -> str:
+    from prompeter.errors import brief
+
+    need = "required" if spec.required else "optional" if spec.default is None else f"default {brief(spec.default)}"
+    facts = [
+        spec.type,
+        need + " in some branches" * spec.conditional,
+        f"with {', '.join(spec.keys)}" if spec.keys else None,
+    ]
+    return f"{spec.name} ({', '.join(filter(None, facts))}) {spec.description}".strip()
+
+
+@click.command()
+@click.argument("ref", shell_complete=complete_ref)
+@as_json
+def show(ref: str, as_json: bool) -> None:
+    """Show a version: its facts, inputs and template.
+
+    \b
+    Example:
+      prompeter show support/qa@production
+    """
+    from prompeter.files.yaml_writer import dump
+
+    opened = registry()
+    record = opened.record(ref)
+    prompt = opened.get(record.ref)
+    bases = {target: base.ref for target, base in prompt.dependencies.items()}
+    if as_json:
+        more = {"inputs": prompt.inputs, "blocks": prompt.blocks, "dependencies": bases, "template": prompt.data()}
+        output.json({"ref": prompt.ref} | record._asdict() | more)
+        return
+    facts = {
+        "digest": [record.digest],
+        "published": [f"{record.created_at:%Y-%m-%d %H:%M} UTC by {record.author}", record.message],
+        "labels": [", ".join(record.labels)],
+        "builds on": list(bases.values()),
+        "blocks": [", ".join(prompt.blocks)],
+        "filters": [", ".join(prompt.interface.filters)],
+        "inputs": [_described(spec) for spec in prompt.inputs.values()],
+    }
+    line(f"{prompt.ref} ({record.kind}{', archived' * record.archived})")
+    for heading, values in facts.items():
+        for index, value in enumerate(filter(None, values)):
+            line(f"{'' if index else heading + ':':11}{' '.join(value.split())}")
+    line(f"\n{dump(prompt.data()).removesuffix(chr(10))}")
+
+
+@click.command()
+@click.argument("name", shell_complete=complete_ref)
+@as_json
+def log(name: str, as_json: bool) -> None:
+    """Show a name's versions and label moves, oldest first.
+
+    \b
+    Example:
+      prompeter log support/qa
+    """
+    opened = registry()
+    entries: list[Any] = sorted([*opened.versions(name), *opened.history(name)], key=lambda entry: entry.created_at)
+    if as_json:
+        output.json([{"action": "publish"} | entry._asdict() for entry in entries])
+        return
+
+    def what(entry: Any) -> str:
+        if hasattr(entry, "action"):
+            return describe(entry)
+        return f"version {entry.version} {entry.digest[:8]}" + (f" ({', '.join(entry.labels)})" if entry.labels else "")
+
+    rows = (
+        (
+            f"{e.created_at:%Y-%m-%d %H:%M}",
+            what(e),
+            e.author,
+            "; ".join(filter(None, (e.message, *getattr(e, "breaking", ())))),
+        )
+        for e in entries
+    )
+    table(("WHEN (UTC)", "WHAT", "WHO", "WHY"), rows, "Nothing is logged.", whole=2)
+
+
+@click.command()
+@click.argument("a", shell_complete=complete_ref)
+@click.argument("b", shell_complete=complete_ref)
+@call_inputs
+@reading_a_file
+@as_json
+def diff(a: str, b: str, assignments: tuple[str, ...], inputs: str | None, as_json: bool, **reading: Any) -> None:
+    """Compare two refs or files; exit 1 if they differ.
+
+    With --inputs or --var, compares the rendered prompts.
+
+    \b
+    Example:
+      prompeter diff support/qa@production prompts/support/qa.yaml
+    """
+    from prompeter.files.call_inputs import read_inputs
+
+    opened = registry()
+    old, new = opened.open(a, **reading), opened.open(b, **reading)
+    values = (
+        read_inputs(inputs, assignments, old.inputs | new.inputs, reading["encoding"])
+        if inputs or assignments
+        else None
+    )
+    found = opened.diff(old, new, inputs=values)
+    if as_json:
+        output.json(found)
+    elif found:
+        output.diff(str(found))
+    else:
+        say("No difference.")
+    exit_if(found)
+
+
+@click.command()
+@click.argument("name", shell_complete=complete_ref)
+@as_json
+def dependents(name: str, as_json: bool) -> None:
+    """List what builds on a template.
+
+    \b
+    Example:
+      prompeter dependents Actor/main
+    """
+    found = registry().dependents(name)
+    if as_json:
+        output.json(found)
+        return
+    rows = (
+        (
+            f"{d.name}@{d.version}",
+            f"{name}@{d.base_version}",
+            d.labels,
+            ["outdated"] * d.outdated + ["indirect"] * (not d.direct),
+        )
+        for d in found
+    )
+    table(("REF", "PINNED TO", "LABELS", "NOTE"), rows, f"Nothing builds on {name}.", whole=2)
+
+
+COMMANDS = (list_, search, keywords, show, log, diff, dependents)

@@ -1,0 +1,109 @@
+"""Results on stdout, all else on stderr. Stored text never gets to steer a terminal."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+# Everything that can move the cursor or reorder a line, but for the line end and the tab.
+_UNSAFE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
+_RICH_ROWS = 500
+
+
+def harmless(text: str) -> str:
+    return re.sub(_UNSAFE, lambda found: ascii(found[0])[1:-1], text)
+
+
+def say(text: str) -> None:
+    """Tell the user something that is not the result."""
+    print(harmless(text), file=sys.stderr)
+
+
+def line(text: str) -> None:
+    print(harmless(text))
+
+
+def exact(text: str) -> None:
+    """Print a prompt or a file. A pipe gets it byte for byte, with no line end added."""
+    if sys.stdout.isatty():
+        print(harmless(text.replace("\r\n", "\n")), end="" if text.endswith("\n") else "\n")
+    else:
+        sys.stdout.write(text)
+
+
+def plain(value: Any) -> Any:
+    """Turn the library's records into JSON data."""
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return {key: plain(member) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [member if type(member) is str else plain(member) for member in value]
+    return value.isoformat() if hasattr(value, "isoformat") else value
+
+
+def json(value: Any) -> None:
+    from json import dumps
+
+    text = dumps(plain(value), ensure_ascii=False, indent=2)
+    print(re.sub(_UNSAFE, lambda found: f"\\u{ord(found[0]):04x}", text))
+
+
+def _cell(value: Any) -> str:
+    text = ", ".join(value) if isinstance(value, list) else "" if value is None else str(value)
+    return text if text.isprintable() else harmless(" ".join(text.split()))
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[Any]], empty: str, *, whole: int = 1) -> None:
+    """Print a table on a terminal, whose first `whole` columns are not wrapped; else tab-separated lines."""
+    cells = [[_cell(value) for value in row] for row in rows]
+    if not cells:
+        say(empty)
+    elif not sys.stdout.isatty() or len(cells) > _RICH_ROWS:  # rich takes a second for a thousand rows
+        sys.stdout.write("".join("\t".join(row) + "\n" for row in cells))
+    else:
+        _rich_table(headings, cells, whole)
+
+
+def _rich_table(headings: Sequence[str], cells: list[list[str]], whole: int) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    console = Console()
+    shown = [index for index in range(len(headings)) if any(row[index] for row in cells)]
+    drawn = Table(box=None, pad_edge=False, header_style="bold")
+    for index in shown:
+        short = index < whole and max(len(row[index]) for row in cells) <= console.width * 0.45
+        drawn.add_column(headings[index], no_wrap=short, overflow="fold", style="cyan" if index == 0 else None)
+    for row in cells:
+        drawn.add_row(*(Text(row[index]) for index in shown))  # Text, since rich reads [x] in a str as markup
+    console.print(drawn)
+
+
+def diff(text: str) -> None:
+    import click
+
+    colours = {"+": "green", "-": "red", "@": "cyan", "b": "yellow"}
+    for row in harmless(text).split("\n"):
+        click.secho(row, fg=colours.get(row[:1]))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], object] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Reading", total=None)
+        yield lambda what, done, total: bar.update(task, description=what, completed=done, total=total)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,136 @@
+"""Pin."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from prompeter.cli import output
+from prompeter.cli.framework import as_json, complete_ref, exit_if, registry
+from prompeter.cli.output import line, say
+
+if TYPE_CHECKING:
+    from prompeter.lock.editing import LockChange, LockFile
+
+
+def _open(_ctx: click.Context, _parameter: click.Parameter, path: str) -> LockFile:
+    from prompeter import LockFile
+
+    return LockFile(path)
+
+
+_file = click.option(
+    "-f",
+    "--file",
+    "--lock",
+    "file",
+    default="prompeter.lock",
+    metavar="FILE",
+    callback=_open,
+    help="Default: prompeter.lock.",
+)
+_force = click.option("--force", is_flag=True, help="Accept breaking changes.")
+
+
+def _report(changes: list[LockChange]) -> None:
+    for name, previous, version in changes:
+        line(f"{name}  {previous or 'none'} -> {version or 'none'}")
+    if not changes:
+        say("No version changed.")
+
+
+@click.group()
+def lock() -> None:
+    """Keep the prompts that an application uses in a file.
+
+    \b
+    Example:
+      prompeter lock add support/qa@production
+    """
+
+
+@lock.command()
+@click.argument("refs", metavar="REF...", nargs=-1, required=True, shell_complete=complete_ref)
+@_file
+@_force
+def add(refs: tuple[str, ...], file: LockFile, force: bool) -> None:
+    """Lock refs, whole and with their bases.
+
+    \b
+    Example:
+      prompeter lock add support/qa@production summary@3
+    """
+    _report(file.add(registry(), *refs, force=force))
+
+
+@lock.command()
+@click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=complete_ref)
+@_file
+@_force
+def update(names: tuple[str, ...], file: LockFile, force: bool) -> None:
+    """Follow moved labels, unless that could break a caller.
+
+    \b
+    Example:
+      prompeter lock update support/qa
+    """
+    _report(file.update(registry(), *names, force=force))
+
+
+@lock.command()
+@click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=complete_ref)
+@_file
+def remove(names: tuple[str, ...], file: LockFile) -> None:
+    """Take prompts out of the lock file.
+
+    \b
+    Example:
+      prompeter lock remove summary
+    """
+    _report(file.remove(*names))
+
+
+@lock.command()
+@_file
+@as_json
+def check(file: LockFile, as_json: bool) -> None:
+    """Exit 1 if the registry and the lock file disagree.
+
+    \b
+    Example:
+      prompeter lock check
+    """
+    differences = file.check(registry())
+    if as_json:
+        output.json(differences)
+    else:
+        line("\n".join(differences) or f"{file.path} is up to date.")
+    exit_if(differences)
+
+
+@lock.command()
+@click.option(
+    "-o",
+    "--output",
+    "module",
+    default="locked_prompts.py",
+    metavar="FILE",
+    help="Default: locked_prompts.py; - is stdout.",
+)
+@_file
+def types(module: str, file: LockFile) -> None:
+    """Write a module with a typed function per prompt.
+
+    \b
+    Example:
+      prompeter lock types -o app/prompts.py
+    """
+    if module == "-":
+        output.exact(file.types("locked_prompts.py"))
+    else:
+        file.write_types(module)
+        say(f"Wrote {module}.")
+
+
+COMMANDS = (lock,)
