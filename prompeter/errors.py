@@ -1,10 +1,14 @@
 """Everything that Prompeter raises. Each message says what is wrong, where, and what to do."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 Field = tuple[str | int, ...]
 """The path to a value in a template, such as ``("messages", 0, "content")``."""
+
+STEERING = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
+"""What can move a terminal's cursor or reorder a line, other than the line end and the tab."""
 
 
 class PrompeterError(Exception):
@@ -103,3 +107,8 @@ def brief(value: object) -> str:
     """Show a user's value in a message without flooding it."""
     text = repr(value[:200] if isinstance(value, str) else value)
     return text if len(text) <= 80 else f"{text[:77]}..."
+
+
+def harmless(text: str) -> str:
+    """Spell out the characters with which text could steer a terminal."""
+    return re.sub(STEERING, lambda found: ascii(found[0])[1:-1], text)

@@ -7,7 +7,7 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from prompeter.errors import PrompeterError, brief
+from prompeter.errors import PrompeterError, brief, harmless
 from prompeter.templates.renderer import Interface, Renderer, transcript
 from prompeter.templates.values import Filters, Message, Values, fresh
 
@@ -49,12 +49,12 @@ class Logged(_Wrapper):
 
     def text(self, values: Values) -> str:
         text = self._inner.text(values)
-        self._log(text)
+        self._log(harmless(text))
         return text
 
     def messages(self, values: Values) -> list[Message]:
         messages = self._inner.messages(values)
-        self._log(transcript(messages))
+        self._log(harmless(transcript(messages)))
         return messages
 
     def _log(self, text: str) -> None:

@@ -8,13 +8,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-# Everything that can move the cursor or reorder a line, but for the line end and the tab.
-_UNSAFE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
+from prompeter.errors import STEERING, harmless
+
 _RICH_ROWS = 500
-
-
-def harmless(text: str) -> str:
-    return re.sub(_UNSAFE, lambda found: ascii(found[0])[1:-1], text)
 
 
 def say(text: str) -> None:
@@ -49,7 +45,7 @@ def json(value: Any) -> None:
     from json import dumps
 
     text = dumps(plain(value), ensure_ascii=False, indent=2)
-    print(re.sub(_UNSAFE, lambda found: f"\\u{ord(found[0]):04x}", text))
+    print(re.sub(STEERING, lambda found: f"\\u{ord(found[0]):04x}", text))
 
 
 def _cell(value: Any) -> str:

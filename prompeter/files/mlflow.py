@@ -14,7 +14,7 @@ from prompeter.names import derive_name, fold, label_key, name_fault
 from prompeter.options import Options
 from prompeter.prompt import Prompt
 from prompeter.templates.document import validate
-from prompeter.templates.syntaxes import as_format, as_jinja, has_jinja_statement, split
+from prompeter.templates.syntaxes import as_format, has_jinja_statement, split
 
 _VARIABLE = re.compile(r"\{\{\s*([A-Za-z_][A-Za-z0-9_]*(?:\.[A-Za-z_][A-Za-z0-9_]*)*)\s*\}\}")
 
@@ -146,13 +146,13 @@ def _content(message: dict[str, Any], remarks: list[str]) -> str:
 
 def _texts(texts: list[str], remarks: list[str]) -> tuple[str, list[str]]:
     """Choose the syntax in which the texts mean what they mean to MLflow, and write them in it."""
-    plain = {text: _VARIABLE.split(text) for text in texts if not has_jinja_statement(text)}
-    if all(plain.get(text) == split(text, "variables") for text in texts):
+    if any(map(has_jinja_statement, texts)):  # MLflow then takes every message for Jinja
+        return "jinja2", texts
+    plain = [_VARIABLE.split(text) for text in texts]
+    if plain == [split(text, "variables") for text in texts]:
         return "variables", texts
-    for pieces in plain.values():
+    for pieces in plain:
         dotted = dict.fromkeys(name for name in pieces[1::2] if "." in name)
         remarks += [f"the input {brief(name)} is now {name.replace('.', '_')!r}." for name in dotted]
         pieces[1::2] = [name.replace(".", "_") for name in pieces[1::2]]
-    if all(text in plain for text in texts):
-        return "format", [as_format(plain[text]) for text in texts]
-    return "jinja2", [as_jinja(plain[text]) if text in plain else text for text in texts]
+    return "format", list(map(as_format, plain))

@@ -195,6 +195,8 @@ def _syntax_error(text: str, error: yaml.MarkedYAMLError) -> TemplateError:
     lines = text.split("\n")
     number = min(mark.line, len(lines) - 1) if mark else 0
     line = lines[number][:1000]
+    if "nesting depth" in (error.problem or ""):  # the scanner runs ahead of our own count
+        return TemplateError(Problem(limits.NESTED_TOO_DEEPLY, line=number + 1))
     if re.search(r"(:|^\s*-)\s+\{", line) and not line.rstrip().endswith(","):
         mend = _NEEDS_QUOTES.capitalize()
     elif "\t" in line[: len(line) - len(line.lstrip())]:

@@ -215,8 +215,7 @@ class PromptTemplate(Template):
         **metadata: Any,
     ) -> str:
         """Render the prompt as one text."""
-        metadata.update(user_prompt=user_prompt, example_texts=example_texts, context_texts=context_texts)
-        return self._alone().text(metadata)
+        return self._alone().text(_with(metadata, user_prompt, example_texts, context_texts))
 
     def construct_messages(
         self,
@@ -227,5 +226,14 @@ class PromptTemplate(Template):
         **metadata: Any,
     ) -> list[Message]:
         """Render the prompt as chat messages."""
-        metadata.update(user_prompt=user_prompt, example_texts=example_texts, context_texts=context_texts)
-        return self._alone().messages(metadata)
+        return self._alone().messages(_with(metadata, user_prompt, example_texts, context_texts))
+
+
+def _with(values: dict[str, Any], user_prompt: Any, example_texts: Any, context_texts: Any) -> dict[str, Any]:
+    if user_prompt is not None:
+        values["user_prompt"] = user_prompt
+    if example_texts is not None:
+        values["example_texts"] = example_texts
+    if context_texts is not None:
+        values["context_texts"] = context_texts
+    return values

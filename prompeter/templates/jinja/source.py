@@ -90,7 +90,11 @@ class Source:
     def unprinted_line(self) -> int | None:
         """Return where a child has text outside its blocks."""
         statements = dropwhile(lambda node: not isinstance(node, nodes.Extends), self.tree.body)
-        return next((n.lineno for n in statements if isinstance(n, nodes.Output) and not is_blank(n)), None)
+        for part in (part for node in statements if isinstance(node, nodes.Output) for part in node.nodes):
+            text = part.data if isinstance(part, nodes.TemplateData) else "{{"
+            if text.strip():
+                return part.lineno + text.count("\n", 0, len(text) - len(text.lstrip()))
+        return None
 
     def _note_filter(self, node: nodes.Filter) -> None:
         self.filters.setdefault(node.name, node.lineno)

@@ -1,0 +1,135 @@
+"""Generated input makes our parsers raise only our own errors."""
+
+import io
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from prompeter import PrompeterError, Registry, load_lock
+from prompeter.files.entry import Reading
+from prompeter.files.template_file import read_file
+from prompeter.names import derive_name, name_fault, parse_ref
+from tests import strategies
+from tests.helpers import PROMPTS, ROOT, draft, text, write
+
+STORED = ROOT / "tests/stored/format1"
+TOKENS = [*"{}[]%#-:,;|&*!@/.\"'\\\n\t 0aé\0", "---\n", "{{", "}}", "{%", "%}", "null", ": ", "\n  ", "<<: ", "sha256:"]
+scraps = st.lists(st.sampled_from(TOKENS) | st.text(max_size=3), max_size=8).map("".join)
+
+
+@st.composite
+def mutations(draw, whole):
+    for _ in range(draw(st.integers(1, 3))):
+        start = draw(st.integers(0, len(whole)))
+        whole = whole[:start] + draw(scraps) + whole[start + draw(st.sampled_from([0, 1, 5, 40])) :]
+    return whole
+
+
+@given(scraps | mutations("team/faq@sha256:1f3a9c2e"))
+def test_refs(ref):
+    assert name_fault(derive_name(ref)) is None
+    with suppress(PrompeterError):
+        assert parse_ref(str(parse_ref(ref))) == parse_ref(ref)
+
+
+JINJA = [
+    "{{ x }}",
+    "{% if x %}",
+    "{% endif %}",
+    "{% for a in x %}",
+    "{% endfor %}",
+    "{% block b %}",
+    "{% endblock %}",
+    "{x}",
+]
+JINJA += [
+    "{% set x = ",
+    "{{ x",
+    ".a",
+    "|join",
+    "(",
+    ")",
+    "[1:]",
+    " is ",
+    " in ",
+    "loop",
+    "self",
+    "super()",
+    " }}",
+    " %}",
+    "1e999",
+]
+
+
+@given(
+    st.lists(st.sampled_from(JINJA) | scraps, max_size=8).map("".join),
+    st.sampled_from(list(strategies.HOLES)),
+    strategies.data,
+)
+def test_syntaxes(source, syntax, value):
+    with suppress(PrompeterError):
+        prompt = draft(text(source, syntax=syntax))
+        assert isinstance(prompt.preview(), str)
+        assert isinstance(prompt.render(**dict.fromkeys(prompt.inputs, value)), str)
+
+
+SAMPLES = {
+    "a.yaml": (PROMPTS / "example_template_instruct_QA_few_shot_RAG.yaml").read_text(),
+    "a.yml": (PROMPTS / "extraction.yaml").read_text(),
+    "a.md": "---\ntags: a, b\nmetadata: {k: v}\ninputs:\n  x: {default: 1}\ntitle: t\n---\n{{x}}",
+    "a.json": '{"_type": "few_shot", "examples": [{"q": 1}], "example_prompt": {"template": "{q}"}, "suffix": "s"}',
+    "a.csv": 'Title\nname;prompt;keywords\na;"b\nc";d\n',
+}
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+@given(data=st.data())
+def test_template_files_and_front_matter(name, data):
+    write({name: data.draw(mutations(SAMPLES[name]))})
+    with suppress(PrompeterError):
+        for entry in read_file(Path(name), Reading()):
+            assert len(draft(entry.template).digest) == 64
+
+
+FIELDS = [
+    "template",
+    "messages",
+    "system",
+    "context",
+    "examples",
+    "inputs",
+    "keywords",
+    "category",
+    "text",
+    "role",
+    "default",
+]
+
+
+@given(
+    st.recursive(
+        strategies.data, lambda inner: st.dictionaries(st.sampled_from(FIELDS) | st.integers(), inner, max_size=3)
+    )
+)
+def test_mappings_of_any_shape(template):
+    with suppress(PrompeterError):
+        assert len(draft(template).digest) == 64
+
+
+@given(data=st.data())
+def test_a_lock_file_gives_its_own_prompts_or_none(data):
+    write({"prompeter.lock": data.draw(mutations((STORED / "prompeter.lock").read_text()))})
+    with suppress(PrompeterError):
+        assert set(load_lock().values()) <= set(load_lock(STORED / "prompeter.lock").values())
+
+
+@given(data=st.data())
+def test_a_dump_loads_as_it_was_or_not_at_all(data):
+    whole = (STORED / "dump.jsonl").read_text()
+    with Registry(":memory:") as registry, suppress(PrompeterError):
+        registry.load(io.StringIO(data.draw(mutations(whole))))
+        registry.dump(again := io.StringIO())
+        assert again.getvalue() == whole

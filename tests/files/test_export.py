@@ -1,0 +1,99 @@
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+
+from prompeter import ConflictError, Registry, check_files
+from prompeter.files.export import export
+from prompeter.files.folder import Folder, Reading
+from prompeter.linking import nothing_stored
+from prompeter.options import Options
+from tests import strategies
+from tests.helpers import BASE, PROMPTS, draft, plain, text, write
+
+
+def digests(registry):
+    return {record.name: record.digest for record in registry.search()}
+
+
+def reimported(folder):
+    with Registry(":memory:") as other:
+        other.import_files(folder)
+        return digests(other)
+
+
+def test_the_starter_templates_come_back_with_equal_digests(registry):
+    registry.import_files(PROMPTS)
+    assert registry.export("out").stale == []
+    assert reimported("out") == digests(registry)
+    assert Path("out/Actor/main.jinja2").read_text().startswith("---\ndescription: The base")
+
+
+@given(strategies.templates)
+def test_any_template_comes_back_with_an_equal_digest(template):
+    prompt = draft(template)
+    with tempfile.TemporaryDirectory() as out:
+        export([prompt], Path(out))
+        folder = Folder([out], Reading())
+        assert (folder.link(nothing_stored, Options()), folder.problems) == ({"main": prompt}, [])
+
+
+def test_names_that_a_folder_could_not_show_come_back_too(local):
+    odd = ["README", ".hidden", "a/.b/c", "x", "x.md/y", "s.inputs", "語" * 255, "~$z", "-rf", "Spørg/日本"]
+    local.publish_many({name: {"system": name} if name == "s.inputs" else plain(name) for name in odd})
+    local.export("out")
+    assert reimported("out") == digests(local)
+    assert sorted(path.name for path in Path().iterdir()) == ["out", "prompeter.db"]
+    assert local.export("out").written == []
+
+
+def test_a_child_on_an_older_base_is_named(local):
+    local.publish_many({"base": text(BASE), "child": text("{% extends 'base' %}")})
+    local.publish("base", text(BASE + "!"))
+    assert local.export("out").stale == ["child@1 is pinned to base@1, but the export holds base@2."]
+
+
+def test_a_differing_file_is_replaced_only_when_asked(local):
+    files = {"same.yml": "# a comment\ntemplate: same\n", "other.yml": "template: mine\n"}
+    local.publish_many({"same": text("same"), "other": text("theirs"), "new": text("new")})
+    with pytest.raises(ConflictError, match=r"other\.yml"):
+        local.export(write(files, "out"))
+    assert {path.name: path.read_text() for path in Path("out").iterdir()} == files
+    local.export("out", force=True)
+    assert {path.name: path.read_text() for path in Path("out").iterdir()} == files | {
+        "other.yml": "template: theirs\n",
+        "new.jinja2": "new",
+    }
+
+
+@pytest.mark.parametrize("link", ["team", "team/a.jinja2"])
+def test_a_link_never_leads_an_export_out_of_its_folder(local, link):
+    local.publish("team/a", text("x"))
+    target = write({"a.jinja2": "mine"}, "elsewhere").absolute()
+    Path("out", link).parent.mkdir(parents=True)
+    Path("out", link).symlink_to(target / "a.jinja2" if "." in link else target)
+    with pytest.raises(ConflictError, match="link"):
+        local.export("out", force=True)
+    assert (target / "a.jinja2").read_text() == "mine"
+
+
+def test_check_needs_no_database_and_points_out_slips():
+    files = {
+        "base.j2": BASE,
+        "child.j2": "{% extends 'base' %}\nLost words",
+        "hello.yaml": "keywords: a\nsystem: Hi {name}\n",
+        "note.md": "---\nkeyword: a\ninputs: {tpoic: }\n---\nOn {{ topic }}\nfor {reader}",
+        "wrong.j2": "{{ x|nope }}",
+    }
+    report = check_files(write(files, "p"))
+    assert [(problem.source, problem.line) for problem in report.errors] == [("p/wrong.j2", 1)]
+    assert sorted((problem.source, problem.line, problem.message[:24]) for problem in report.warnings) == [
+        ("p/child.j2", 2, "text outside the blocks "),
+        ("p/hello.yaml", 2, "{name} is not declared, "),
+        ("p/note.md", 2, "'keyword' is kept as met"),
+        ("p/note.md", 3, "'tpoic' is declared but "),
+        ("p/note.md", 6, "{reader} is sent as it s"),
+    ]
+    assert check_files(PROMPTS)[1:3] == ([], [])
+    assert not Path("prompeter.db").exists()

@@ -1,0 +1,157 @@
+import json
+
+import pytest
+
+from prompeter import PromptTemplate, TemplateError, get_prompt_template
+from tests.helpers import PROMPTS, draft, write
+
+YAML = "keywords: [rag, billing]\ndescription: Spørgsmål ”ja” 日本\ntemplate: |\n  One\n\n  {{ two }}\n"
+MARKDOWN = "---\ntags: [rag, billing]\ndescription: Spørgsmål ”ja” 日本\n---\nOne\n\n{{ two }}\n"
+
+
+def read(name, content, **options):
+    return get_prompt_template(write({name: content}) / name, **options)
+
+
+def as_windows_saves(content):
+    return "\ufeff" + content.replace("\n", "\r\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.yml", YAML),
+        ("a.YAML", as_windows_saves(YAML)),
+        ("a.yaml", YAML.replace("[rag, billing]", "rag, billing").rstrip()),
+        ("a.yaml", f"# comment\n---\n{YAML}metadata:\n---\n"),
+        (
+            "a.json",
+            as_windows_saves(
+                json.dumps(
+                    {
+                        "$schema": "s.json",
+                        "template": "One\n\n{{ two }}\n",
+                        "keywords": ["rag", "billing"],
+                        "description": "Spørgsmål ”ja” 日本",
+                    }
+                )
+            ),
+        ),
+        ("a.j2", MARKDOWN),
+        ("a.jinja", as_windows_saves(MARKDOWN)),
+        ("a.jinja2", "\n" + MARKDOWN.replace("---\n", "--- \n").replace("tags", "Tags")),
+        ("a.txt", MARKDOWN.replace("tags:", "syntax: jinja2\nkeywords:")),
+    ],
+)
+def test_a_file_as_people_save_it_has_the_clean_files_digest(name, content):
+    assert draft(read(name, content)).digest == draft(read("clean.yaml", YAML)).digest
+
+
+def test_another_encoding_must_be_named():
+    for encoding in ("utf-16", "utf-16-le", "cp1252"):
+        content = "template: Spørgsmål".encode(encoding)
+        assert read("a.yaml", content, encoding=encoding).template == "Spørgsmål"
+        with pytest.raises(TemplateError, match=r"a\.yaml: .*--encoding"):
+            read("a.yaml", content)
+
+
+def test_unquoted_words_stay_words_except_in_free_data():
+    template = read(
+        "a.yaml",
+        "keywords: [no, on, 1.10, 2024-01-01, null, 010]\ndescription: 12\ntemplate: true\n"
+        "config: {temperature: 0.70, n: 2, stream: false, stop: no, bias: {50256: -1e2}, user: ~}\n"
+        "metadata: {release: 1.10, date: 2024-01-01, stars: 4}\n"
+        "inputs: {v: {type: string, default: 1.10}, n: {default: 1.10}}\n",
+    )
+    assert template.keywords == ["no", "on", "1.10", "2024-01-01", "null", "010"]
+    assert (template.description, template.template) == ("12", "true")
+    assert template.config == {
+        "temperature": 0.7,
+        "n": 2,
+        "stream": False,
+        "stop": "no",
+        "bias": {"50256": -100.0},
+        "user": None,
+    }
+    assert template.metadata == {"release": "1.10", "date": "2024-01-01", "stars": 4}
+    assert [declared.default for declared in template.inputs.values()] == ["1.10", 1.1]
+
+
+def test_anchors_and_merges_work():
+    template = read("a.yaml", "system: &s {text: A, seperator: ' '}\nquestion:\n  text_before: {<<: *s, text: B}\n")
+    assert template.construct_prompt("U") == "A\n\nB U"
+
+
+def test_front_matter_keeps_unknown_keys_and_a_ruler_is_text():
+    template = read("a.md", "---\ntitle: T\nmetadata: {a: 1}\nname: other\n---\n\nBody\n")
+    assert (template.metadata, template.name, template.template) == ({"a": 1, "title": "T"}, "other", "\nBody\n")
+    assert read("a.md", ruled := "---\nJust a line\n---\nBody").template == ruled
+
+
+def test_the_suffix_or_an_option_sets_the_syntax_and_nothing_is_escaped():
+    assert [read(f"a.{s}", "{{ x }}").syntax for s in ("md", "txt", "j2")] == ["variables", "variables", "jinja2"]
+    assert read("a.md", "{% x %}", syntax="literal").syntax == "literal"
+    assert draft(read("x.html.jinja2", "{{ v }}")).render(v="<b>\"A\" & 'B'</b>") == "<b>\"A\" & 'B'</b>"
+
+
+BOMB = "template: x\nconfig:\n  a0: &a0 [aaaaaaaaaa]\n" + "".join(
+    f"  a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 30)
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        (
+            "a.yaml",
+            "examples:\n  answer_text:\n    text_befor: x\n",
+            ":3: examples.answer_text: unknown field 'text_befor'. Did",
+        ),
+        ("a.yaml", "system:\n  text: {name}\n", ":2: a text that starts with '{' needs quotes"),
+        ("a.yaml", "# æøå\ntemplate: {{ name }}\n", ":2: a text that starts with '{' needs quotes"),
+        ("a.yaml", "template: {{ name }} says\n", ":1: a text that starts with '{' needs quotes"),
+        ("a.yaml", "system: a\nquestion: {}\nsystem: b\n", ":3: the key 'system' is given twice. Remove"),
+        ("a.json", '{"system": "a",\n"system": "b"}', ":2: the key 'system' is given twice"),
+        ("a.json", '{"system": "a",\n"sytem": "b"}', ":2: unknown field 'sytem'"),
+        ("a.json", '{\n"system": "a",,}', ":2: invalid JSON"),
+        ("a.json", '{"template": "", "config": {"t": NaN}}', "NaN is not JSON"),
+        ("a.yaml", "system: Question: why\n", ":1: invalid YAML.*needs quotes"),
+        ("a.yaml", "system:\n\ttext: a\n", ":2: invalid YAML.*spaces, not tabs"),
+        ("a.yaml", "system: a\n---\nsystem: b\n", "several YAML documents"),
+        ("a.yaml", "system: !!python/object/apply:os.getcwd []\n", "tags such as"),
+        ("a.yaml", "system: *bold*\n", "invalid YAML|refers to nothing"),
+        ("a.yaml", "system: &a [*a]\n", "refers to nothing"),
+        ("a.yaml", "system: \x07\n", ":1: invalid YAML"),
+        ("a.yaml", BOMB, "limit of 4 MiB"),
+        ("a.yaml", "template: " + "[" * 100_000, "limit of 64"),
+        ("a.json", "[" * 100_000, "limit of 64"),
+        ("a.yaml", "description: d\ntemplate: |\n  one\n  {% if %}\n", ":4: template: Jinja syntax error"),
+        ("a.yaml", "keywords:\n  - RAG\nsystem: x\n", ":1: keywords: 'RAG' needs"),
+        ("a.j2", "---\ndescription: d\n---\none\n{{ x", ":5: template: Jinja syntax error"),
+        ("a.md", "---\ndescription: d\nrole: boss\n---\nx", ":3: role: must be"),
+        ("a.md", "one\n{% if x %}", ":2: template: .*--syntax jinja2"),
+        ("a.md", "---\ntags: a\nBody", "never ends"),
+        ("a.md", " \n", "empty"),
+        ("a.json", '{"user_prompt": "x"}', "data, not a template"),
+        ("a.xlsx", "x", "Save the sheet as CSV"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_faulty_file_is_explained_with_its_line(name, content, message):
+    with pytest.raises(TemplateError, match=message) as caught:
+        read(name, content)
+    assert str(caught.value).startswith(name)
+
+
+def test_the_usage_example_of_the_section_format_runs():
+    template = get_prompt_template(str(PROMPTS / "example_template_instruct_QA_few_shot_RAG.yaml"))
+    assert isinstance(template, PromptTemplate)
+    rendered = template.construct_prompt(
+        example_texts=[{"question": "Q?", "answer": "A."}],
+        context_texts=[{"text": "Fact.", "metadata": {"url": "u"}}],
+        user_prompt="Why?",
+        name="Eliza",
+    )
+    assert rendered.endswith(
+        "Exchange 1/1\nColleague: Q?\nEliza: A.\n\nSources\nSource 1 (u)\nFact.\n\nColleague: Why?"
+    )

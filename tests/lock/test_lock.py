@@ -1,0 +1,172 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+
+from prompeter import BreakingChangeError, ConflictError, LockFile, NotFoundError, Registry, TemplateError, load_lock
+from prompeter.lock import format
+from prompeter.names import parse_ref
+from tests import strategies
+from tests.helpers import BASE, ROOT, draft, in_processes, plain, python, text, write
+
+CHILD = "{% extends 'base' %}\n{% block examples %}\n\tHi {{ who }} \n{% endblock %}\n"
+PATH = Path("prompeter.lock")
+
+
+@pytest.fixture
+def lock(local):
+    local.publish_many({"base": text(BASE), "bot/main": text(CHILD), "note": plain("one")})
+    local.set_label("production", "bot/main")
+    file = LockFile()
+    file.add(local, "note@1", "BOT/main@production")
+    return file
+
+
+def test_an_application_renders_with_no_database_and_no_sqlalchemy(lock):
+    Path("prompeter.db").unlink()
+    code = """
+        import sys
+        from prompeter import load_lock
+        lock = load_lock()
+        print(lock["note"].render(), "jinja2" in sys.modules, repr(lock["Bot/Main"].render(who="you")))
+        changed = lock.prompt_set("bot", template_overrides={"main": {"examples": "E"}})["main"]
+        print(list(lock), repr(changed.render()), "sqlalchemy" in sys.modules)
+    """
+    assert python(code) == "one False 'Be helpful.\\n\\n\\tHi you'\n['bot/main', 'note'] 'Be helpful.\\nE' False\n"
+
+
+def test_the_file_shows_the_wording_and_does_not_depend_on_the_order_of_adding(lock, local):
+    assert (
+        "template: |\n        {% extends 'base' %}\n        {% block examples %}\n        \tHi {{ who }} \n"
+        in PATH.read_text()
+    )
+    for ref in ("bot/main@production", "note@1"):
+        LockFile("other.lock").add(local, ref)
+    assert Path("other.lock").read_text() == PATH.read_text()
+
+
+@given(strategies.templates)
+def test_any_template_survives_the_lock_file(template):
+    prompt = draft(template).stored_as("main", 1, {})
+    write({PATH: format.write([format.Pin(parse_ref("main"), prompt)])})
+    assert load_lock()["main"] == prompt
+
+
+def test_a_checkout_with_crlf_and_a_bom_loads(lock):
+    before = dict(load_lock())
+    write({PATH: "\ufeff" + PATH.read_text().replace("\n", "\r\n")})
+    assert dict(load_lock()) == before
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("template: one", "template: two", "note@1 does not match its digest.*git checkout"),
+        ("Be helpful", "Be rude", "base@1 does not match"),
+        ("version: 1", "version: 2", "does not match"),
+        ("follows: production", "follows: staging", "does not match"),
+        ("  note:", "  memo:", "does not match"),
+        ("  note:", "<<<<<<< HEAD\n  note:", r"prompeter.lock:\d+: .*half merged.*--ours"),
+        ("    content:\n      syntax", "      syntax", "git checkout"),
+        ("bases:", "basis:", "missing or malformed"),
+        ("format: 1", "format: 2", "Upgrade Prompeter"),
+    ],
+)
+def test_an_edited_file_is_refused_with_the_mend(lock, old, new, message):
+    write({PATH: PATH.read_text().replace(old, new)})
+    with pytest.raises(TemplateError, match=message):
+        load_lock()
+
+
+def test_what_is_not_locked_is_not_found(lock):
+    assert [change.name for change in lock.remove("bot/main")] == ["bot/main"]
+    assert "helpful" not in PATH.read_text()
+    assert load_lock().get("bot/main") is None
+    for missing in (lambda: load_lock()["notes"], lambda: lock.remove("notes")):
+        with pytest.raises(NotFoundError, match="Did you mean 'note'"):
+            missing()
+    with pytest.raises(NotFoundError, match="lock add"):
+        load_lock("other.lock")
+
+
+def test_update_follows_labels_through_the_gate_and_leaves_numbers(lock, local, caplog):
+    local.publish_many({"bot/main": text(CHILD.replace("Hi", "{{ new }}")), "note": plain("two")})
+    assert lock.check(local) == []
+    local.set_label("production", "bot/main", force=True)
+    assert lock.check(local) == ["bot/main@1: production has moved to version 2."]
+    before = PATH.read_text()
+    for change in (lambda: lock.update(local), lambda: lock.add(local, "bot/main@2")):
+        with pytest.raises(BreakingChangeError, match="new required input 'new'"):
+            change()
+    assert PATH.read_text() == before
+    assert lock.update(local, force=True) == [("bot/main", 1, 2)]
+    assert (lock.check(local), load_lock()["note"].version, "forced" in caplog.text) == ([], 1, True)
+
+
+def test_other_content_under_a_locked_number_is_found(lock):
+    with Registry("other.db") as other:
+        other.publish("note", plain("not one"))
+        assert lock.check(other) == [
+            "bot/main@1: there is no prompt 'bot/main'.",
+            "note@1: the registry holds other content under that number.",
+        ]
+        with pytest.raises(ConflictError, match="other content"):
+            lock.update(other, "note")
+
+
+def test_two_edits_at_once_both_land(local):
+    local.publish_many({f"n{n}": plain("x") for n in range(6)})
+    in_processes(lambda index: LockFile().add(local, f"n{index}") and None, 6)
+    assert len(load_lock()) == 6
+
+
+CALLS = """\
+from app import prompts
+
+print(prompts.team_faq_v2_(class_="a", n=1), prompts.team_faq_v2(), prompts.list(self=1), prompts._2_x())
+print(prompts.rag_messages(user_prompt="U", context_texts=["c"])[1]["content"])
+"""
+WRONG = """\
+from app import prompts
+prompts.team_faq_v2_(n=1)
+prompts.team_faq_v2_(class_="a", m=1)
+prompts.team_faq_v2_(class_="a", n="1")
+prompts.rag(user_prompt="U")
+"""
+
+
+def test_mypy_passes_a_right_call_and_fails_each_wrong_one(local):
+    awkward = '"""\nimport os; os.abort()\n\\'
+    templates = {
+        "team/faq-v2": plain("{{class}}{{n}}", inputs={"n": {"type": "integer", "default": 0}}, description=awkward),
+        "team_faq_v2": plain("twin"),
+        "list": plain("{{self}}"),
+        "2'x": plain("quote"),
+        "rag": {
+            "context": {"main_text": {"text_after": {"text": "{a'b}", "meta_data_vars": ["a'b"]}}},
+            "inputs": {"a'b": {"default": 1}},
+        },
+    }
+    lock = LockFile()
+    lock.add(local, *(prompt.ref for prompt in local.publish_many(templates)))
+    write({"app/__init__.py": "", "right.py": CALLS, "wrong.py": WRONG})
+    lock.write_types("app/prompts.py")
+    assert python(CALLS) == "a1 twin 1 quote\nU\n"
+    command = [
+        sys.executable,
+        "-m",
+        "mypy",
+        "--strict",
+        "--follow-imports=silent",
+        "--cache-dir",
+        ROOT / ".mypy_cache/types",
+    ]
+    files = ["right.py", "wrong.py", "app/prompts.py"]
+    report = subprocess.run([*command, *files], env={"MYPYPATH": ROOT}, capture_output=True, text=True).stdout
+    assert [line.split(": ")[0] for line in report.splitlines() if ": error" in line] == [
+        f"wrong.py:{n}" for n in (2, 3, 4, 5)
+    ]
+    with pytest.raises(ConflictError, match="was not written by"):
+        lock.write_types("right.py")

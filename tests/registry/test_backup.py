@@ -1,0 +1,97 @@
+import io
+from pathlib import Path
+
+import pytest
+
+from prompeter import ConflictError, DatabaseError, NotFoundError, Registry, TemplateError
+from tests.helpers import PROMPTS, plain, sql, text
+
+
+def with_history(registry):
+    registry.import_files(PROMPTS, label="staging")
+    for version in "1234":
+        registry.publish("Team/faq", plain(f"{version} æ\u2028\x85\r\n", keywords=["k"]), message=f"m{version}")
+    for version in "132":
+        registry.set_label("production", f"team/faq@{version}")
+    registry.purge("team/faq@4")
+    registry.archive("summary")
+    return registry
+
+
+def dumped(registry):
+    registry.dump(file := io.StringIO())
+    return file.getvalue()
+
+
+def test_a_registry_goes_to_postgresql_and_back_with_equal_dumps(local, postgres):
+    with Registry(postgres.new_database()) as server, Registry("back.db") as back:
+        assert with_history(local).dump("1.jsonl") == server.load("1.jsonl") == 16
+        server.dump("2.jsonl")
+        back.load("2.jsonl")
+        assert Path("1.jsonl").read_bytes() == Path("2.jsonl").read_bytes() == dumped(back).encode()
+        for copy in (server, back):
+            assert copy.verify() == (16, [])
+            assert copy.search(all_versions=True, archived=None) == local.search(all_versions=True, archived=None)
+            assert copy.history("team/faq") == local.history("team/faq")
+            assert copy.get("team/faq@production").version == 2
+            assert copy.rollback("production", "team/faq")[0].version == 3
+            assert copy.publish("team/faq", plain("next")).version == 5
+
+
+def test_a_damaged_dump_loads_nothing(local, registry):
+    whole = dumped(with_history(local))
+    lines = whole.splitlines(keepends=True)
+    damaged = {
+        "".join(lines[:-1]): "cut off",
+        whole[: len(whole) // 2]: "cut off",
+        "".join(lines[:-2] + lines[-1:]): "checksum",
+        whole.replace("m2", "m9"): "checksum",
+        whole + lines[1]: "more after the end",
+        whole.replace('"format":1', '"format":2'): "Upgrade Prompeter",
+        whole.replace('"last_version":4', '"last_version":"x"'): "damaged",
+        "": "cut off",
+        "SQLite format 3": "not a dump",
+    }
+    for content, message in damaged.items():
+        with pytest.raises(TemplateError, match=message):
+            registry.load(io.StringIO(content))
+    registry.load(io.StringIO("\ufeff" + whole.replace("\n", "\r\n") + "\r\n"))
+    assert dumped(registry) == whole
+    with pytest.raises(ConflictError, match="not empty"):
+        registry.load(io.StringIO(whole))
+
+
+def test_a_dump_never_replaces_the_registry_or_a_good_dump_with_nothing(local):
+    Path("good.jsonl").write_text("good")
+    with pytest.raises(NotFoundError):
+        local.dump("good.jsonl")
+    local.publish("a", text("x"))
+    with pytest.raises(ConflictError):
+        local.dump("prompeter.db")
+    assert (Path("good.jsonl").read_text(), local.verify().ok) == ("good", True)
+
+
+@pytest.mark.parametrize(
+    ("edit", "problem", "still_renders"),
+    [
+        ("UPDATE prompeter_versions SET document = replace(document, 'one', 'evil')", "base@1: its content", False),
+        ("UPDATE prompeter_versions SET document = 'x' WHERE name_key = 'child'", "child@1: its content", False),
+        ("UPDATE prompeter_dependencies SET base_version = 2", "child@1: its content", False),
+        ("DELETE FROM prompeter_dependencies", "child@1: its content", False),
+        ("DELETE FROM prompeter_keywords", "what search knows", True),
+        ("UPDATE prompeter_labels SET version = 2", "not where the log", True),
+        ("UPDATE prompeter_names SET last_version = 1", "its counters", True),
+    ],
+)
+def test_an_edited_row_is_found_and_never_rendered(registry, db, edit, problem, still_renders):
+    registry.publish_many({"base": text("one", keywords=["k"]), "child": text("{% include 'base' %}")})
+    registry.publish("base", text("two"))
+    registry.set_label("production", "base@1")
+    sql(db, edit)
+    assert problem in "\n".join(registry.verify().problems)
+    with Registry(db) as other:
+        if still_renders:
+            assert other.get("child@1").render() == "one"
+        else:
+            with pytest.raises(DatabaseError, match="does not match its digest"):
+                other.get("child@1")

@@ -1,0 +1,99 @@
+import asyncio
+
+import pytest
+
+from prompeter import PrompeterError
+from tests.helpers import names, plain, refs
+
+
+@pytest.fixture
+def filled(registry):
+    registry.publish("help", plain("Old", keywords=["old"]))
+    registry.set_label("production", "help")
+    registry.publish_many(
+        {
+            "help": plain("Ask about a\n  refund", keywords=["QnA", "RAG", "Billing", "instruct", "en"]),
+            "Zebra": plain(
+                "ΣΊΣΥΦΟΣ", description="Spørgsmål", category={"task": "qa", "style": "chat", "language": "da"}
+            ),
+            "a_b": plain("100%", keywords=["sum", "qa", "it", "Æble"]),
+            "axb": plain("100 pct", keywords=["billing"]),
+        }
+    )
+    return registry
+
+
+CASES = [
+    ({}, "a_b axb help Zebra"),
+    ({"keywords": ["BILLING", "rag"]}, "help"),
+    ({"keywords": "rag, billing"}, "help"),
+    ({"keywords": ["question-answer"]}, "a_b help Zebra"),
+    ({"keywords": ["æBLE"]}, "a_b"),
+    ({"keywords": ["old"]}, ""),
+    ({"keywords": ["italian"]}, ""),
+    ({"keywords": ["dialog", "danish"]}, "Zebra"),
+    ({"any_keywords": ["rag", "da"]}, "help Zebra"),
+    ({"keywords": ["billing"], "without": ["rag"]}, "axb"),
+    ({"task": "qa"}, "help Zebra"),
+    ({"task": "sum"}, "a_b"),
+    ({"style": "chat", "language": "da"}, "Zebra"),
+    ({"method": "rag"}, "help"),
+    ({"text": "A REFUND"}, "help"),
+    ({"text": "σίσυφος"}, "Zebra"),
+    ({"text": "SPØRG"}, "Zebra"),
+    ({"text": "zeb"}, "Zebra"),
+    ({"text": "a_b"}, "a_b"),
+    ({"text": "100%"}, "a_b"),
+    ({"text": "syntax"}, ""),
+    ({"text": "'; DROP TABLE prompeter_names; --"}, ""),
+    ({"prefix": "A_"}, "a_b"),
+    ({"prefix": "%"}, ""),
+    ({"label": "production", "keywords": ["old"]}, "help"),
+    ({"all_versions": True, "any_keywords": ["old", "rag"]}, "help help"),
+    ({"limit": 0}, ""),
+    ({"limit": 2, "after": "A_B"}, "axb help"),
+]
+
+
+def test_each_criterion_finds_its_own(filled):
+    assert [(criteria, " ".join(names(filled.search(**criteria)))) for criteria, _ in CASES] == CASES
+
+
+def test_a_record_describes_its_version(filled):
+    (old,), (new,) = filled.search(label="production"), asyncio.run(filled.asearch(["rag"]))
+    assert (old.ref, old.labels, old.digest) == ("help@1", ["production"], filled.get("help@1").digest)
+    assert (new.ref, new.labels, new.keywords[0], new.task, new.archived) == (
+        "help@2",
+        [],
+        "QnA",
+        "question_answer",
+        False,
+    )
+
+
+def test_keywords_are_counted_over_the_latest_versions(filled):
+    counts = filled.keywords()
+    assert (counts["billing"], counts["question_answer"], "old" in counts) == (2, 3, False)
+
+
+@pytest.mark.parametrize(
+    "criteria", [{}, {"keywords": ["k"]}, {"all_versions": True}, {"all_versions": True, "keywords": ["k"]}]
+)
+def test_pages_hold_each_result_once_in_one_order(registry, criteria):
+    listed = [f"{start}{n}" for start in ("a-", "A/", "b_", "B", "æ", "z ") for n in range(20)]
+    for version in "123":
+        registry.publish_many({name: plain(version, keywords=["k"]) for name in listed})
+    found = []
+    while page := registry.search(limit=50, after=found[-1] if found else None, **criteria):
+        found += page
+    versions = "123" if criteria.get("all_versions") else "3"
+    assert refs(found) == [f"{name}@{version}" for name in sorted(listed, key=str.lower) for version in versions]
+
+
+def test_bad_criteria_are_explained(filled):
+    bad = [{"task": "qq"}, {"limit": -1}, {"text": "\0"}, {"prefix": "\ud800"}, {"keywords": [1]}, {"label": "2"}]
+    for criteria in bad:
+        with pytest.raises(PrompeterError):
+            filled.search(**criteria)
+    with pytest.raises(TypeError, match="keyword"):
+        filled.search(keyword="rag")

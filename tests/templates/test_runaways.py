@@ -1,0 +1,99 @@
+"""Each runaway is stopped by a limit of ours, in a process that is capped at 1 GiB and timed by the kernel."""
+
+import json
+
+from tests.helpers import ROOT, python
+
+BIG = "{% set big = 'a' * 30000000 %}"
+DOUBLING = "{% set ns = namespace(v=START) %}{% for i in range(60) %}{% set ns.v = STEP %}{% endfor %}"
+TREE = DOUBLING.replace("START", "[1]").replace("STEP", "[ns.v, ns.v]")
+TUPLES = DOUBLING.replace("START", "(1,)").replace("STEP", "(ns.v, ns.v)")
+EXPRESSIONS = [
+    "'a' * 10**10",
+    "10**10 * [1]",
+    "10**(10**10)",
+    "'a'|center(10**10)",
+    "['a']|map('center', 10**10)|list",
+    "'a'.center(10**10)",
+    "'a'.zfill(10**10)",
+    "('a'|safe).ljust(10**10)",
+    "'\\t'.expandtabs(10**9)",
+    "'%9999999999d' % 1",
+    "'%*d' % (10**9, 1)",
+    "'%999999999s'|format(1)",
+    "'%999999999d' is odd",
+    "'{:9999999999}'.format(1)",
+    "'{:{}}'.format(1, 10**10)",
+    "'a\\nb'|indent(10**10)",
+    "('a' * 10**5)|replace('a', 'b' * 10**5)",
+    "('a' * 10**5).replace('', 'b' * 10**5)",
+    "('a' * 10**5).translate({97: 'b' * 10**5})",
+    "range(10**5)|join('b' * 10**5)",
+    "('b' * 10**5).join('a' * 10**5)",
+    "('a' * 10**6)|wordwrap(1)",
+    "[1]|batch(10**10, 0)|list",
+    "[1]|slice(10**10)|list",
+    "[1]|tojson(indent=10**10)",
+    "1|round(-(10**9))",
+    "(1).to_bytes(10**10, 'big')",
+    "range(10**10)|list",
+    "([[1]] * 500000)|sum(start=[])",
+    "('f' * 10**7)|int(base=16) // 3",
+]
+RUNAWAYS = [
+    *(f"{{{{ {expression} }}}}" for expression in EXPRESSIONS),
+    *(f"{BIG}{{{{ {e} }}}}" for e in ("big|list", "big.split('a')", "[big] * 9", "cycler(*big)", "{}.fromkeys(big)")),
+    *(f"{TREE}{{{{ {e} }}}}" for e in ("ns.v", "ns", "ns.v|tojson", "ns.v == ns.v[:]", "'%s' % [ns.v]", "{}[ns.v]")),
+    *(
+        f"{TUPLES}{{{{ {e} }}}}"
+        for e in ("{ns.v: 1}|length", "ns.v in {}", "{}.get(ns.v)", "[ns.v]|unique|list|length")
+    ),
+    *(DOUBLING.replace("START", "'ab'").replace("STEP", step) for step in ("ns.v ~ ns.v", "ns.v + ns.v", "ns.v * 2")),
+    DOUBLING.replace("START", "3").replace("STEP", "ns.v * ns.v"),
+    "{% set l = [1] %}{% for i in range(60) %}{{ l.extend(l) }}{% endfor %}",
+    "{% set l = [1] %}{% for i in l %}{% set _ = l.append(i) %}{% endfor %}",
+    "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
+    "{% for a in range(99999) %}{% for b in range(99999) if false %}{% endfor %}{% endfor %}",
+    "{% for a in range(99999) %}" + "x" * 100_000 + "{% endfor %}",
+    BIG + "{% set l = [] %}{% for i in range(999) %}{{ l.append(big ~ i) }}{% endfor %}",
+    BIG + "{% for i in range(99999) %}{{ 'ab' in big }}{% endfor %}",
+    "{% macro m(n) %}{% if n %}{{ m(n - 1) }}{{ m(n - 1) }}{% endif %}{% endmacro %}{{ m(50) }}",
+    "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}",
+    "{% block a %}{{ self.a() }}{% endblock %}",
+    "{% include 'fan0' %}",
+    "{{ " + "(" * 5000 + "1" + ")" * 5000 + " }}",
+    "{% if x %}" * 500 + "{% endif %}" * 500,
+    "{{ x" + ".a" * 5000 + " }}",
+    "{{x}}" * 500_000,
+]
+
+ATTEMPT = """
+    import json, signal, sys
+    from prompeter import PrompeterError
+    from tests.helpers import draft
+
+    fan = {f"fan{n}": f"{{% include 'fan{n + 1}' %}}" * 4 for n in range(25)} | {"fan25": ""}
+    for source in json.load(sys.stdin):
+        print(source[:150], file=sys.stderr, flush=True)
+        signal.setitimer(signal.ITIMER_PROF, 5)
+        try:
+            print(json.dumps(draft(source, **(fan if "fan0" in source else {})).render()[:20]))
+        except PrompeterError as error:
+            print(json.dumps(str(error)))
+"""
+
+
+def attempt(sources):
+    output = python(ATTEMPT, memory=2**30, seconds=300, input=json.dumps(sources), cwd=ROOT)
+    return dict(zip(sources, map(json.loads, output.splitlines()), strict=True))
+
+
+def test_every_runaway_is_stopped_by_a_stated_limit():
+    outcomes = attempt(RUNAWAYS)
+    stopped = ("limit of", "too deeply")
+    assert {s[:200]: o for s, o in outcomes.items() if not any(w in o for w in stopped) or "process's" in o} == {}
+
+
+def test_nothing_runs_at_publish_or_in_a_dead_branch():
+    sources = [f"{{% if false %}}{{{{ {expression} }}}}{{% endif %}}ok" for expression in EXPRESSIONS]
+    assert set(attempt(sources).values()) == {"ok"}

@@ -1,0 +1,97 @@
+import pytest
+
+from prompeter.compatibility import breaking_changes
+from prompeter.diff import compare
+from tests.helpers import BASE, draft, text
+
+
+def typed(kind=None, default=None):
+    return text("{{ x }}", inputs={"x": {"type": kind, "default": default}})
+
+
+def sections(*, system=None, piece=None, **fields):
+    snippets = [{"text": f"{{{name}}}", "meta_data_vars": [name]} if name else None for name in (system, piece)]
+    return {"system": snippets[0], "context": {"main_text": {"text_after": snippets[1]}, "separator": "\n"}, **fields}
+
+
+def changes(old, new):
+    return breaking_changes(*(draft(template, filters={"shout": str.upper}) for template in (old, new)))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("{{ a }}", "{{ a }}{{ b }}", "new required input 'b'"),
+        ("{{ a }}", "{% if a %}{{ b }}{% endif %}", "new required input 'b'"),
+        ("{{ a|default(1) }}", "{{ a }}", "input 'a' is now required"),
+        ("{% if a %}{{ b }}{% endif %}", "{{ b }}", "input 'b' is now needed in every call"),
+        (typed(default=1), typed(), "input 'x' lost its default"),
+        (typed("string"), typed("integer"), "input 'x' changed type from string to integer"),
+        (typed(), typed("list"), "input 'x' changed type from any to list"),
+        ("{{ a }}", "{{ a|shout }}", "filter 'shout' is newly needed"),
+        (BASE, "{% block instructions %}{% endblock %}", "block 'examples' was removed"),
+        ("{{ u.name }}", "{{ u.email }}", "new required key u.email"),
+        (sections(), sections(piece="url"), "new required key context_texts[].metadata.url"),
+        (sections(piece="url"), sections(system="url"), "input 'url' is now required"),
+        (
+            sections(piece="url", inputs={"url": {"default": ""}}),
+            sections(piece="url"),
+            "new required key context_texts[].metadata.url (it lost its default)",
+        ),
+        (sections(), {"system": "x"}, "section 'context' was removed"),
+        (sections(), sections(examples={}), "new required input 'example_texts'"),
+        (
+            sections(system="a"),
+            sections() | {"system": "{a}"},
+            "input 'a' is no longer declared, so passing it is an error",
+        ),
+        ("x", {"messages": [{"placeholder": "history"}]}, "new required input 'history'"),
+    ],
+)
+def test_a_change_that_could_fail_a_call_is_named(old, new, expected):
+    assert changes(old, new) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("{{ a }}{{ b }}", "Reworded {{ a|upper }}"),
+        ("x", "{{ a|default(1) }}{% if b is defined %}{{ b.c }}{% endif %}"),
+        ("x", typed("integer", 1)),
+        (typed("integer"), typed("number")),
+        (typed("string"), typed()),
+        ("x", BASE),
+        (sections(system="url"), sections(piece="url")),
+        (sections(), sections(examples={}, inputs={"example_texts": {"default": []}})),
+    ],
+)
+def test_a_change_that_every_call_survives_passes(old, new):
+    assert changes(old, new) == []
+
+
+def test_a_diff_shows_wording_keywords_config_inputs_and_bases():
+    child = "{% extends 'base' %}{% block examples %}\nsame\nWORD\n{% endblock %}"
+    old = draft(text(child, keywords=["a"], config={"temperature": 0, "model": "m"}), base=BASE)
+    new_child = text(child.replace("WORD", "{{ x }}"), keywords=["b"], config={"temperature": 1, "model": "m"})
+    diff = compare(old, draft(new_child, base=BASE.replace("helpful", "kind")))
+    assert [(change.field, change.base) for change in diff.changes] == [
+        ("keywords", None),
+        ("config.temperature", None),
+        ("template", None),
+        ("template", "base -> draft"),
+        ("inputs in use", None),
+    ]
+    assert "\n same\n-WORD\n+{{ x }}\n" in str(diff)
+    assert str(diff).endswith("breaking: new required input 'x'")
+
+
+def test_a_diff_is_true_exactly_when_the_digests_differ():
+    one, other = (draft(text("x", config=config)) for config in ({"a": 1, "b": 1}, {"b": 1, "a": 1}))
+    assert not compare(one, one)
+    assert compare(one, other).changes[0].field == "order of keys"
+    assert compare(one, draft(text("x", config={"a": True, "b": 1})))
+
+
+def test_with_inputs_a_diff_compares_what_is_rendered():
+    assert not compare(draft("{{ x }}"), draft("{{ x|lower }}"), {"x": "a"})
+    assert "-A\n+a" in str(compare(draft("{{ x }}"), draft("{{ x|lower }}"), {"x": "A"}))
