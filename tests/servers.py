@@ -92,6 +92,10 @@ class Postgres:
             cursor = connection.execute(statement)
             return cursor.fetchall() if cursor.description else None
 
+    def analyse(self):
+        for (database,) in self.sql("SELECT datname FROM pg_database WHERE NOT datistemplate"):
+            self.sql("VACUUM ANALYZE", database)
+
     def new_database(self):
         """Return the URL of an empty database that sorts like a language, as most real ones do."""
         name = f"db{next(self._numbers)}"

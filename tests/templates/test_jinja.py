@@ -37,10 +37,10 @@ VALUES = {
     "source",
     [
         "{% extends 'middle' %}{% block a %}{{ super() }}+{{ super.super() }}{{ self.b() }}{% endblock %}",
-        "{% extends 'base' %}{% set own = n %}{% block b %}{{ own }}{% block inner %}i{% endblock %}{% endblock %}",
+        "{% extends 'base' %}{% set own = n %}{% block b %}{{ own }}{% block c %}i{% endblock %}{% endblock %}",
         "{% import 'macros' as m %}{% from 'macros' import row as r %}{{ m.row(1) }}{{ r(2, mark='*') }}{{ m.version }}",
         "{% for item in d.z %}{% include 'part' %}{% endfor %}",
-        "{% for r in rows if r.n > 1 %}{{ loop.revindex }}{{ r['s'] }}{% else %}none{% endfor %}",
+        "{% for r in rows if r.n > 1 %}{{ loop.length }}{{ r['s'] }}{% else %}none{% endfor %}",
         "{% for x in [[1, [2]], 3] recursive %}{{ loop(x) if x is iterable else x }}{% endfor %}",
         "{% for k, v in d.items() %}{{ k }}={{ v }}{{ loop.cycle(';', '.') }}{% endfor %}{{ rows[0]['items'] }}",
         "{% set l = [] %}{% for r in rows %}{% set _ = l.append(r.n) %}{% endfor %}{{ l.extend([3]) or l }}",

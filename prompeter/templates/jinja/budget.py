@@ -1,7 +1,8 @@
 """What one render may still spend: loop steps, memory and processor time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
+from itertools import islice
 from sys import getsizeof
 from time import monotonic, thread_time
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ T = TypeVar("T")
 
 INTEGER_BITS = 16_384  # more than Python will print
 _REVIEW_SECONDS = 0.02
+_BATCH = 4096
 
 
 class Budget:
@@ -61,7 +63,8 @@ def step(size: int) -> bool:
     budget = _current()
     budget.steps -= 1
     budget.memory -= size
-    if budget.steps < 0 or monotonic() > budget.review_at:
+    # Whatever is slow within a turn looks at the clock itself.
+    if budget.steps < 0 or (not budget.steps & 63 and monotonic() > budget.review_at):
         budget.review()
     return True
 
@@ -93,10 +96,22 @@ def allow_bits(bits: int) -> None:
         raise RenderError(f"a number passes the limit of {INTEGER_BITS:,} bits")
 
 
-def emit(parts: list[str]) -> str:
-    """Join a render's final output."""
+def joined(parts: Iterable[str], room: int = limits.RENDER_SIZE) -> str:
+    """Join output a batch at a time, so that too much is noticed before it is all there."""
+    remaining, batches = iter(parts), []
+    while True:
+        batch = list(islice(remaining, _BATCH))
+        room -= sum(map(len, batch))
+        if room < 0:
+            raise RenderError(limits.RENDER_TOO_LARGE)
+        batches.append("".join(batch))
+        if len(batch) < _BATCH:
+            return "".join(batches)
+
+
+def emit(parts: Iterable[str]) -> str:
+    """Join a render's final output. The messages of a chat share the limit."""
     budget = _current()
-    budget.text -= sum(map(len, parts))
-    if budget.text < 0:
-        raise RenderError(limits.RENDER_TOO_LARGE)
-    return "".join(parts)
+    text = joined(parts, budget.text)
+    budget.text -= len(text)
+    return text

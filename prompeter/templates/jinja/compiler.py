@@ -75,7 +75,7 @@ def _guard_statement(node: nodes.Node) -> nodes.Node:
     match node:
         case nodes.Output():
             node.nodes = [
-                n if isinstance(n, nodes.TemplateData) else guard("show", n, line=n.lineno) for n in node.nodes
+                n if isinstance(n, nodes.TemplateData) else guard("output", n, line=n.lineno) for n in node.nodes
             ]
         case nodes.For():
             step = guard("step", nodes.Const(_output_size(node)), line=node.lineno)
@@ -83,6 +83,8 @@ def _guard_statement(node: nodes.Node) -> nodes.Node:
                 node.test = nodes.And(step, node.test, lineno=node.lineno)
             else:
                 node.body.insert(0, nodes.ExprStmt(step, lineno=node.lineno))
+        case nodes.Block() if _output_size(node) <= _CALL:
+            pass  # the template or the call that leads here has paid
         case nodes.Template() | nodes.Block() | nodes.Macro() | nodes.CallBlock() if node.body:
             entry = guard("spend", nodes.Const(_CALL + _output_size(node)), line=node.lineno)
             # After an extends, since Jinja knows the base for certain only when that comes first.
@@ -111,11 +113,16 @@ class _Generator(CodeGenerator):
 
     def visit_Call(self, node: nodes.Call, frame: Frame, forward_caller: bool = False) -> None:
         if not isinstance(node.node, nodes.EnvironmentAttribute):
-            super().visit_Call(node, frame, forward_caller=forward_caller)
-        elif node.node.name == "show":
+            self.write("environment.call(context, ")
+            self.visit(node.node, frame)
+            self.signature(node, frame, {"caller": "caller"} if forward_caller else None)
+            self.write(")")
+        elif node.node.name in ("show", "output"):
             self.write("(_v if type(_v := ")
             self.visit(node.args[0], frame)
-            self.write(") is str else environment.show(_v))")
+            # Jinja puts str() around output, and what is not buffered is counted as it comes.
+            counted = node.node.name == "output" and frame.buffer is None
+            self.write(f") is str{' or type(_v) is int' * counted} else environment.show(_v))")
         else:
             self.write(f"environment.{node.node.name}(")
             if node.args:  # `signature` puts a comma before every argument

@@ -6,6 +6,7 @@ from traceback import walk_tb
 from typing import Any
 
 from jinja2 import Template, nodes
+from jinja2.runtime import Context
 
 from prompeter.errors import PrompeterError, RenderError, did_you_mean, quoted
 from prompeter.templates.body import Body, Need, Path, PlainBody
@@ -61,7 +62,7 @@ class JinjaBody(Body):
 
     @staticmethod
     def _run(template: Template, values: Any) -> str:
-        return emit(list(template.root_render_func(template.new_context(values, True))))
+        return emit(template.root_render_func(Context(template.environment, values, None, template.blocks)))
 
     def _describe(self, error: Exception) -> str:
         if isinstance(error, RecursionError):
@@ -105,6 +106,8 @@ class JinjaBody(Body):
         return self._analysis.needs
 
     def verify(self, filters: Iterable[str]) -> None:
+        if self._source.only_prints_names():  # nothing in that can fail, and compiling is most of a publish
+            return
         self._verify_names({*FILTERS, *self._supplied, *filters})
         self._verify_blocks()
         _ = self._compiled, self._analysis

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 from jinja2 import StrictUndefined, Template, Undefined, UndefinedError
 from jinja2.environment import TemplateModule
 from jinja2.filters import FILTERS as DEFAULT_FILTERS
-from jinja2.runtime import Context
+from jinja2.runtime import BlockReference, Context, Macro
 from jinja2.sandbox import SandboxedEnvironment, SandboxedFormatter
 from jinja2.tests import TESTS as DEFAULT_TESTS
 from jinja2.utils import Cycler, Joiner, Namespace, missing
@@ -120,6 +120,10 @@ class Compiled(Template):
         # Jinja keeps an imported module, and any list in it would carry state from render to render.
         return self.make_module()
 
+    def make_module(self, vars: Any = None, shared: bool = False, locals: Any = None) -> TemplateModule:
+        context = self.new_context(vars, shared, locals)
+        return TemplateModule(self, context, [Sandbox.concat(self.root_render_func(context))])
+
 
 class Sandbox(SandboxedEnvironment):
     """One per template, since each version has its own set of dependencies."""
@@ -174,12 +178,12 @@ class Sandbox(SandboxedEnvironment):
         return None
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if type(function) is BlockReference or type(function) is Macro:  # these charge for themselves
+            return function(*args, **kwargs)
         owner = function.__self__ if type(function) in (BuiltinFunctionType, MethodType) else None
         is_text = isinstance(owner, str) or (isinstance(owner, type) and issubclass(owner, str))
         if not (is_text or type(function) is BuiltinFunctionType):
             return keep(super().call(context, function, *args, **kwargs))
-        kwargs.pop("_loop_vars", None)
-        kwargs.pop("_block_vars", None)
         name = function.__name__
         if name in _STORES or name in _LOOKUPS:
             spend(4 * costs.ITEM)
@@ -202,19 +206,15 @@ class Sandbox(SandboxedEnvironment):
 
     @staticmethod
     def concat(parts: Iterable[str]) -> str:
-        listed = list(parts)
-        allow(sum(map(len, listed)))
-        return keep("".join(listed))
+        return keep(budget.joined(parts))
 
     @staticmethod
     def show(value: Any) -> str:
-        if type(value) is int or type(value) is float:
-            text = str(value)
-            if len(text) > 24:
-                spend(len(text))
-            return text
-        printed_size(value)
-        return keep(str(value))
+        if type(value) is not int:
+            printed_size(value)
+        text = str(value)
+        spend(getsizeof(text))
+        return text
 
     @staticmethod
     def show_plain(value: Any, name: str) -> str:

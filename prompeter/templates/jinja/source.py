@@ -87,6 +87,16 @@ class Source:
                 elif call.node.name == "lipsum":
                     raise refuse("lipsum() is random, and a version must always render alike.", call.lineno)
 
+    def only_prints_names(self) -> bool:
+        return all(
+            isinstance(node, nodes.Output)
+            and all(
+                isinstance(part, nodes.TemplateData) or (isinstance(part, nodes.Name) and part.name != "super")
+                for part in node.nodes
+            )
+            for node in self.tree.body
+        )
+
     def unprinted_line(self) -> int | None:
         """Return where a child has text outside its blocks."""
         statements = dropwhile(lambda node: not isinstance(node, nodes.Extends), self.tree.body)

@@ -1,0 +1,1 @@
+"""Prompeter beside its peers, and at scale. See docs/performance.md."""

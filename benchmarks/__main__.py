@@ -1,0 +1,29 @@
+"""`python -m benchmarks [rendering] [registries] [scale] [features]`; all of them by default."""
+
+import sys
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.features import features
+from benchmarks.peers import registries, rendering
+from benchmarks.scale import scale
+from tests.servers import Postgres
+
+
+def main(chosen: list[str]) -> None:
+    with TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        if "rendering" in chosen:
+            rendering(scratch)
+        files = (f"sqlite:///{scratch}/{number}.db" for number in count())
+        for part in (registries, scale):
+            if part.__name__ in chosen:
+                part(scratch, "SQLite", files.__next__, lambda: None)
+                with Postgres(durable=True) as server:
+                    part(scratch, "PostgreSQL", server.new_database, server.analyse)
+        if "features" in chosen:
+            features(scratch)
+
+
+main(sys.argv[1:] or ["rendering", "registries", "scale", "features"])

@@ -1,0 +1,92 @@
+"""Each feature on large inputs, through the library and through the CLI, on SQLite."""
+
+import random
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import chdir
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+
+from benchmarks import workloads as w
+from benchmarks.report import duration, heading, row
+from prompeter import LockFile, Registry, load_lock
+
+CHILDREN = [f"agents/child{number}" for number in range(500)]
+
+
+def _write_files(base: str) -> None:
+    Path("prompts/agents").mkdir(parents=True, exist_ok=True)
+    Path("prompts/base.jinja2").write_text(base + w.BLOCKS["base"])
+    for number, name in enumerate(CHILDREN):
+        Path(f"prompts/{name}.jinja2").write_text(w.BLOCKS["child"].replace("Tables:", w.text(number)))
+    dice = random.Random(0)
+    lines = [w.prose(dice, 100) + " {{ who }}" * (number % 25 == 0) for number in range(2500)]
+    Path("big.md").write_text("\n".join(lines))
+    Path("big2.md").write_text("\n".join(line.upper() if n % 100 == 1 else line for n, line in enumerate(lines)))
+
+
+def _process(*arguments: str) -> None:
+    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+    if done.returncode > 1 or "Error" in done.stderr:
+        raise SystemExit(done.stderr)
+
+
+def _time_in_turn(works: list[Callable[[], object]], turns: int = 3) -> list[float]:
+    """Return each work's median. Every run starts from the same files, and the last run's changes stay."""
+    kept = [Path(name) for name in ("prompeter.db", "prompeter.lock")]
+    before = {path: path.read_bytes() for path in kept if path.exists()}
+    times: list[list[float]] = [[] for _ in works]
+    for index, work in list(enumerate(works)) * turns:
+        shutil.rmtree("out", ignore_errors=True)
+        for path in kept:
+            path.unlink(missing_ok=True)
+        for path, content in before.items():
+            path.write_bytes(content)
+        start = perf_counter()
+        work()
+        times[index].append(perf_counter() - start)
+    return list(map(median, times))
+
+
+def _both(work: str, library: Callable[[Registry], object], command: str | None) -> None:
+    times = _time_in_turn(
+        [lambda: library(Registry()), *([lambda: _process("-m", "prompeter", *command.split())] if command else [])]
+    )
+    row((work, *map(duration, times), *[""] * (command is None)))
+
+
+def features(scratch: Path) -> None:
+    (folder := scratch / "features").mkdir()
+    with chdir(folder):
+        heading("Work", "Library", "CLI, in a new process")
+        bare, helped = _time_in_turn(
+            [lambda: _process("-c", "import click"), lambda: _process("-m", "prompeter", "--help")], 15
+        )
+        row((f"`--help` (`import click` takes {duration(bare)})", "", f"{duration(helped)}, {helped / bare:.1f}×"))
+        _write_files("")
+        _both("Check a base with 500 children", lambda r: r.check("prompts"), "check prompts")
+        _both("Import and label them", lambda r: r.import_files("prompts", label="live"), "import prompts --label live")
+        refs = [f"{name}@live" for name in CHILDREN]
+        _both("Lock the 500", lambda r: LockFile().add(r, *refs), f"lock add {' '.join(refs)}")
+        _both("Load that lock file", lambda r: load_lock(), None)
+        _both("Check it", lambda r: LockFile().check(r), "lock check")
+        _both("Write its types", lambda r: LockFile().write_types("typed.py"), "lock types -o typed.py")
+        _write_files("Changed. ")
+        _both("Status after the base changed", lambda r: r.status("prompts"), "status prompts")
+        _both(
+            "Import that, through the gate",
+            lambda r: r.import_files("prompts", label="live"),
+            "import prompts --label live",
+        )
+        _both("Update the lock file", lambda r: LockFile().update(r), "lock update")
+        _both("Roll back the 500", lambda r: r.rollback("live", *CHILDREN), f"rollback live {' '.join(CHILDREN)}")
+        _both("List the dependents", lambda r: r.dependents("base"), "dependents base")
+        _both("Get them as a prompt set", lambda r: r.prompt_set("agents", label="live"), None)
+        _both("Export them", lambda r: r.export("out"), "export out")
+        _both("Import a 250 KB prompt", lambda r: r.import_files("big.md"), "import big.md")
+        _both("Get and render it", lambda r: r.get("big").render(who="me"), "render big --var who=me")
+        _both("Diff it with an edited file", lambda r: str(r.diff("big", "big2.md")), "diff big big2.md")
+        _both("Purge it", lambda r: r.purge("big"), "purge big --yes")

@@ -1,0 +1,147 @@
+"""Runs each piece of work on our side and on the peers', in turns, and prints the ratios."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from benchmarks.report import duration, heading, row
+
+ROOT = Path(__file__).parent.parent
+TURNS = 9
+
+_ENVIRONMENTS = {
+    "mlflow": [["mlflow==3.19.*", "psycopg[binary]"]],
+    "engines": [["minijinja", "jinja2", "langfuse"]],
+    "original": [["--no-deps", "prompeter==0.0.3"], ["pydantic", "ruamel.yaml"]],
+}
+_SIDES = {
+    "Ours": (None, "Prompeter"),
+    "OursInJinja": (None, "Prompeter"),
+    "MLflow": ("mlflow", "MLflow"),
+    "MiniJinja": ("engines", "minijinja"),
+    "Jinja2": ("engines", "Jinja2"),
+    "SandboxedJinja2": ("engines", "sandboxed Jinja2"),
+    "Langfuse": ("engines", "Langfuse"),
+    "Original": ("original", "Prompeter 0.0.3"),
+}
+_QUIET = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "DO_NOT_TRACK": "true",
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    "PYTHONWARNINGS": "ignore",
+}
+_QUIET |= {"LANGFUSE_TRACING_ENABLED": "false", "LANGFUSE_HOST": "http://127.0.0.1:9"}
+
+Ask = Callable[[str, list[Any]], tuple[float, str]]
+
+
+def _python(environment: str | None) -> Path:
+    if environment is None:
+        return Path(sys.executable)
+    folder = ROOT / ".venv-bench" / environment
+    if not (folder / ".installed").exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        for arguments in _ENVIRONMENTS[environment]:
+            subprocess.run([folder / "bin/pip", "install", "--quiet", *arguments], check=True, stdout=sys.stderr)
+        (folder / ".installed").touch()
+    return folder / "bin/python"
+
+
+@contextmanager
+def _side(name: str, scratch: Path) -> Iterator[Ask]:
+    # Each side sees the benchmarks through a link, and not this checkout's `prompeter` beside them.
+    (folder := scratch / name).mkdir(exist_ok=True)
+    if not (folder / "benchmarks").exists():
+        (folder / "benchmarks").symlink_to(ROOT / "benchmarks")
+    command = [_python(_SIDES[name][0]), "-m", "benchmarks.sides", name]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, cwd=folder, env=os.environ | _QUIET, stdin=pipe, stdout=pipe, text=True) as process:
+
+        def ask(method: str, arguments: list[Any]) -> tuple[float, str]:
+            assert process.stdin and process.stdout
+            print(json.dumps([method, arguments]), file=process.stdin, flush=True)
+            seconds, results = json.loads(process.stdout.readline())
+            return seconds, results
+
+        yield ask
+
+
+def _measure(sides: dict[str, Ask], method: str, *arguments: Any, turns: int = TURNS) -> dict[str, float]:
+    """Return each side's median. A callable argument is called anew for each side and turn."""
+    times: dict[str, list[float]] = {name: [] for name in sides}
+    for turn in range(turns):
+        results = set()
+        for name in list(sides)[:: -1 if turn % 2 else 1]:
+            seconds, result = sides[name](method, [turn, *(a() if callable(a) else a for a in arguments)])
+            times[name].append(seconds)
+            results.add(result)
+        if len(results) > 1:
+            raise SystemExit(f"the sides disagree about {method}")
+    return {name: median(seconds) for name, seconds in times.items()}
+
+
+def _report(work: str, times: dict[str, float], peer: str, target: float | None, ours: str = "Ours") -> None:
+    ratio = times[peer] / times[ours]
+    verdict = "" if target is None else f"{target:g}×" + ("" if ratio >= target else ", missed")
+    shown = f"{ratio:.{0 if ratio >= 20 else 1 if ratio >= 1 else 2}f}×" + ("" if ratio >= 1 else " (the peer wins)")
+    row((work, duration(times[ours]), f"{_SIDES[peer][1]} {duration(times[peer])}", shown, verdict))
+
+
+def rendering(scratch: Path) -> None:
+    heading("Work", "Prompeter", "Peer", "Ratio", "Target")
+    with ExitStack() as stack:
+        started = {name: stack.enter_context(_side(name, scratch)) for name in _SIDES if name != "MLflow"}
+
+        def measure(names: str, method: str, *arguments: Any) -> dict[str, float]:
+            return _measure({name: started[name] for name in names.split()}, method, *arguments)
+
+        for size in ((2, 2), (5, 10), (100, 1000)):
+            work = "Sections, {}+{:,}".format(*size)
+            times = measure("Ours MiniJinja Jinja2 Original", "sections", *size)
+            _report(work, times, min(("MiniJinja", "Jinja2"), key=times.__getitem__), 2)
+            _report(work, times, "Original", 10)
+            _report(f"{work}, as messages", measure("Ours Original", "sections", *size, True), "Original", 10)
+        times = measure("Ours OursInJinja MiniJinja Langfuse SandboxedJinja2", "text")
+        _report("Three variables", times, "MiniJinja", 1)
+        _report("Three variables", times, "Langfuse", 2)
+        for peer in ("MiniJinja", "Langfuse", "SandboxedJinja2"):
+            _report("Three variables, `jinja2` syntax", times, peer, None, "OursInJinja")
+        times = measure("Ours SandboxedJinja2 MiniJinja", "blocks")
+        _report("Inherited blocks, 20 rows", times, "SandboxedJinja2", 2)
+        _report("Inherited blocks, 20 rows", times, "MiniJinja", None)
+
+
+def registries(scratch: Path, kind: str, new_database: Callable[[], str], analyse: Callable[[], None]) -> None:
+    heading(f"Work on {kind}", "Prompeter", "Peer", "Ratio", "Target")
+    with ExitStack() as stack:
+        sides = {name: stack.enter_context(_side(name, scratch)) for name in ("Ours", "OursInJinja", "MLflow")}
+
+        def run(
+            work: str,
+            targets: tuple[float, float],
+            method: str,
+            *arguments: Any,
+            jinja: bool = False,
+            turns: int = TURNS,
+        ) -> None:
+            chosen = {name: ask for name, ask in sides.items() if jinja or name != "OursInJinja"}
+            times = _measure(chosen, method, *arguments, turns=turns)
+            _report(work, times, "MLflow", targets[kind == "PostgreSQL"])
+            if jinja:
+                _report(f"{work}, `jinja2` syntax", times, "MLflow", None, "OursInJinja")
+
+        run("Publish 1,000", (50, 25), "bulk", new_database, jinja=True, turns=3)
+        analyse()
+        run("First load and render", (30, 10), "first_load", jinja=True)
+        run("Look up a label", (80, 20), "by_label")
+        run("Cached version", (10, 10), "cached")
+        run("Search two keywords, 50 of 1,000", (25, 10), "search")
+        run("Publish one", (6, 6), "publish_one", jinja=True)
+        run("New process", (6, 5), "cold_start", jinja=True, turns=5)
+        run("New process, from a lock file", (10, 10), "cold_start", True, turns=5)
