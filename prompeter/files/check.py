@@ -64,8 +64,5 @@ def _slips_in_text(template: WrittenTemplate) -> Iterator[Problem]:
             for name, at in {match[1]: match.start() for match in list(_SINGLE_BRACES.finditer(text))[19::-1]}.items():
                 message = f"{{{name}}} is sent as it stands. For an input, write {{{{ {name} }}}}."
                 yield Problem(message, field, text.count("\n", 0, at) + 1)
-        if template.syntax == "jinja2":
-            from prompeter.templates.jinja.source import parse
-
-            if line := parse(text).unprinted_line():
-                yield Problem("text outside the blocks of a child is never printed. Move it into one.", field, line)
+        if template.syntax == "jinja2" and (line := template.parsed()[field].unprinted_line()):
+            yield Problem("text outside the blocks of a child is never printed. Move it into one.", field, line)

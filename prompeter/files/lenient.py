@@ -6,7 +6,7 @@ from jinja2 import nodes
 
 from prompeter.errors import quoted
 from prompeter.templates.document import validate
-from prompeter.templates.jinja.source import parse
+from prompeter.templates.text import WrittenTemplate
 
 
 def blank_defaults(data: dict[str, Any]) -> list[str]:
@@ -17,15 +17,15 @@ def blank_defaults(data: dict[str, Any]) -> list[str]:
     if data.get("syntax") != "jinja2":
         return []
     template = validate(data)
-    if template.references():
+    if not isinstance(template, WrittenTemplate) or template.references():
         return []
     interface = template.build({}, {}).interface
-    trees = [parse(text).tree for _, text in template.wording()]
+    sources = template.parsed().values()
     # A default would turn these tests around.
     tested = {
         node.node.name
-        for tree in trees
-        for node in tree.find_all((nodes.Test, nodes.Filter))
+        for source in sources
+        for node in source.tree.find_all((nodes.Test, nodes.Filter))
         if isinstance(node, nodes.Test | nodes.Filter)
         and node.name in ("defined", "undefined", "default", "d")
         and isinstance(node.node, nodes.Name)
@@ -38,6 +38,6 @@ def blank_defaults(data: dict[str, Any]) -> list[str]:
     strict += [name + key for name, spec in interface.inputs.items() for key in spec.keys]
     if strict:
         notes.append(f"a missing {quoted(strict)} is an error here, where it printed nothing there.")
-    if any("tojson" in parse(text).filters for _, text in template.wording()):
+    if any("tojson" in source.filters for source in sources):
         notes.append("'tojson' keeps the order of keys here, and escapes nothing.")
     return notes

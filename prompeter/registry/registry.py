@@ -108,7 +108,7 @@ class Registry:
         For the next page, pass the last record as `after`.
         """
         with patience(SLOW_SECONDS):
-            return search.search(self._database, criteria, keywords)
+            return search.search(self._database, criteria, keywords, self._store.rarity)
 
     async def asearch(self, keywords: Words = None, **criteria: Unpack[Criteria]) -> list[VersionRecord]:
         """Like `search`, without blocking the event loop."""

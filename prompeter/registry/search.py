@@ -1,11 +1,12 @@
 """Finds versions by keyword, category, text, name and label."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import lru_cache
+from time import monotonic
 from typing import Any, NamedTuple, TypedDict
 
-from sqlalchemy import Integer, Select, bindparam, exists, false, func, or_, select, true, tuple_
+from sqlalchemy import Integer, bindparam, exists, false, func, or_, select, true, tuple_
 
 from prompeter import limits
 from prompeter.errors import PrompeterError, brief
@@ -29,6 +30,10 @@ _LAST_CHARACTER = "\U0010ffff"
 LABELS_OF_VERSION = (
     select(func.aggregate_strings(labels.c.label, " ")).where(same_version(labels, versions)).correlate(versions)
 ).scalar_subquery()
+
+_COUNTED = 1000
+_HOLDERS = select(keywords.c.version).where(keywords.c.keyword == bindparam("keyword"), keywords.c.is_latest == true())
+_COUNT = select(func.count()).select_from(_HOLDERS.limit(_COUNTED).subquery())
 
 
 class Criteria(TypedDict, total=False):
@@ -63,12 +68,16 @@ def searchable(text: str) -> str:
     return " ".join(fold(text).split())
 
 
-def search(reader: Reader, criteria: Criteria, words: Words = None) -> list[VersionRecord]:
+def search(
+    reader: Reader, criteria: Criteria, words: Words = None, rarity: "Rarity | None" = None
+) -> list[VersionRecord]:
     if unknown := criteria.keys() - Criteria.__annotations__.keys():
         raise TypeError(f"search() got an unexpected keyword argument {min(unknown)!r}")
     required = _keys("keywords", words)
     parameters = _parameters(criteria)
     required = list(dict.fromkeys([*required, *(fold(parameters[f]) for f in _FACETS if f in parameters)]))
+    if rarity and len(required) > 1:
+        required.sort(key=rarity)
     shape = _Shape(
         len(required), frozenset(parameters), bool(criteria.get("all_versions")), criteria.get("archived", False)
     )
@@ -145,59 +154,88 @@ def _has(leader: Any, condition: Any) -> Any:
     return exists().where(same_version(other, leader), condition(other.c.keyword))
 
 
-@lru_cache(maxsize=256)
-def _statement(shape: _Shape) -> Select[Any]:
-    given = shape.parameters
+def _lead(shape: _Shape) -> tuple[Any, Any, list[Any]]:
+    """Choose the table whose index is read in the order of the results; the others are only probed.
+
+    Returns it, what to select from, and the conditions on label, keywords and version that go with it.
+    """
     required: list[Any] = [bindparam(f"keyword{index}") for index in range(shape.required)]
-    # One table leads: its index is read in the order of the results, and the others are only probed.
     leader: Any
-    if "label" in given:
+    if "label" in shape.parameters:
         leader = labels.alias()
         conditions = [leader.c.label == bindparam("label")]
     elif required:
         leader = keywords.alias()
         conditions = [leader.c.keyword == required.pop(0)]
         conditions += [] if shape.all_versions else [leader.c.is_latest == true()]
+    elif shape.all_versions:
+        return versions, versions, []
     else:
-        leader = versions
-        conditions = [] if shape.all_versions else [versions.c.version == names.c.latest]
-    source = versions if leader is versions else leader.join(versions, same_version(leader, versions))
-    by_name = leader is versions and not shape.all_versions
-    key = names.c.name_key if by_name else leader.c.name_key
-
+        leader, conditions = select(names.c.name_key, names.c.latest.label("version")).subquery(), []
     conditions += [_has(leader, keyword.__eq__) for keyword in required]
-    if "any_keywords" in given:
-        conditions.append(_has(leader, lambda keyword: keyword.in_(bindparam("any_keywords", expanding=True))))
-    if "without" in given:
-        conditions.append(~_has(leader, lambda keyword: keyword.in_(bindparam("without", expanding=True))))
-    conditions += [
-        versions.c[column] == bindparam(column)
-        for column in ("task", "style", "language", "version")
-        if column in given
-    ]
-    if "text" in given:  # `replace` is spelt alike in both databases, and knows no wildcards
-        haystacks = (names.c.name_key, versions.c.search_text)
-        conditions.append(or_(*(func.replace(text, bindparam("text"), "") != text for text in haystacks)))
-    if "key" in given:
-        conditions.append(key == bindparam("key"))
-    if "start" in given:
-        conditions += [key >= bindparam("start"), key < bindparam("end")]
-    if "after_version" in given:
-        conditions.append(tuple_(key, leader.c.version) > tuple_(bindparam("after_key"), bindparam("after_version")))
-    elif "after_key" in given:
-        conditions.append(key > bindparam("after_key"))
-    if shape.archived is not None:
-        conditions.append(names.c.archived == (true() if shape.archived else false()))
+    return leader, leader.join(versions, same_version(leader, versions)), conditions
 
+
+def _of_name(column: Any) -> Any:
+    # A subquery, since a join would double the time that PostgreSQL takes to plan a search.
+    return select(column).where(names.c.name_key == versions.c.name_key).correlate(versions).scalar_subquery()
+
+
+def _conditions(leader: Any, given: frozenset[str]) -> Iterator[Any]:
+    key = leader.c.name_key
+    if "any_keywords" in given:
+        yield _has(leader, lambda keyword: keyword.in_(bindparam("any_keywords", expanding=True)))
+    if "without" in given:
+        yield ~_has(leader, lambda keyword: keyword.in_(bindparam("without", expanding=True)))
+    for column in ("task", "style", "language", "version"):
+        if column in given:
+            yield versions.c[column] == bindparam(column)
+    if "text" in given:  # `replace` is spelt alike in both databases, and knows no wildcards
+        yield or_(*(func.replace(text, bindparam("text"), "") != text for text in (key, versions.c.search_text)))
+    if "key" in given:
+        yield key == bindparam("key")
+    if "start" in given:
+        yield (key >= bindparam("start")) & (key < bindparam("end"))
+    if "after_version" in given:
+        yield tuple_(key, leader.c.version) > tuple_(bindparam("after_key"), bindparam("after_version"))
+    elif "after_key" in given:
+        yield key > bindparam("after_key")
+
+
+@lru_cache(maxsize=256)
+def _statement(shape: _Shape) -> Any:
+    leader, source, conditions = _lead(shape)
+    conditions += _conditions(leader, shape.parameters)
+    archived = _of_name(names.c.archived)
+    if shape.archived is not None:
+        wanted = true() if shape.archived else false()
+        conditions.append(archived == wanted)
+        archived = wanted
     v = versions.c
-    statement: Any = (
-        select(names.c.name, v.version, v.digest, v.kind, v.description, v.keywords, LABELS_OF_VERSION)
-        .add_columns(v.task, v.style, v.language, names.c.archived, v.author, v.message, v.created_at)
-        .select_from(source.join(names, names.c.name_key == leader.c.name_key))
+    statement = (
+        select(_of_name(names.c.name), v.version, v.digest, v.kind, v.description, v.keywords, LABELS_OF_VERSION)
+        .add_columns(v.task, v.style, v.language, archived, v.author, v.message, v.created_at)
+        .select_from(source)
         .where(*conditions)
-        .order_by(key, *([leader.c.version] if shape.all_versions else []))
+        .order_by(leader.c.name_key, *([leader.c.version] if shape.all_versions else []))
     )
-    return statement.limit(bindparam("limit", type_=Integer)) if "limit" in given else statement  # type: ignore[no-any-return]
+    return statement.limit(bindparam("limit", type_=Integer)) if "limit" in shape.parameters else statement
+
+
+class Rarity:
+    """Roughly how many names have a keyword, so that the rarest can lead. A stale count costs only time."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._counts: dict[str, int] = {}
+        self._expires = 0.0
+
+    def __call__(self, keyword: str) -> int:
+        if monotonic() > self._expires or len(self._counts) > _COUNTED:
+            self._counts, self._expires = {}, monotonic() + 60
+        if (count := self._counts.get(keyword)) is None:
+            count = self._counts[keyword] = self._reader.rows(_COUNT, {"keyword": keyword})[0][0]
+        return int(count)
 
 
 def _records(rows: Iterable[Any]) -> list[VersionRecord]:

@@ -14,6 +14,7 @@ from prompeter.registry.answers import Answers
 from prompeter.registry.database import Database, Nothing, Reader, Transaction
 from prompeter.registry.loading import Loader
 from prompeter.registry.records import Signature
+from prompeter.registry.search import Rarity
 
 
 class Store:
@@ -21,6 +22,7 @@ class Store:
         self.options = options
         self.database = Database(db)
         self.loader = Loader(options)
+        self.rarity = Rarity(self.database)
         self.answers = Answers(self.database, self.loader, label_ttl)
 
     def reader(self) -> Reader:

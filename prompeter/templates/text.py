@@ -1,7 +1,7 @@
 """Text and chat templates."""
 
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, cast
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -24,21 +24,36 @@ Role = Annotated[Literal["system", "developer", "user", "assistant", "tool"], Be
 class WrittenTemplate(Template):
     """A template whose texts are written in a syntax."""
 
+    __slots__ = ("_parsed",)
+
     syntax: Annotated[Syntax, BeforeValidator(_lower)] = "jinja2"
 
     def references(self) -> list[Reference]:
-        found = []
+        if self.syntax != "jinja2":
+            self.parsed()
+            return []
+        sources = self.parsed().items()
+        return [Reference(target, line, field) for field, s in sources for target, line in s.references.items()]
+
+    def parsed(self) -> dict[errors.Field, Any]:
+        """Return each text as a Jinja source or, in the other syntaxes, as literals and names in turn."""
+        try:
+            return cast("dict[errors.Field, Any]", object.__getattribute__(self, "_parsed"))
+        except AttributeError:
+            pass
+        parsed: dict[errors.Field, Any] = {}
         for field, text in self.wording():
             try:
                 if self.syntax == "jinja2":
                     from prompeter.templates.jinja.source import parse
 
-                    found += [Reference(target, line, field) for target, line in parse(text).references.items()]
-                elif self.syntax == "format":
-                    split(text, self.syntax)
+                    parsed[field] = parse(text)
+                else:
+                    parsed[field] = split(text, self.syntax)
             except errors.TemplateError as error:
                 raise error.within(field=field) from None
-        return found
+        object.__setattr__(self, "_parsed", parsed)
+        return parsed
 
 
 class TextTemplate(WrittenTemplate):

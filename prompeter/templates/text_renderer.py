@@ -13,7 +13,6 @@ from prompeter.templates.body import Body, Need, Path, PlainBody
 from prompeter.templates.inputs import Declared, MissingInputError, missing_inputs
 from prompeter.templates.items import as_list
 from prompeter.templates.renderer import Interface, Renderer, transcript
-from prompeter.templates.syntaxes import split
 from prompeter.templates.values import Filters, Message, Values, fresh
 
 if TYPE_CHECKING:
@@ -27,18 +26,14 @@ class _WrittenRenderer(Renderer):
         self._jinja = template.syntax == "jinja2"
         linked = _text_renderers(template, links) if self._jinja else {}
         self.declared: Declared = Declared(template.inputs, [other.declared for other in linked.values()])
-        self.bodies: dict[Field, Body] = {}
-        for field, text in template.wording():
-            try:
-                if self._jinja:
-                    from prompeter.templates.jinja.program import JinjaBody
+        self.bodies: dict[Field, Body]
+        if self._jinja:
+            from prompeter.templates.jinja.program import JinjaBody
 
-                    bodies = {target: other.body for target, other in linked.items()}
-                    self.bodies[field] = JinjaBody(text, bodies, self.declared, filters)
-                else:
-                    self.bodies[field] = PlainBody(split(text, template.syntax), self.declared)
-            except TemplateError as error:
-                raise error.within(field=field) from None
+            bodies = {target: other.body for target, other in linked.items()}
+            self.bodies = {f: JinjaBody(s, bodies, self.declared, filters) for f, s in template.parsed().items()}
+        else:
+            self.bodies = {field: PlainBody(pieces, self.declared) for field, pieces in template.parsed().items()}
 
     def _missing(self, first: MissingInputError, values: Values) -> RenderError:
         inputs = self.interface.inputs

@@ -156,4 +156,4 @@ def test_the_number_of_statements_does_not_grow_with_the_work(registry):
     assert count(registry.publish_many, {f"n{n}": plain("x", keywords=["k", "l"]) for n in range(300)}) == 6
     assert [count(registry.get, "a@1") for _ in range(2)] == [1, 0]
     assert [count(registry.get, "a@production") for _ in range(2)] == [1, 1]
-    assert count(registry.search, ["k", "l"]) == 1
+    assert [count(registry.search, ["k", "l"]) for _ in range(2)] == [3, 1]

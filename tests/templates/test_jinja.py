@@ -38,7 +38,7 @@ VALUES = {
     [
         "{% extends 'middle' %}{% block a %}{{ super() }}+{{ super.super() }}{{ self.b() }}{% endblock %}",
         "{% extends 'base' %}{% set own = n %}{% block b %}{{ own }}{% block c %}i{% endblock %}{% endblock %}",
-        "{% import 'macros' as m %}{% from 'macros' import row as r %}{{ m.row(1) }}{{ r(2, mark='*') }}{{ m.version }}",
+        "{% import 'macros' as m %}{% from 'macros' import row as r %}{{ m.row(1) }}{{ r(2,mark='*') }}{{ m.version }}",
         "{% for item in d.z %}{% include 'part' %}{% endfor %}",
         "{% for r in rows if r.n > 1 %}{{ loop.length }}{{ r['s'] }}{% else %}none{% endfor %}",
         "{% for x in [[1, [2]], 3] recursive %}{{ loop(x) if x is iterable else x }}{% endfor %}",

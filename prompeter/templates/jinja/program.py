@@ -16,13 +16,13 @@ from prompeter.templates.jinja.budget import emit, within_budget
 from prompeter.templates.jinja.compiler import compile_source
 from prompeter.templates.jinja.preview import Placeholder
 from prompeter.templates.jinja.sandbox import FILTERS, TESTS
-from prompeter.templates.jinja.source import TOO_DEEP, Source, descendants, from_pieces, is_blank, parse, refuse
+from prompeter.templates.jinja.source import TOO_DEEP, Source, descendants, from_pieces, is_blank, refuse
 from prompeter.templates.values import Filters, Values, fresh
 
 
 class JinjaBody(Body):
-    def __init__(self, text: str | Source, links: Mapping[str, Body], declared: Declared, filters: Filters) -> None:
-        self._source = source = parse(text) if isinstance(text, str) else text
+    def __init__(self, source: Source, links: Mapping[str, Body], declared: Declared, filters: Filters) -> None:
+        self._source = source
         self._links = {target: _as_jinja(links[target]) for target in source.references}
         self._defaults = declared.defaults
         self._supplied = filters

@@ -1,7 +1,6 @@
 """Parses Jinja text and notes what it names. Parsing evaluates nothing, so it is safe on any text."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import dropwhile
 
 from jinja2 import Environment, TemplateSyntaxError, nodes
@@ -135,7 +134,6 @@ def imported_names(node: nodes.Node) -> list[str]:
     return [node.target] if isinstance(node, nodes.Import) else []
 
 
-@lru_cache(maxsize=32)  # a publish asks for the references first, and for the tree soon after
 def parse(text: str) -> Source:
     try:
         return Source(_PARSER.parse(text), text)
