@@ -5,6 +5,9 @@ from typing import Any, NoReturn
 
 from prompeter import limits
 from prompeter.errors import Problem, TemplateError, brief
+from prompeter.files import yaml_reader
+
+_USUAL_MEND = "JSON takes double quotes, and no comments or trailing commas."
 
 
 def load(text: str) -> Any:
@@ -24,7 +27,7 @@ def load(text: str) -> Any:
     try:
         return json.loads(text, object_pairs_hook=mapping, parse_constant=constant)
     except json.JSONDecodeError as error:
-        mend = "JSON takes double quotes, and no comments or trailing commas."
+        mend = yaml_reader.pasting_fault(text, error.lineno - 1) or _USUAL_MEND
         raise TemplateError(Problem(f"invalid JSON: {error.msg}. {mend}", line=error.lineno)) from None
     except RecursionError:
         raise TemplateError(limits.NESTED_TOO_DEEPLY) from None
@@ -34,8 +37,6 @@ def load(text: str) -> Any:
 
 def _repeat(text: str) -> int | None:
     """Find the line of a repeated key. `json` does not say, but most JSON also parses as YAML."""
-    from prompeter.files import yaml_reader
-
     try:
         yaml_reader.load(text)
     except TemplateError as error:

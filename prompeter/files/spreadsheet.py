@@ -24,6 +24,8 @@ def read_sheet(path: Path, text: str, reading: Reading) -> tuple[list[Entry], li
     """Return the valid rows, and the problems of the others."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.FILE_SIZE))
     header, rows = _table(path, text, reading)
+    if not rows:
+        raise NotATemplateError(Problem("the sheet has a header and no rows.", source=str(path)))
     names = _Names([cells[header.index(_heading(reading.name_column))].strip() for _, cells in rows])
     entries, problems = [], []
     for line, cells in rows:

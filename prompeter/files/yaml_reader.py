@@ -197,13 +197,25 @@ def _syntax_error(text: str, error: yaml.MarkedYAMLError) -> TemplateError:
     line = lines[number][:1000]
     if "nesting depth" in (error.problem or ""):  # the scanner runs ahead of our own count
         return TemplateError(Problem(limits.NESTED_TOO_DEEPLY, line=number + 1))
-    if re.search(r"(:|^\s*-)\s+\{", line) and not line.rstrip().endswith(","):
+    if pasted := pasting_fault(text, number):
+        mend = pasted
+    elif re.search(r"(:|^\s*-)\s+\{", line) and not line.rstrip().endswith(","):
         mend = _NEEDS_QUOTES.capitalize()
     elif "\t" in line[: len(line) - len(line.lstrip())]:
         mend = "Indent with spaces, not tabs."
     else:
         mend = "Check the indentation and the quotes; a text with ': ' in it needs quotes or a '|' block."
     return TemplateError(Problem(f"invalid YAML: {error.problem}. {mend}", line=number + 1))
+
+
+def pasting_fault(text: str, line: int) -> str | None:
+    """Name what a copy from a web page or a chat has left at or just above a line, counted from 0."""
+    nearby = "\n".join(text.split("\n", line + 1)[max(line - 1, 0) : line + 1])
+    if re.search(r"^```", nearby, re.MULTILINE):
+        return "Remove the ``` lines around it."
+    if re.search(r"(^|:) *\xa0", nearby, re.MULTILINE):
+        return "Replace the no-break space there with a plain one."
+    return None
 
 
 def locate(text: str, problem: Problem) -> int | None:

@@ -60,6 +60,7 @@ def test_a_cell_may_be_long(local):
         ("title,text\na,b\n", "found 'title', 'text'. Choose them with --name-column"),
         ("name,prompt\na,Hello, you\n", "sheet.csv:2: this row has more cells"),
         ('name,prompt\na,"open\nb,c\n', "sheet.csv:2: invalid CSV"),
+        ("name,prompt\n", "no rows"),
         ("name,prompt\na,\n", "sheet.csv:2: the row 'a' has no prompt"),
         ("name,prompt,Prompt\na,b,c\n", "stands twice"),
         ("name,prompt\na,{% if x %}\n", "sheet.csv:2: .*--syntax"),
