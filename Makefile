@@ -14,9 +14,9 @@ lint: .venv/.dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# The fault and property tests in their long form.
+# The suite, with the fault and property tests in their long form.
 stress: .venv/.dev-installed
-	PROMPETER_STRESS=1 $(BIN)/pytest -n 2 tests/faults
+	PROMPETER_STRESS=1 $(BIN)/pytest -n 2
 
 # Moving in from the real MLflow and langchain-core.
 test-peers: .venv-peers/.installed

@@ -30,7 +30,7 @@ def _write_files(base: str) -> None:
 
 def _process(*arguments: str) -> None:
     done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
-    if done.returncode > 1 or "Error" in done.stderr:
+    if done.returncode > (arguments[2:3] in (("status",), ("diff",))) or "Error" in done.stderr:
         raise SystemExit(done.stderr)
 
 

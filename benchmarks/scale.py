@@ -72,6 +72,7 @@ _SMALL_WORK: dict[str, Callable[[Registry, int], object]] = {
     "Page of 50, common keyword": lambda r, n: r.search(["k0"], limit=50, after=_name(n)),
     "Page of 50, two common keywords": lambda r, n: r.search(["k0", "k1"], limit=50),
     "Page of 10, common and rare keyword": lambda r, n: r.search(["k0", f"k{30 + n % 9}"], limit=10),
+    "Page of 5, any of two rare keywords": lambda r, n: r.search(any_keywords=["k298", "k299"], limit=5),
     "Page of 50, common and absent keyword": lambda r, n: r.search(["k0", "absent"], limit=50),
 }
 

@@ -43,7 +43,7 @@ class Registries(ABC):
     @abstractmethod
     def open(self, url: str) -> None: ...
     @abstractmethod
-    def publish_all(self, numbers: range) -> None: ...
+    def publish_all(self, numbers: range) -> list[Any]: ...
     @abstractmethod
     def publish(self, number: int, seed: int) -> int: ...
     @abstractmethod
@@ -61,7 +61,7 @@ class Registries(ABC):
 
     def bulk(self, turn: int, url: str) -> Work:
         self.open(url)
-        return lambda: [self.publish_all(range(w.PROMPTS))], 1  # type: ignore[func-returns-value]
+        return lambda: self.publish_all(range(w.PROMPTS)), 1
 
     def first_load(self, turn: int) -> Work:
         names, calls = [w.name(100 * turn + n) for n in range(100)], w.text_calls(turn, 100)
@@ -123,8 +123,9 @@ class Ours(Registries):
     def _template(self, number: int, seed: int) -> dict[str, Any]:
         return {"template": self.texts[seed], "syntax": self.syntax, "keywords": w.keywords(number)}
 
-    def publish_all(self, numbers: range) -> None:
-        self.registry.publish_many({w.name(number): self._template(number, number) for number in numbers})
+    def publish_all(self, numbers: range) -> list[Any]:
+        published = self.registry.publish_many({w.name(number): self._template(number, number) for number in numbers})
+        return [prompt.version for prompt in published]
 
     def publish(self, number: int, seed: int) -> int:
         return int(self.registry.publish(w.name(number), self._template(number, seed)).version or 0)
@@ -140,7 +141,7 @@ class Ours(Registries):
 
     def get_cached(self, names: list[str]) -> Callable[[], list[Any]]:
         get, refs = self.registry.get, [f"{name}@1" for name in names]
-        return lambda: [len([get(ref) for ref in refs])]
+        return lambda: [prompt.name for prompt in [get(ref) for ref in refs][:20]]
 
     def find(self, keywords: list[str]) -> list[str]:
         return [record.name for record in self.registry.search(keywords)]
@@ -167,9 +168,8 @@ class MLflow(Registries):
         self.client = mlflow.MlflowClient()  # quicker than the functions, which make one per call
         self.texts = {seed: w.text(seed) for seed in (*range(w.PROMPTS), *range(5000, 5020))}
 
-    def publish_all(self, numbers: range) -> None:
-        for number in numbers:
-            self.publish(number, number)
+    def publish_all(self, numbers: range) -> list[Any]:
+        return [self.publish(number, number) for number in numbers]
 
     def publish(self, number: int, seed: int) -> int:
         tags = dict.fromkeys(w.keywords(number), "1")
@@ -186,7 +186,7 @@ class MLflow(Registries):
 
     def get_cached(self, names: list[str]) -> Callable[[], list[Any]]:
         get, refs = self.client.load_prompt, [f"prompts:/{name}/1" for name in names]
-        return lambda: [len([get(ref) for ref in refs])]
+        return lambda: [prompt.name for prompt in [get(ref) for ref in refs][:20]]
 
     def find(self, keywords: list[str]) -> list[str]:
         return [prompt.name for prompt in self.client.search_prompts(" AND ".join(f"tags.{k} = '1'" for k in keywords))]

@@ -42,9 +42,7 @@ class Diff(NamedTuple):
     def __str__(self) -> str:
         if not self:
             return ""
-        verdict = [f"breaking: {change}" for change in self.breaking] or [
-            "compatible: every call that worked still does"
-        ]
+        verdict = [f"breaking: {change}" for change in self.breaking] or ["no breaking change found"]
         lines = (line for change in self.changes for line in change.lines())
         return "\n".join([f"--- {self.a}", f"+++ {self.b}", *lines, *verdict])
 
@@ -53,8 +51,8 @@ def compare(a: Prompt, b: Prompt, inputs: Values | None = None) -> Diff:
     """Compare what two prompts hold or, given `inputs`, what they render."""
     if inputs is None:
         changes = list(_changes(a, b, None, set()))
-        if (before := list(a.inputs)) != (after := list(b.inputs)) and set(before) != set(after):
-            changes.append(Change("inputs in use", ", ".join(before), ", ".join(after)))
+        if a.inputs.keys() != b.inputs.keys():
+            changes.append(Change("inputs in use", ", ".join(a.inputs), ", ".join(b.inputs)))
     else:
         texts = [prompt.partial(**inputs).render() for prompt in (a, b)]
         changes = [Change("rendered", *texts)] if texts[0] != texts[1] else []

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from numbers import Real
 from typing import Any
 
 from prompeter.errors import RenderError, did_you_mean
@@ -25,9 +26,12 @@ def fit(
             count -= cut
         return trimmed
 
-    def tokens(count: int) -> int:
+    def tokens(count: int) -> Any:
         # A copy, since a Jinja template may append to what it is given.
-        return count_tokens(prompt.render(**fresh(without(count))))
+        counted: Any = count_tokens(prompt.render(**fresh(without(count))))
+        if not isinstance(counted, Real):
+            raise RenderError("count_tokens must return a number, as `lambda text: len(encode(text))` does.")
+        return counted
 
     if tokens(0) <= max_tokens:
         return without(0)

@@ -123,7 +123,6 @@ class _Linker:
         self.errors: dict[str, TemplateError] = {}
         self._references: dict[str, list[Reference]] = {}
         self._stored: dict[Ref, Prompt | str] = {}  # so that all children of one batch get the same base
-        self._depths: dict[str, int] = {}
 
     def order(self) -> list[str]:
         """Return the drafts that parse and are in no cycle, bases first."""
@@ -159,7 +158,7 @@ class _Linker:
         for reference in self._references[key]:
             if reference.target not in dependencies:
                 dependencies[reference.target] = base = self._resolve(reference, key)
-                if self._depth(base) >= limits.INHERITANCE_DEPTH:
+                if base.depth >= limits.INHERITANCE_DEPTH:
                     message = f"extends and includes go deeper than the limit of {limits.INHERITANCE_DEPTH}."
                     raise _refuse(reference, message)
                 if base.version is not None and (path := _path_back(reference.target, base, key, set())):
@@ -193,11 +192,6 @@ class _Linker:
         if isinstance(found := self._stored[ref], str):
             raise NotFoundError(found)
         return found
-
-    def _depth(self, prompt: Prompt) -> int:
-        if prompt.digest not in self._depths:
-            self._depths[prompt.digest] = max((1 + self._depth(p) for p in prompt.dependencies.values()), default=0)
-        return self._depths[prompt.digest]
 
 
 def _path_back(target: str, prompt: Prompt, key: str, seen: set[str]) -> list[str] | None:

@@ -82,7 +82,7 @@ def is_file(ref_or_path: object) -> bool:
         return True
     if not isinstance(ref_or_path, str) or not ref_or_path.lower().endswith(SUFFIXES):
         return False
-    return os.path.exists(ref_or_path) or name_fault(ref_or_path.partition("@")[0]) is not None  # noqa: PTH110
+    return os.path.exists(ref_or_path) or name_fault(ref_or_path.partition("@")[0]) is not None
 
 
 def label_key(label: str) -> str:

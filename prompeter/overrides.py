@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from prompeter import limits
 from prompeter.errors import Problem, TemplateError
 from prompeter.linking import draft_prompt
 from prompeter.options import Options
@@ -30,6 +31,8 @@ def overridden(prompt: Prompt, blocks: Mapping[str, str], options: Options) -> P
 
 def _check(prompt: Prompt, blocks: Mapping[str, str]) -> dict[str, Prompt]:
     """Check each text alone, so that none can close its block. Return the templates that they name."""
+    if prompt.depth >= 2 * limits.INHERITANCE_DEPTH:
+        raise TemplateError("overrides are stacked too deeply. Override the stored prompt, not the last override.")
     pinned = {target: other for member in prompt.lineage() for target, other in member.dependencies.items()}
     used = {}
     for name, text in blocks.items():
@@ -49,6 +52,8 @@ def _check(prompt: Prompt, blocks: Mapping[str, str]) -> dict[str, Prompt]:
 
 
 def _child(base: Prompt, blocks: Mapping[str, str], dependencies: dict[str, Prompt]) -> str:
+    while included := base.model.parsed()["template",].sole_include():  # type: ignore[attr-defined]
+        base = base.dependencies[included]
     target = f"{base.name}@sha256:{base.digest}"
     dependencies[target] = base
     # A brace at the end of a text would run into the closing tag.

@@ -1,17 +1,18 @@
 """A named, versioned template with its dependencies, ready to render."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Literal
 
 from prompeter.errors import RenderError
-from prompeter.options import Bound, Logged, Options
+from prompeter.options import Options
 from prompeter.templates.base import Template
 from prompeter.templates.document import digest_of, from_document
 from prompeter.templates.inputs import InputSpec
 from prompeter.templates.renderer import Interface, Renderer
 from prompeter.templates.values import Message, Values, fresh
+from prompeter.wrappers import Bound, Logged
 
 
 class Prompt:
@@ -20,6 +21,7 @@ class Prompt:
     __slots__ = (
         "_bound",
         "_dependencies",
+        "_depth",
         "_digest",
         "_document",
         "_model",
@@ -50,6 +52,7 @@ class Prompt:
         self._modified = modified
         self._bound = bound
         self._digest: str = digest_of(document, {target: other._digest for target, other in dependencies.items()})
+        self._depth: int = 1 + max(other._depth for other in dependencies.values()) if dependencies else 0
         # Made on first use. Two threads may both make one; the results are alike.
         self._model = model
         self._plain: Renderer | None = None
@@ -139,7 +142,9 @@ class Prompt:
 
     def partial(self, /, **inputs: Any) -> "Prompt":
         """Return this prompt with some inputs filled in. A render may still pass other values for them."""
-        return self._copy(bound={**(self._bound or {}), **fresh(inputs)})
+        # An iterator would be used up by the first render.
+        lasting = {name: list(value) if isinstance(value, Iterator) else value for name, value in inputs.items()}
+        return self._copy(bound={**(self._bound or {}), **fresh(lasting)})
 
     def override(self, /, **blocks: str) -> "Prompt":
         """Return a prompt with new Jinja text in some blocks, where ``{{ super() }}`` is the old text."""
@@ -158,7 +163,7 @@ class Prompt:
         count_tokens: Callable[[str], int],
         drop: Sequence[str] = ("context_texts", "example_texts"),
     ) -> dict[str, Any]:
-        """Return `inputs` with as few items as possible cut from the ends of the lists in `drop`."""
+        """Return `inputs` cut from the ends of the lists in `drop`, one after the other, until the prompt fits."""
         from prompeter.fitting import fit
 
         quiet = self._copy(options=self._options._replace(log_renders=False))
@@ -188,6 +193,11 @@ class Prompt:
     @property
     def interface(self) -> Interface:
         return (self._renderer or self._wrapped()).interface
+
+    @property
+    def depth(self) -> int:
+        """How many levels of extends and includes lie below this prompt."""
+        return self._depth
 
     def data(self) -> dict[str, Any]:
         """Return the document as plain data."""

@@ -22,7 +22,7 @@ _OUTPUT = ("audio", "modalities", "prediction", "reasoning_effort", "verbosity",
 _OPENAI_ONLY = (*_SAMPLING, *_OUTPUT, "parallel_tool_calls", "store", "user", "web_search_options")
 _ANTHROPIC_ONLY = ("thinking", "output_config")
 _OPENAI_OWN = ("max_completion_tokens", "response_format", "stop", "temperature", "top_p")
-_KEYWORDS = {
+KEYWORDS = {
     "openai": {*_SHARED, *_CLIENT, *_OPENAI_ONLY, *_OPENAI_OWN},
     "anthropic": {*_SHARED, *_CLIENT, *_ANTHROPIC_ONLY, "stop_sequences", "system"},
 }
@@ -31,23 +31,25 @@ logger = logging.getLogger("prompeter")
 
 
 def build_request(provider: str, config: Settings, messages: list[Message], ref: str) -> Settings:
-    if provider not in _KEYWORDS:
+    if provider not in KEYWORDS:
         raise RenderError(f"unknown provider {brief(provider)}. Use 'openai' or 'anthropic'.")
-    shared = {key: value for key, value in config.items() if key not in _KEYWORDS and value is not None}
+    shared = {key: value for key, value in config.items() if key not in KEYWORDS and value is not None}
     try:
         unsent = (_for_openai if provider == "openai" else _for_anthropic)(shared)
         settings: Settings = shared | config.get(provider, {})
         extra = dict(settings.pop("extra_body", {}))
+        if provider == "anthropic":
+            messages = _move_system(messages, settings, ref)
+        elif "max_completion_tokens" in settings:  # OpenAI refuses both
+            settings.pop("max_tokens", None)
     except (AttributeError, LookupError, TypeError, ValueError):
         raise RenderError(
             f"{ref}: its config cannot be put into {provider}'s words. "
-            f"Check the form of 'tools', 'tool_choice', 'response_format' and '{provider}'."
+            f"Check the form of 'tools', 'tool_choice', 'response_format', 'system' and '{provider}'."
         ) from None
     if unsent:
         logger.warning("%s: %s has no counterpart to %s, so that is not sent.", ref, provider, ", ".join(unsent))
-    if provider == "anthropic":
-        messages = _move_system(messages, settings, ref)
-    extra |= {key: settings.pop(key) for key in list(settings) if key not in _KEYWORDS[provider]}
+    extra |= {key: settings.pop(key) for key in list(settings) if key not in KEYWORDS[provider]}
     extra.pop("messages", None)  # the body's would win over the rendered ones
     return settings | {"messages": messages} | ({"extra_body": extra} if extra else {})
 

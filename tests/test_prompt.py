@@ -55,6 +55,13 @@ def test_partial_makes_an_input_optional(child):
     assert (bound.ref, bound.inputs["tone"].required, child.inputs["tone"].required) == ("child@1", False, True)
 
 
+def test_partial_keeps_its_values_for_every_render():
+    cyclic = {}
+    cyclic["self"] = cyclic
+    bound = draft("{{ g|join }}{{ t[0].append(1) or t }}").partial(g=iter("ab"), t=([],), unused=cyclic)
+    assert bound.render() == bound.render() == "ab([1],)"
+
+
 def test_an_override_is_no_longer_the_stored_version(local, child):
     changed = child.override(instructions="New {{ x }}")
     assert (changed.render(x=1), list(changed.inputs), changed.config) == ("New 1", ["x"], child.config)
@@ -80,7 +87,7 @@ def test_override_text_is_jinja_and_is_not_escaped(child):
 def test_an_override_reaches_the_messages_of_a_chat():
     chat = {"messages": [{"role": "system", "content": CHILD}, {"role": "user", "content": "{% include 'base' %}"}]}
     messages = draft(chat, base=BASE).override(instructions="{{ super() }}!").render_messages(tone="wit")
-    assert [message["content"] for message in messages] == ["Be helpful. Use wit.!", "Be helpful."]
+    assert [message["content"] for message in messages] == ["Be helpful. Use wit.!", "Be helpful.!"]
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def _skipped(skipped: list[Skipped]) -> None:
     for path, reason in skipped:
         by_reason.setdefault(reason, []).append(path)
     for reason, paths in by_reason.items():
-        for path in paths if len(paths) <= 8 else [f"{paths[0]} and {len(paths) - 1} more (see --json)"]:
+        for path in paths if len(paths) <= 8 else [f"{len(paths)} files (--json lists them)"]:
             say(f"skipped    {path}: {reason}")
 
 
@@ -52,7 +52,9 @@ def _report(report: ImportReport, as_json: bool, label: str | None = None, dry_r
         say(f"note       {note}")
     counts = [f"{len(getattr(report, word))} {word}" for word in ("new", "changed", "unchanged", "skipped")]
     counts += [f"{len(report.invalid)} invalid"] if report.invalid else []
-    moved = f"; {label} moved on {counted(len(report.labelled), 'prompt')}" if label else ""
+    moved = (
+        f"; {label or 'labels'} moved on {counted(len(report.labelled), 'prompt')}" if label or report.labelled else ""
+    )
     line(f"{', '.join(counts)}{moved}{' (dry run: nothing was written)' * dry_run}")
 
 
@@ -138,10 +140,10 @@ def edit(name: str, **signature: Any) -> None:
         say(str(error))
         return click.confirm("Edit it again?", default=True, err=True)
 
-    opened = registry()
-    before = opened.record(name.partition("@")[0]).version
-    prompt = opened.edit(name, open_editor, retry=retry, **signature)
-    line(f"{'unchanged' if prompt.version == before else 'changed':10} {prompt.ref}")
+    if prompt := registry().edit(name, open_editor, retry=retry, **signature):
+        line(f"{'changed':10} {prompt.ref}")
+    else:
+        say("Nothing changed.")
 
 
 @click.command()
@@ -184,8 +186,9 @@ def status(paths: tuple[str, ...], as_json: bool, **reading: Any) -> None:
         groups = {"new": found.new, "changed": found.changed, "only in the registry": found.only_in_registry}
         for word, names in groups.items():
             for name in names:
-                affects = f" (affects {', '.join(found.affected[name])})" if name in found.affected else ""
-                line(f"{word:10} {name}{affects}")
+                line(f"{word:10} {name}")
+                for child in found.affected.get(name, ()):
+                    line(f"{'':10}   affects {child}")
         line(", ".join(f"{len(names)} {word}" for word, names in (groups | {"unchanged": found.unchanged}).items()))
     exit_if(found.differs)
 
@@ -210,6 +213,7 @@ def check(paths: tuple[str, ...], strict: bool, as_json: bool, **reading: Any) -
         for word, problems in (("error", report.errors), ("warning", report.warnings)):
             for problem in problems:
                 say(f"{word}: {problem}")
+        _skipped(report.skipped)
         counts = counted(len(report.errors), "error"), counted(len(report.warnings), "warning")
         line(f"{len(report.valid)} valid, {', '.join(counts)}, {len(report.skipped)} skipped")
     exit_if(report.errors or (strict and report.warnings))

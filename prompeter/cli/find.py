@@ -143,8 +143,7 @@ def log(name: str, as_json: bool) -> None:
     Example:
       prompeter log support/qa
     """
-    opened = registry()
-    entries: list[Any] = sorted([*opened.versions(name), *opened.history(name)], key=lambda entry: entry.created_at)
+    entries = registry().log(name)
     if as_json:
         output.json([{"action": "publish"} | entry._asdict() for entry in entries])
         return

@@ -73,7 +73,7 @@ def _rich_table(headings: Sequence[str], cells: list[list[str]], whole: int) -> 
     shown = [index for index in range(len(headings)) if any(row[index] for row in cells)]
     drawn = Table(box=None, pad_edge=False, header_style="bold")
     for index in shown:
-        short = index < whole and max(len(row[index]) for row in cells) <= console.width * 0.45
+        short = index < whole and max(len(row[index]) for row in cells) <= console.width * (0.45 if index else 0.6)
         drawn.add_column(headings[index], no_wrap=short, overflow="fold", style="cyan" if index == 0 else None)
     for row in cells:
         drawn.add_row(*(Text(row[index]) for index in shown))  # Text, since rich reads [x] in a str as markup

@@ -105,7 +105,7 @@ def check(file: LockFile, as_json: bool) -> None:
     if as_json:
         output.json(differences)
     else:
-        line("\n".join(differences) or f"{file.path} is up to date.")
+        line("\n".join(map(str, differences)) or f"{file.path} is up to date.")
     exit_if(differences)
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -57,8 +58,13 @@ def _parse(text: str, is_json: bool) -> Any:
 
 
 def _typed(name: str, text: str, spec: InputSpec | None) -> Any:
-    """An argument is text, unless the prompt says that the input is something else."""
-    if spec is None or spec.type in (None, "string"):
+    """An argument is text, unless the input's type, default or use says that it is something else."""
+    if spec is None or spec.type == "string":
+        return text
+    if spec.type is None:
+        if (spec.keys and text.startswith(("[", "{"))) or not isinstance(spec.default, str | None):
+            with suppress(TemplateError):
+                return json_reader.load(text)
         return text
     try:
         return yaml_reader.resolve_input(name, _parse(text, False), False)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from prompeter.errors import Problem, did_you_mean, nearest
@@ -10,11 +11,19 @@ from prompeter.files.folder import Folder, Paths, Skipped
 from prompeter.linking import Fetch, nothing_stored
 from prompeter.options import Options
 from prompeter.prompt import Prompt
+from prompeter.providers import KEYWORDS
 from prompeter.templates.base import Template
-from prompeter.templates.section_renderer import SectionRenderer
+from prompeter.templates.sections import snippets
 from prompeter.templates.text import TextTemplate, WrittenTemplate
 
-_SINGLE_BRACES = re.compile(r"(?<![{$\\\w}])\{([a-z_][a-z0-9_]+)\}(?!\})")
+_SLIPS_PER_FILE = 20
+_SETTINGS = KEYWORDS["openai"] | KEYWORDS["anthropic"] | {"top_k"}
+_SINGLE_BRACES = re.compile(r"(?<![{$\\\w}])\{([a-z_][a-z0-9_]+)\}(?!\})"), r"For an input, write {{ \1 }}."
+_EXPRESSION = (
+    re.compile(r"\{\{ *\w+(?:[-.| ]+\w+){1,3} *\}\}"),
+    "Only a plain name is filled in, unless the syntax is jinja2.",
+)
+_LOOKALIKES = {"jinja2": [_SINGLE_BRACES], "variables": [_SINGLE_BRACES, _EXPRESSION]}
 
 
 class CheckReport(NamedTuple):
@@ -32,37 +41,50 @@ def check_files(*paths: Paths, **reading: Any) -> CheckReport:
 
 def check(folder: Folder, fetch: Fetch, options: Options) -> CheckReport:
     prompts = folder.link(fetch, options)
-    used_by_children = {base.digest for prompt in prompts.values() for base in prompt.dependencies.values()}
-    warnings = [
+    valid = [prompt.name for prompt in prompts.values()]
+    return CheckReport(valid, folder.problems, likely_slips(folder, prompts, prompts), folder.skipped)
+
+
+def likely_slips(folder: Folder, chosen: dict[str, Prompt], everything: dict[str, Prompt]) -> list[Problem]:
+    bases = {base.digest for prompt in everything.values() for base in prompt.dependencies.values()}
+    return [
         folder.entries[key].origin.place(problem)
-        for key, prompt in prompts.items()
-        for problem in _slips(folder.entries[key].template, prompt, is_base=prompt.digest in used_by_children)
+        for key, prompt in chosen.items()
+        for problem in islice(_slips(folder.entries[key].template, prompt, prompt.digest in bases), _SLIPS_PER_FILE)
     ]
-    return CheckReport([prompt.name for prompt in prompts.values()], folder.problems, warnings, folder.skipped)
 
 
-def _slips(template: Template, prompt: Prompt, *, is_base: bool) -> Iterator[Problem]:
-    if isinstance(renderer := prompt.renderer, SectionRenderer):
-        for field, name in renderer.undeclared():
-            yield Problem(f"{{{name}}} is not declared, so it is sent as it stands. Add it to meta_data_vars.", field)
-        for field, text in template.wording():
-            if "{#}" in text and "{#}" in prompt.preview():
-                yield Problem("{#} is sent as it stands unless the text has 'numbered: true'.", field)
-    if isinstance(template, WrittenTemplate):
-        yield from _slips_in_text(template)
+def _slips(template: Template, prompt: Prompt, is_base: bool) -> Iterator[Problem]:
+    yield from _slips_in_text(template) if isinstance(template, WrittenTemplate) else _slips_in_sections(template)
     for name in template.inputs:
-        if name not in prompt.inputs and not is_base:
-            yield Problem(f"{name!r} is declared but never used.{did_you_mean(name, prompt.inputs)}", ("inputs", name))
+        if not is_base and name not in prompt.interface.inputs:
+            hint = did_you_mean(name, prompt.interface.inputs)
+            yield Problem(f"{name!r} is declared but never used.{hint}", ("inputs", name))
     for key in template.metadata:
-        if key not in TextTemplate.model_fields and (meant := nearest(key, TextTemplate.model_fields, cutoff=0.85)):
+        if key in _SETTINGS or key == "system":
+            yield Problem(f"{key!r} is kept as metadata, and never reaches the model.", key=key)
+        elif key not in TextTemplate.model_fields and (meant := nearest(key, TextTemplate.model_fields, cutoff=0.85)):
             yield Problem(f"{key!r} is kept as metadata. Did you mean the field {meant!r}?", key=key)
+    for key in template.config:
+        if key not in _SETTINGS and (meant := nearest(key, _SETTINGS, cutoff=0.85)):
+            yield Problem(f"no SDK knows {key!r}. Did you mean {meant!r}?", ("config", key))
+
+
+def _slips_in_sections(template: Template) -> Iterator[Problem]:
+    for field, snippet in snippets(template):
+        for name in snippet.undeclared():
+            mend = "Set 'numbered: true'." if name == "#" else "Add it to meta_data_vars."
+            yield Problem(f"{{{name}}} is not declared, so it is sent as it stands. {mend}", field)
+        if doubled := next((name for name in snippet.meta_data_vars if f"{{{{{name}}}}}" in snippet.text), None):
+            yield Problem(f"sections use single braces, so the value of {doubled!r} is sent within a pair.", field)
 
 
 def _slips_in_text(template: WrittenTemplate) -> Iterator[Problem]:
     for field, text in template.wording():
-        if template.syntax in ("jinja2", "variables"):
-            for name, at in {match[1]: match.start() for match in list(_SINGLE_BRACES.finditer(text))[19::-1]}.items():
-                message = f"{{{name}}} is sent as it stands. For an input, write {{{{ {name} }}}}."
-                yield Problem(message, field, text.count("\n", 0, at) + 1)
-        if template.syntax == "jinja2" and (line := template.parsed()[field].unprinted_line()):
-            yield Problem("text outside the blocks of a child is never printed. Move it into one.", field, line)
+        for pattern, mend in _LOOKALIKES.get(template.syntax, ()):
+            first = {match[0]: match for match in reversed(list(islice(pattern.finditer(text), 100)))}
+            for match in reversed(first.values()):
+                line = text.count("\n", 0, match.start()) + 1
+                yield Problem(f"{match[0]} is sent as it stands. {match.expand(mend)}", field, line)
+        if template.syntax == "jinja2" and (unprinted := template.parsed()[field].unprinted_line()):
+            yield Problem("text outside the blocks of a child is never printed. Move it into one.", field, unprinted)

@@ -36,10 +36,15 @@ def read_text(path: Path | BinaryIO, encoding: str | None = None, limit: int = l
     raise TemplateError(Problem(message, source=str(path) if isinstance(path, Path) else "stdin"))
 
 
+def real(path: StrPath) -> Path:
+    """Resolve links. Unlike `Path.resolve`, this does not raise on a loop of them."""
+    return Path(os.path.realpath(path))
+
+
 @contextmanager
 def replacing(path: Path, *, durably: bool = True) -> Iterator[TextIO]:
     """Yield a file that takes the place of `path` only once it is whole."""
-    target = path.resolve()
+    target = real(path)
     scratch = target.with_name(f".prompeter-{secrets.token_hex(6)}.tmp")
     try:
         if target.exists() and not target.is_file():  # a device or a pipe must not be replaced

@@ -1,10 +1,14 @@
 """A file as a prompt that is not stored, to try it out."""
 
+import os
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from prompeter.errors import NotFoundError, TemplateError
+from prompeter.files.disk import real
 from prompeter.files.entry import Entry, Reading
+from prompeter.files.folder import Folder
 from prompeter.files.template_file import read_one
 from prompeter.linking import Draft, Fetch, link_one
 from prompeter.names import TEMPLATE_SUFFIXES, Ref, derive_name, fold, name_fault
@@ -14,30 +18,40 @@ from prompeter.prompt import Prompt
 
 def load_draft(path: Path, fetch: Fetch, options: Options, reading: Reading) -> Prompt:
     """Link a file as an import of its folder would: to the files under its root, else to stored versions."""
-    where = path.parent.resolve()
-    root = Path(reading.root if reading.root is not None else "prompts").resolve()
+    where = real(path.parent)
+    root = reading.real_root()
     # With no root to go by, `Actor/main` may lie beside the file or beside its folder.
-    roots = [root] if reading.root is not None or where.is_relative_to(root) else [where, where.parent]
-    linked: dict[Path, Prompt] = {}
-    reading_now: list[Path] = []
+    rooted = reading.root is not None or where.is_relative_to(root)
+    entries = cache(lambda: Folder([os.path.relpath(root)], reading._replace(root=root)).entries)
+    linked: dict[str, Prompt] = {}
+    reading_now: list[str] = []
 
     def from_files(ref: Ref) -> Prompt:
-        found = next(filter(None, (_find(folder, ref) for folder in roots)), None) if ref.selector == "latest" else None
-        return load(found, ref.name) if found else fetch(ref)
+        if ref.selector != "latest":
+            return fetch(ref)
+        if rooted and ref.key in entries():
+            return load(entries()[ref.key], ref.name)
+        # An invalid file is not among the entries, and must not give way to a stored version.
+        files = filter(None, (_find(folder, ref) for folder in ([root] if rooted else [where, where.parent])))
+        entry = next(
+            (e for e in (read_one(file, reading) for file in files) if fold(e.template.name or ref.key) == ref.key),
+            None,
+        )
+        return load(entry, ref.name) if entry else fetch(ref)
 
-    def load(file: Path, name: str) -> Prompt:
-        if file in reading_now:
-            raise NotFoundError(f"templates form a cycle: {' -> '.join(p.name for p in (*reading_now, file))}.")
-        if file not in linked:
-            reading_now.append(file)
-            linked[file] = link_entry(read_one(file, reading), name, from_files, options, reading)
+    def load(entry: Entry, name: str) -> Prompt:
+        if (key := fold(name)) in reading_now:
+            raise NotFoundError(f"templates form a cycle: {' -> '.join((*reading_now, key))}.")
+        if key not in linked:
+            reading_now.append(key)
+            linked[key] = link_entry(entry, name, from_files, options, reading)
             reading_now.pop()
-        return linked[file]
+        return linked[key]
 
     below = where.relative_to(root).parts if where.is_relative_to(root) else ()
     name = "/".join((*below, path.stem))
     try:
-        return load(path, derive_name(name) if name_fault(name) else name)
+        return load(read_one(path, reading), derive_name(name) if name_fault(name) else name)
     except RecursionError:
         raise TemplateError(f"{path}: extends and includes go deeper than the limit.") from None
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from prompeter.errors import Problem, TemplateError
-from prompeter.files.disk import StrPath
+from prompeter.files.disk import StrPath, real
 from prompeter.templates.base import Template
 from prompeter.templates.category import keyword_key
 from prompeter.templates.document import validate
@@ -36,6 +36,9 @@ class Reading(NamedTuple):
         lists: dict[str, Any] = {key: choices.get(key) or () for key in ("keywords", "filters", "exclude")}
         choices.update((key, [words] if isinstance(words, str) else list(words)) for key, words in lists.items())
         return cls(**choices)
+
+    def real_root(self) -> Path:
+        return real("prompts" if self.root is None else self.root)
 
 
 class NotATemplateError(TemplateError):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from prompeter.errors import ConflictError, PrompeterError, TemplateError
 from prompeter.files import yaml_writer
-from prompeter.files.disk import replacing
+from prompeter.files.disk import real, replacing
 from prompeter.files.entry import Entry, Reading
 from prompeter.files.folder import Folder, is_passed_over
 from prompeter.files.template_file import parse_file
@@ -62,19 +62,30 @@ def _reads_back(suffix: str, text: str, prompt: Prompt) -> bool:
 def export(prompts: Iterable[Prompt], directory: Path, *, force: bool = False) -> ExportReport:
     """Write nothing unless every file can be written."""
     by_key = {fold(prompt.name): prompt for prompt in prompts}
-    if directory.exists() and not directory.is_dir():
+    if os.path.exists(directory) and not os.path.isdir(directory):
         raise PrompeterError(f"{directory} is a file. Name a folder to export to.")
-    present = Folder([directory], Reading(root=directory)).entries if directory.is_dir() else {}
-    folders = {key[:end] for key in by_key for end, letter in enumerate(key) if letter == "/"}
+    present = Folder([directory] if os.path.isdir(directory) else [], Reading())
+    if blocked := [name for key, name in present.unreadable.items() if key in by_key]:
+        raise ConflictError(
+            f"the file of {blocked[0]!r} in {directory} is invalid. Nothing was written; mend or remove it."
+        )
+    # An import gives the files in ./prompts/team names that start with team/.
+    where, root = real(directory), Reading().real_root()
+    above = where.relative_to(root).parts if where.is_relative_to(root) else ()
+    taken = {fold(str(entry.origin.path)) for entry in present.entries.values()}
+    taken |= {fold(str(directory / key[:end])) for key in by_key for end, letter in enumerate(key) if letter == "/"}
     files: dict[Path, str] = {}
     replaced: list[Path] = []
     unchanged = []
     for key, prompt in by_key.items():
-        entry = present.get(key)
+        entry = present.entries.get(key)
         if entry and to_document(entry.template) == prompt.document:
             unchanged.append(str(entry.origin.path))
             continue
-        path, text = _rewritten(prompt, entry) if entry else _placed(prompt, directory, folders)
+        path, text = _rewritten(prompt, entry) if entry else _placed(prompt, directory, above, taken)
+        if entry and path != entry.origin.path and fold(str(path)) in taken:
+            path, text = _named_inside(prompt, directory)
+        taken.add(fold(str(path)))
         files[path] = text
         if entry and path != entry.origin.path:
             replaced.append(entry.origin.path)
@@ -99,29 +110,39 @@ def _rewritten(prompt: Prompt, entry: Entry) -> tuple[Path, str]:
     return path if suffix == path.suffix.lower() else path.with_suffix(suffix), text
 
 
-def _placed(prompt: Prompt, directory: Path, folders: set[str]) -> tuple[Path, str]:
+def _placed(prompt: Prompt, directory: Path, above: tuple[str, ...], taken: set[str]) -> tuple[Path, str]:
     suffix, text = as_file(prompt)
-    *above, file = (prompt.name + suffix).split("/")
+    parts = (prompt.name + suffix).split("/")
+    start, below = parts[: len(above)], parts[len(above) :]
+    path = directory.joinpath(*below)
     if (
-        is_passed_over(file)
-        or fold(prompt.name + suffix) in folders
-        or any(part.startswith(".") or len(part.encode()) > _FILE_NAME_BYTES for part in (*above, file))
-        or (prompt.name + suffix).encode(*_FILE_SYSTEM) != (prompt.name + suffix).encode()
+        list(map(fold, start)) != list(map(fold, above))
+        or not below
+        or is_passed_over(below[-1])
+        or fold(str(path)) in taken
+        or any(part.startswith(".") or len(part.encode()) > _FILE_NAME_BYTES for part in below)
+        or prompt.name.encode(*_FILE_SYSTEM) != prompt.name.encode()
     ):
-        # An import would skip this path, or the disk refuse it, so the name goes inside the file.
-        suffix, text = as_file(prompt, named=True)
-        stem = derive_name(prompt.name.encode("ascii", "ignore").decode().replace("/", " ").replace(".", " "))
-        return directory / f"_{stem}-{sha256(fold(prompt.name).encode()).hexdigest()[:8]}{suffix}", text
-    return directory.joinpath(*above, file), text
+        return _named_inside(prompt, directory)
+    return path, text
+
+
+def _named_inside(prompt: Prompt, directory: Path) -> tuple[Path, str]:
+    """For a name whose own path an import would skip or read as another name, or the disk refuse."""
+    suffix, text = as_file(prompt, named=True)
+    stem = derive_name(prompt.name.encode("ascii", "ignore").decode().replace("/", " ").replace(".", " "))
+    return directory / f"_{stem}-{sha256(fold(prompt.name).encode()).hexdigest()[:8]}{suffix}", text
 
 
 def _check_targets(paths: list[Path], directory: Path, force: bool) -> None:
-    top = directory.resolve()
-    if outside := [path for path in paths if path.is_symlink() or not path.resolve().is_relative_to(top)]:
+    top = real(directory)
+    if outside := [path for path in paths if os.path.islink(path) or not real(path).is_relative_to(top)]:
         raise ConflictError(f"{outside[0]} is, or lies behind, a link. Nothing was written; remove the link.")
     existing = [path for path in paths if os.path.lexists(path)]
     if blocked := [path for path in existing if not path.is_file()]:
         raise ConflictError(f"{blocked[0]} is not a file. Nothing was written; move it away.")
+    if in_the_way := [p for p in {parent for path in paths for parent in path.parents} if os.path.isfile(p)]:
+        raise ConflictError(f"{in_the_way[0]} is a file, where a folder must go. Nothing was written; move it away.")
     if existing and not force:
         listed = "".join(f"\n  {path}" for path in existing)
         raise ConflictError(

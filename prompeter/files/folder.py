@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from prompeter.errors import Problem, TemplateError, did_you_mean
-from prompeter.files.disk import StrPath
+from prompeter.files.disk import StrPath, real
 from prompeter.files.entry import Entry, NotATemplateError, Reading
 from prompeter.files.template_file import PartlyInvalidError, read_file
 from prompeter.linking import Draft, Fetch, link
@@ -41,15 +41,16 @@ class Folder:
         self.notes: list[str] = []
         self._reading = reading
         self._progress = progress or (lambda *_: None)
-        self._root = Path(reading.root if reading.root is not None else "prompts").resolve()
+        self._root = reading.real_root()
         self._contested: set[str] = set()
-        self._unreadable: dict[str, str] = {}
+        self.unreadable: dict[str, str] = {}
+        """The names, by key, of the files that hold no valid template."""
         files = {where: (path, given) for given in self.paths for path, where in self._files(given)}
         for done, (where, (path, given)) in enumerate(files.items(), 1):
             self._read(path, where, given)
             self._progress("Reading", done, len(files))
         for key in self._contested:
-            self._unreadable[key] = self.drafts.pop(key).name
+            self.unreadable[key] = self.drafts.pop(key).name
 
     def link(self, fetch: Fetch, options: Options) -> dict[str, Prompt]:
         """Return the drafts that link and compile, bases first. The others join `problems`."""
@@ -60,7 +61,7 @@ class Folder:
             options,
             self._reading.filters,
             progress=lambda: self._progress("Checking", next(done), len(self.drafts)),
-            invalid=self._unreadable,
+            invalid=self.unreadable,
         )
         for key, error in errors.items():
             self.problems += self.entries[key].origin.locate(error).problems
@@ -69,19 +70,19 @@ class Folder:
 
     def prefixes(self) -> list[str]:
         """Return, for each folder that was given, how the keys of the names in it start."""
-        folders = (path.resolve() for path in self.paths if path.is_dir())
+        folders = (real(path) for path in self.paths if os.path.isdir(path))
         below = (f.relative_to(self._root).parts if f.is_relative_to(self._root) else () for f in folders)
         return [fold("".join(f"{part}/" for part in parts)) for parts in below]
 
     def _files(self, given: Path) -> Iterator[tuple[Path, Path]]:
         """Yield each file as it will be shown, and as it lies below the resolved folder."""
-        if not os.path.exists(given):  # noqa: PTH110 - Path.exists raises on a path that is too long
-            beside = [path.name for path in given.parent.iterdir()] if os.path.isdir(given.parent) else []  # noqa: PTH112
+        if not os.path.exists(given):
+            beside = [path.name for path in given.parent.iterdir()] if os.path.isdir(given.parent) else []
             self.problems.append(
                 Problem(f"no such file or folder.{did_you_mean(given.name, beside)}", source=str(given))
             )
-        elif given.is_dir():
-            yield from self._walk(given, given.resolve(), given.resolve())
+        elif os.path.isdir(given):
+            yield from self._walk(given, real(given), real(given))
         elif self._excluded(PurePosixPath(given.as_posix())):
             self.skipped.append(Skipped(str(given), "excluded"))
         elif reason := is_passed_over(given.name):
@@ -89,7 +90,7 @@ class Folder:
                 Problem(f"this is {reason}, not a template. Rename it to import it.", source=str(given))
             )
         else:
-            yield given, given.parent.resolve() / given.name
+            yield given, real(given.parent) / given.name
 
     def _walk(self, folder: Path, where: Path, top: Path) -> Iterator[tuple[Path, Path]]:
         try:
@@ -98,18 +99,18 @@ class Folder:
             self.problems.append(Problem(f"cannot read this folder: {error.strerror}.", source=str(folder)))
             return
         for member in members:
-            path, real = folder / member.name, where / member.name
-            if reason := self._reason_to_skip(member, real, top):
+            path, lies = folder / member.name, where / member.name
+            if reason := self._reason_to_skip(member, lies, top):
                 self.skipped.append(Skipped(str(path), reason))
             elif member.is_dir():
-                yield from self._walk(path, real, top)
+                yield from self._walk(path, lies, top)
             else:
-                yield path, real
+                yield path, lies
 
-    def _reason_to_skip(self, member: os.DirEntry[str], real: Path, top: Path) -> str | None:
-        if self._reading.exclude and self._excluded(real.relative_to(top), Path(member.path)):
+    def _reason_to_skip(self, member: os.DirEntry[str], lies: Path, top: Path) -> str | None:
+        if self._reading.exclude and self._excluded(lies.relative_to(top), Path(member.path)):
             return "excluded"
-        if member.is_symlink() and not (os.path.isfile(real) and real.resolve().is_relative_to(top)):  # noqa: PTH113
+        if member.is_symlink() and not (os.path.isfile(lies) and real(lies).is_relative_to(top)):
             return "a link to a folder, or to a file outside this one"
         if member.is_dir():
             return "hidden" if member.name.startswith(".") else None
@@ -135,7 +136,7 @@ class Folder:
             self.problems += error.problems
             entries = error.entries if isinstance(error, PartlyInvalidError) else []
             if name and not entries:
-                self._unreadable[fold(name)] = name
+                self.unreadable[fold(name)] = name
         for entry in entries:
             self._add(entry, entry.template.name or str(name))
 

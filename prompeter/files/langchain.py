@@ -6,7 +6,7 @@ from typing import Any
 
 from prompeter.errors import Problem, TemplateError, brief
 from prompeter.files import json_reader, yaml_reader
-from prompeter.files.disk import read_text
+from prompeter.files.disk import read_text, real
 from prompeter.files.entry import NotATemplateError, Reading
 from prompeter.files.lenient import blank_defaults
 from prompeter.names import name_fault
@@ -30,7 +30,9 @@ def _unwrap(data: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     if "lc" not in data:
         return data.get("_type", "prompt"), data
     if data.get("type") != "constructor":
-        raise TemplateError(f"LangChain did not serialise this {data['id'][-1]}. Write it with its save method.")
+        raise TemplateError(
+            f"LangChain did not serialise this {data['id'][-1]}. Use its save method, or write it by hand."
+        )
     return data["id"][-1], data["kwargs"]
 
 
@@ -134,8 +136,8 @@ class _Converter:
         return json_reader.load(text) if path.suffix.lower() == ".json" else yaml_reader.load(text, yaml_reader.scalar)
 
     def _beside(self, name: str) -> Path:
-        folder = self._path.parent.resolve()
-        path = (folder / name).resolve()
+        folder = real(self._path.parent)
+        path = real(folder / name)
         if not path.is_relative_to(folder) or path.suffix.lower() not in (".txt", ".json", ".yaml", ".yml"):
             raise TemplateError(f"{brief(name)} must be a text, JSON or YAML file in this file's folder or below.")
         return path

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count, islice
+from itertools import count, islice, product
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ Row = tuple[int, list[str]]
 """The line that a row starts on, and its cells."""
 
 _ROWS_ABOVE_THE_HEADER = 50
+_LOOKALIKES = {"tags": "Call it 'keywords' to search by it.", "syntax": "To choose one, pass --syntax."}
 
 
 def read_sheet(path: Path, text: str, reading: Reading) -> tuple[list[Entry], list[Problem]]:
@@ -34,6 +35,8 @@ def read_sheet(path: Path, text: str, reading: Reading) -> tuple[list[Entry], li
             entries.append(_entry(header, cells, origin, reading, names))
         except TemplateError as error:
             problems += origin.locate(error).problems
+    unread = [f"the column {h!r} is kept as metadata. {mend}" for h, mend in _LOOKALIKES.items() if h in header]
+    entries[:1] = [entry._replace(notes=[*unread, *entry.notes]) for entry in entries[:1]]
     return entries, problems
 
 
@@ -41,8 +44,8 @@ def _heading(cell: str) -> str:
     return fold(" ".join(cell.split()))
 
 
-def _rows(text: str, delimiter: str) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True)
+def _rows(text: str, delimiter: str, spaced: bool) -> Iterator[Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=spaced)
     line = 1
     try:
         for cells in reader:
@@ -58,12 +61,13 @@ def _table(path: Path, text: str, reading: Reading) -> tuple[list[str], list[Row
     """Find the delimiter and the header: they are the ones that show the two columns we need."""
     wanted = {_heading(reading.name_column), _heading(reading.text_column)}
     widest: list[str] = []
-    for delimiter in ",;\t|":
-        rows = _rows(text, delimiter)
+    for delimiter, spaced in product(",;\t|", (False, True)):
+        rows = _rows(text, delimiter, spaced)
         header = None
         with suppress(TemplateError):
             for _, cells in islice(rows, _ROWS_ABOVE_THE_HEADER):
-                if wanted <= set(map(_heading, cells)):
+                # Someone who types a space after each delimiter does so in the header too.
+                if wanted <= set(map(_heading, cells)) and (spaced or not any(c[:1] == " " for c in cells[1:])):
                     header = [_heading(cell) for cell in cells]
                     break
                 widest = max(widest, cells, key=len)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from prompeter.errors import ConflictError, PrompeterError
 from prompeter.files import yaml_reader
-from prompeter.names import JINJA_SUFFIXES, TEMPLATE_SUFFIXES, TEXT_SUFFIXES
+from prompeter.names import JINJA_SUFFIXES, TEMPLATE_SUFFIXES, TEXT_SUFFIXES, name_key
 from prompeter.templates.base import Kind
 from prompeter.templates.values import readable_json
 
@@ -77,6 +77,7 @@ _JINJA = """\
 
 def start_file(path: Path, kind: Kind | None = None) -> None:
     """Write a starter of `kind`, or of the kind that suits the suffix. Never replaces a file."""
+    name_key(path.stem)
     text = _starter(path.suffix.lower(), kind)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -21,6 +21,7 @@ from prompeter.templates.text import TextTemplate
 _OPENING = re.compile(r"\s*?^---[ \t]*\n", re.MULTILINE)
 _CLOSING = re.compile(r"^---[ \t]*(\n|\Z)", re.MULTILINE)
 _FIRST_KEY = re.compile(r"(?:[ \t]*(?:#.*)?\n)*+[ \t]*+[\"']?[\w$-]+[\"']?[ \t]*:(\s|\Z)")
+_OUR_KEY = re.compile(r"^(tags|keywords|syntax|description|inputs|config):", re.MULTILINE)
 _CONVERTERS: dict[str, Callable[[str], Any]] = {"config": scalar, "metadata": as_typed}
 
 
@@ -100,7 +101,7 @@ def _read_structured(path: Path, text: str, reading: Reading) -> Entry:
 def _looks_like_a_template(data: Any) -> bool:
     if not isinstance(data, dict):
         return False
-    if any(key in BODY_FIELDS for key in data):
+    if any(key in (*BODY_FIELDS, "prompt", "system_prompt") for key in data):
         return True
     unknown = [key for key in data if key not in TextTemplate.model_fields]
     if any(nearest(key, BODY_FIELDS, cutoff=0.8) for key in unknown[:50]):
@@ -149,8 +150,8 @@ def _split_front_matter(text: str) -> tuple[str, dict[str, Any], str]:
     if not (opening := _OPENING.match(text)):
         return "", {}, text
     closing = _CLOSING.search(text, opening.end())
-    if not _FIRST_KEY.match(text, opening.end()):
-        inside = text[opening.end() : closing.start()] if closing else "x"
+    inside = text[opening.end() : closing.start()] if closing else "x"
+    if not _FIRST_KEY.match(text, opening.end()) and not _OUR_KEY.search(inside):
         return ("", {}, text[closing.end() :]) if closing and not inside.strip() else ("", {}, text)
     if not closing:
         raise TemplateError(Problem("the front matter never ends. Close it with a line of '---'.", line=1))
@@ -166,7 +167,9 @@ def _front_matter_fields(fields: dict[str, Any]) -> dict[str, Any]:
     others = {}
     for key, value in fields.items():
         field = "keywords" if key.lower() == "tags" else key.lower()
-        if field == "keywords" and field in data:
+        if field == "category" and isinstance(value, str):  # as blogs and note apps use it
+            others[key] = value
+        elif field == "keywords" and field in data:
             data[field] = [word for words in (data[field], value) for word in _words(words)]
         elif field in TextTemplate.model_fields and field != "template" and field not in data:
             data[field] = value

@@ -6,6 +6,7 @@ keys, expands aliases without bound and makes `no` false.
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -20,8 +21,11 @@ _WORDS = {
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
-NUMBER = re.compile(r"[-+]?(?:(0|[1-9][0-9]{0,308})|(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)")
+NUMBER = re.compile(r"-?(?:(0|[1-9][0-9]{0,308})|(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)")
 _NEEDS_QUOTES = "a text that starts with '{' needs quotes, as in \"{name}\", or a '|' block."
+_WORDING = frozenset(
+    ("template", "content", "system", "text", "text_before", "text_after", "question", "answer", "default")
+)
 _NO_KEY = object()
 
 
@@ -73,7 +77,7 @@ class _Open:
         self.value, self.anchor, self.flow, self.size = value, anchor, flow, size
         self.key: Any = _NO_KEY
         self.merged: dict[str, Any] = {}
-        self.key_end = 0
+        self.key_end: Any = None
         self.depth = 1
 
 
@@ -100,6 +104,7 @@ def load(
 
 def _build(text: str, plain: Callable[[str], Any], max_size: int, max_depth: int) -> Any:
     parser: Any = _Loader(text)
+    lines = re.split("[\n\r\x85\u2028\u2029]", text)
     documents: list[Any] = []
     top = _Open(documents, None, False, 0)
     stack: list[_Open] = []
@@ -115,8 +120,13 @@ def _build(text: str, plain: Callable[[str], Any], max_size: int, max_depth: int
                 value = _tagged(event)
             elif not event.style:
                 # YAML reads `{name}` as `{name: }`, but only the second was meant as a mapping.
-                if not value and top.flow and ":" not in text[top.key_end : event.start_mark.index]:
+                if not value and top.flow and not _after(lines, top.key_end).lstrip(" ").startswith(":"):
                     raise _refuse(event, _NEEDS_QUOTES)
+                if top.key in _WORDING and _is_cut(value, _after(lines, event.end_mark)):
+                    raise _refuse(
+                        event,
+                        "YAML takes ' #' for the start of a comment, which would cut this text. Put it in quotes.",
+                    )
                 value = (Plain(value) if value == "<<" else value) if is_key else plain(value)
             if event.anchor:
                 anchors[event.anchor] = value, len(event.value), 0
@@ -156,6 +166,15 @@ def _build(text: str, plain: Callable[[str], Any], max_size: int, max_depth: int
     return documents[0] if documents else None
 
 
+def _after(lines: list[str], mark: Any) -> str:
+    return lines[mark.line][mark.column : mark.column + 200] if mark and mark.line < len(lines) else ":"
+
+
+def _is_cut(value: str, rest: str) -> bool:
+    """Whether a comment such as ``#42`` or ``### Task`` was more likely meant as part of a text."""
+    return bool(re.match(r" +#[^ ]", rest)) and (not value or isinstance(scalar(value), str))
+
+
 def _add(top: _Open, value: Any, is_key: bool, event: Any) -> None:
     if is_key:
         if not isinstance(value, str):
@@ -163,7 +182,7 @@ def _add(top: _Open, value: Any, is_key: bool, event: Any) -> None:
         if value in top.value:
             raise _refuse(event, f"the key {brief(value)} is given twice. Remove or rename one.")
         top.key = value
-        top.key_end = event.end_mark.index
+        top.key_end = event.end_mark
     elif top.key is _NO_KEY:
         top.value.append(value)
     else:
@@ -171,7 +190,7 @@ def _add(top: _Open, value: Any, is_key: bool, event: Any) -> None:
             for merged in value if type(value) is list else [value]:
                 if type(merged) is not dict:
                     raise _refuse(event, "'<<' merges mappings, as in '<<: *base'.")
-                top.merged = merged | top.merged
+                top.merged.update((key, member) for key, member in merged.items() if key not in top.merged)
         else:
             top.value[str(top.key)] = value
         top.key = _NO_KEY
@@ -199,8 +218,10 @@ def _syntax_error(text: str, error: yaml.MarkedYAMLError) -> TemplateError:
         return TemplateError(Problem(limits.NESTED_TOO_DEEPLY, line=number + 1))
     if pasted := pasting_fault(text, number):
         mend = pasted
-    elif re.search(r"(:|^\s*-)\s+\{", line) and not line.rstrip().endswith(","):
+    elif re.match(r"\s*(-\s+)?([^\s:]+:\s+)?\{", line) and not line.rstrip().endswith(","):
         mend = _NEEDS_QUOTES.capitalize()
+    elif "escape" in f"{error.problem} {error.context}" or "hexdecimal" in str(error.problem):
+        mend = "Within double quotes, write a backslash twice; or use single quotes."
     elif "\t" in line[: len(line) - len(line.lstrip())]:
         mend = "Indent with spaces, not tabs."
     else:
@@ -218,13 +239,19 @@ def pasting_fault(text: str, line: int) -> str | None:
     return None
 
 
-def locate(text: str, problem: Problem) -> int | None:
-    """Return the line of a problem in `text`, which has loaded before."""
+@lru_cache(maxsize=1)  # a file's problems are located one after the other
+def _composed(text: str) -> Any:
     try:
-        node = yaml.compose(text, _Loader)
+        return yaml.compose(text, _Loader)
     except yaml.YAMLError:
         return None
-    line = node.start_mark.line if node else 0
+
+
+def locate(text: str, problem: Problem) -> int | None:
+    """Return the line of a problem in `text`, which has loaded before."""
+    if (node := _composed(text)) is None:
+        return None
+    line = node.start_mark.line
     for step in (*problem.field, *([] if problem.key is None else [problem.key])):
         if isinstance(node, yaml.MappingNode):
             spellings = (str(step), str(step).replace("seperator", "separator"), "tags" if step == "keywords" else None)

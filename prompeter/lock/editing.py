@@ -5,10 +5,11 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from prompeter.compatibility import release_blockers
+from prompeter.compatibility import as_blockers, breaking_changes
 from prompeter.errors import BreakingChangeError, ConflictError, NotFoundError, did_you_mean
 from prompeter.files.disk import StrPath, replacing
 from prompeter.lock import format
@@ -26,11 +27,22 @@ class Source(Protocol):
 
     def resolve(self, refs: Iterable[str]) -> Sequence[Prompt | NotFoundError]: ...
 
+    def history(self, name: str) -> Sequence[Any]: ...
+
 
 class LockChange(NamedTuple):
     name: str
     previous: int | None
     version: int | None
+
+
+class Drift(NamedTuple):
+    name: str
+    version: int | None
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.version}: {self.reason}"
 
 
 class LockFile:
@@ -60,21 +72,12 @@ class LockFile:
                 del pins[key]
             return [LockChange(prompt.name, prompt.version, None) for prompt in chosen.values()]
 
-    def check(self, registry: Source) -> list[str]:
-        """Return a sentence for each pin that the registry no longer agrees with."""
+    def check(self, registry: Source) -> list[Drift]:
+        """Return each pin that the registry no longer agrees with."""
         pins = list(self.pins().values())
         found = registry.resolve([*(prompt.ref for _, prompt in pins), *(str(ref) for ref, _ in pins)])
-        differences = []
-        for (ref, locked), numbered, followed in zip(pins, found, found[len(pins) :], strict=False):
-            if isinstance(numbered, NotFoundError):
-                differences.append(f"{locked.ref}: {numbered}")
-            elif numbered.digest != locked.digest:
-                differences.append(f"{locked.ref}: the registry holds other content under that number.")
-            elif isinstance(followed, NotFoundError):
-                differences.append(f"{locked.ref}: {followed}")
-            elif not ref.pinned and followed.version != locked.version:
-                differences.append(f"{locked.ref}: {ref.selector} has moved to version {followed.version}.")
-        return differences
+        reasons = map(_drift, pins, found, found[len(pins) :])
+        return [Drift(p.name, p.version, reason) for (_, p), reason in zip(pins, reasons, strict=True) if reason]
 
     def types(self, module: StrPath) -> str:
         """Return the text of a module, to be saved at `module`, with a typed function per prompt."""
@@ -87,7 +90,7 @@ class LockFile:
         from prompeter.lock.types import HEADER
 
         path, text = Path(module), self.types(module)
-        if path.is_file() and path.stat().st_size and HEADER.encode() not in path.read_bytes()[:200]:
+        if os.path.isfile(path) and path.stat().st_size and HEADER.encode() not in path.read_bytes()[:200]:
             raise ConflictError(f"{path} was not written by `prompeter lock types`. Choose another file.")
         with replacing(path) as file:
             file.write(text)
@@ -107,7 +110,7 @@ class LockFile:
     @contextmanager
     def _editing(self, *, create: bool = False) -> Iterator[dict[str, Pin]]:
         with _exclusively(self.path.parent):
-            before = {} if create and not self.path.exists() else self.pins()
+            before = {} if create and not os.path.exists(self.path) else self.pins()
             pins = dict(before)
             yield pins
             if pins != before:
@@ -115,8 +118,21 @@ class LockFile:
                     file.write(format.write(pins.values()))
 
 
+def _drift(pin: Pin, numbered: Prompt | NotFoundError, followed: Prompt | NotFoundError) -> str | None:
+    if isinstance(numbered, NotFoundError):
+        return str(numbered)
+    if numbered.digest != pin.prompt.digest:
+        return "the registry holds other content under that number."
+    if isinstance(followed, NotFoundError):
+        return str(followed)
+    moved = not pin.ref.pinned and followed.version != pin.prompt.version
+    return f"{pin.ref.selector} has moved to version {followed.version}." if moved else None
+
+
 def _repin(pins: dict[str, Pin], refs: list[Ref], registry: Source, force: bool) -> list[LockChange]:
-    changes, blockers = [], []
+    changes = []
+    blockers: list[str] = []
+    passed: list[str] = []
     for ref, prompt in zip(refs, registry.resolve(map(str, refs)), strict=True):
         if isinstance(prompt, NotFoundError):
             raise prompt
@@ -126,15 +142,22 @@ def _repin(pins: dict[str, Pin], refs: list[Ref], registry: Source, force: bool)
                 f"the registry holds other content as {old.ref} than the lock file does. "
                 "Check that --db names the right registry, or pass --force."
             )
-        blockers += release_blockers(old, prompt) if old else []
+        if old and (breaking := as_blockers(old.name, old.version, prompt.version, breaking_changes(old, prompt))):
+            (passed if force or _rolled_back_from(old, ref, registry) else blockers).extend(breaking)
         if old != prompt:
             changes.append(LockChange(prompt.name, old.version if old else None, prompt.version))
         pins[ref.key] = Pin(ref._replace(name=prompt.name), prompt)
-    if blockers and not force:
+    if blockers:
         raise BreakingChangeError(*blockers)
-    for blocker in blockers:
-        logger.warning("forced: %s", blocker)
+    for change in passed:
+        logger.warning("%s: %s", "forced" if force else "following a rollback", change)
     return changes
+
+
+def _rolled_back_from(locked: Prompt, ref: Ref, registry: Source) -> bool:
+    """Whether the followed label has left the locked version by rollbacks alone, which are never blocked."""
+    moves = [event for event in registry.history(locked.name) if ref.label and event.label == ref.label]
+    return any(move.previous == locked.version for move in takewhile(lambda m: m.action == "rollback", moves[::-1]))
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The text of a lock file."""
 
+import os
 import re
 from collections.abc import Iterable
 from hashlib import sha256
@@ -40,7 +41,11 @@ def write(pins: Iterable[Pin]) -> str:
         *lineage, _ = prompt.lineage()
         bases |= {_base_key(base): base for base in lineage}
     listed = {key: {"name": base.name, **_entry(base, "")} for key, base in sorted(bases.items())}
-    return _HEADER + dump({"format": FORMAT, "prompts": prompts} | ({"bases": listed} if listed else {}))
+    # The index comes last, so that it shows a file cut short as well as an entry lost in a merge.
+    index = "".join(f"{name}\n" for name in prompts)
+    return _HEADER + dump(
+        {"format": FORMAT, "prompts": prompts, **({"bases": listed} if listed else {}), "index": index}
+    )
 
 
 def _base_key(prompt: Prompt) -> str:
@@ -66,7 +71,7 @@ def _seal(prompt: Prompt, follows: str) -> str:
 
 def read(path: Path, options: Options) -> dict[str, Pin]:
     """Return the pins by key, having verified every digest."""
-    if not path.exists():
+    if not os.path.exists(path):
         raise NotFoundError(f"there is no lock file at {path}. Start one with `prompeter lock add REF`.")
     text = read_text(path, limit=_SIZE)
     try:
@@ -113,6 +118,8 @@ class _Reader:
             if fold(name) in pins:
                 raise TemplateError(f"{name!r} is locked twice. {_MEND}")
             pins[fold(name)] = Pin(parse_ref(f"{name}@{entry['follows']}"), self._prompt(name, entry, entry["follows"]))
+        if lost := set(self._data["index"].splitlines()) ^ self._data["prompts"].keys():
+            raise TemplateError(f"a part of the entry of {min(lost)!r} is gone. {_MEND}")
         return pins
 
     def _base(self, key: str) -> Prompt:
@@ -126,6 +133,7 @@ class _Reader:
         prompt = Prompt(name, int(entry["version"]), canonical(entry["content"]), dependencies, self._options)
         if prompt.digest != entry["digest"] or _seal(prompt, follows) != entry["seal"]:
             raise TemplateError(
-                f"{prompt.ref} does not match its digest, so the file was edited or badly merged. {_MEND}"
+                f"{prompt.ref} does not match its digest, so the file was edited, badly merged "
+                f"or stripped of trailing spaces. {_MEND}"
             )
         return prompt

@@ -5,7 +5,9 @@ Names and inputs are users' text: they enter the code only as identifiers made h
 
 import keyword
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from hashlib import sha256
 from pathlib import Path
 from unicodedata import normalize
 
@@ -25,7 +27,7 @@ import functools as _functools
 import pathlib as _pathlib
 import typing as _t
 
-import prompeter as _prompeter
+import prompeter as _prompeter  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
 _FILTERS: _b.dict[_b.str, _abc.Callable[..., _t.Any]] = {{}}
 _Messages: _t.TypeAlias = _b.list[_b.dict[_b.str, _t.Any]]
@@ -57,22 +59,26 @@ _TYPES = {
 }
 _SECTION_TYPES = {
     "user_prompt": "_Item",
-    "context_texts": "_abc.Sequence[_Item]",
+    "context_texts": "_b.list[_t.Any] | _b.tuple[_Item, ...]",
     "example_texts": "_abc.Sequence[_Example]",
 }
 _OURS = {"use_filters", "_b", "_abc", "_functools", "_pathlib", "_t", "_prompeter", "_lock", "_given"}
-_OURS |= {"_FILTERS", "_Messages", "_Item", "_Example"}
+_OURS |= {"_FILTERS", "_Messages", "_Item", "_Example", "_result"}
 
 
 def generate(prompts: list[Prompt], lock: Path, module: Path) -> str:
     relative = Path(os.path.relpath(lock.absolute(), module.absolute().parent)).as_posix()
-    names = _identifiers([prompt.name for prompt in prompts], set(_OURS))
-    twins = _identifiers([f"{name}_messages" for name in names], {*_OURS, *names})
-    functions = (f for each in zip(prompts, names, twins, strict=True) for f in _functions(*each))
+    stems = [_identifier(prompt.name) for prompt in prompts]
+    claims = Counter([*_OURS, *stems, *(f"{stem}_messages" for stem in stems)])
+    functions: list[str] = []
+    for prompt, stem in zip(prompts, stems, strict=True):
+        # No rival keeps the plain name, or locking one more prompt could point a call at another.
+        contested = claims[stem] > 1 or claims[f"{stem}_messages"] > 1
+        functions += _functions(prompt, f"{stem}_{sha256(prompt.name.encode()).hexdigest()[:6]}" if contested else stem)
     return "\n\n".join([_OPENING.format(header=HEADER, lock=relative), *functions])
 
 
-def _functions(prompt: Prompt, name: str, twin: str) -> Iterator[str]:
+def _functions(prompt: Prompt, name: str) -> Iterator[str]:
     specs = sorted(prompt.inputs.values(), key=lambda spec: not spec.required)
     parameters = list(zip(_identifiers([spec.name for spec in specs], set(_OURS)), specs, strict=True))
     sections = prompt.template.kind == "sections"
@@ -85,11 +91,12 @@ def _functions(prompt: Prompt, name: str, twin: str) -> Iterator[str]:
     inputs = ", ".join([*required, *([f"**_given({{{optional}}})"] if optional else [])])
     head = f"\n    *,\n{signature}" if parameters else ""
     summary = f"{prompt.ref}: {prompt.template.description}".removesuffix(": ")
-    for function, method, result in ((name, "render", "_b.str"), (twin, "render_messages", "_Messages")):
+    for function, method, result in ((name, "render", "_b.str"), (f"{name}_messages", "render_messages", "_Messages")):
         yield (
             f"def {function}({head}) -> {result}:\n"
             f"    {summary!r}\n"
-            f"    return _lock()[{prompt.name!r}].{method}(**{{{inputs}}})\n"
+            f"    _result: {result} = _lock()[{prompt.name!r}].{method}(**{{{inputs}}})\n"
+            "    return _result\n"
         )
 
 

@@ -3,14 +3,17 @@
 import logging
 import threading
 import weakref
+from collections.abc import Iterable
+from contextlib import suppress
 from time import monotonic, sleep
 
 from prompeter.errors import NotFoundError, PrompeterError
-from prompeter.names import fold, parse_ref
+from prompeter.names import Ref, fold, parse_ref
 from prompeter.prompt import Prompt
 from prompeter.registry import forks
 from prompeter.registry.database import Database, UnavailableError
-from prompeter.registry.loading import Cache, Loader
+from prompeter.registry.loading import CACHED_ENTRIES, Cache, Loader
+from prompeter.registry.records import Event
 
 PIN_SECONDS = 5.0
 """How long a pinned version is served unasked. Only a purge by another process can outdate one."""
@@ -23,74 +26,89 @@ _all: weakref.WeakSet["Answers"] = weakref.WeakSet()
 class Answers:
     def __init__(self, database: Database, loader: Loader, label_ttl: float) -> None:
         self._database, self._loader, self._label_ttl = database, loader, label_ttl
-        self._cache: Cache[str, tuple[float, Prompt]] = Cache()
-        self.entries = self._cache.entries
-        """By ref as it was written: until when the answer is fresh, and the answer."""
+        self.fresh: dict[str, tuple[float, Prompt]] = {}
+        """By ref as it was written: until when it need not be asked again, and the answer."""
+        self._last: Cache[tuple[str, str], Prompt] = Cache()
+        self._changes = 0  # lets a lookup notice that a change by this process has overtaken it
         self._outage: object | None = None
         self._lock = threading.Lock()
         forks.watchers.add(self)
         _all.add(self)
 
     def after_fork(self) -> None:
-        self._lock, self._cache.lock, self._loader.cache.lock = (threading.Lock() for _ in range(3))
+        self._lock, self._last.lock, self._loader.cache.lock = (threading.Lock() for _ in range(3))
         if self._outage:  # threads do not survive a fork
             self._start_probing()
 
     def at_hand(self, text: str) -> Prompt | None:
-        """Return the answer if it takes no waiting."""
-        last = self.entries.get(text) if isinstance(text, str) else None
-        return last[1] if last and (self._outage or monotonic() < last[0]) else None
+        """Return the answer if it is fresh."""
+        until, prompt = self.fresh.get(text, (0.0, None)) if isinstance(text, str) else (0.0, None)
+        return prompt if monotonic() < until else None
 
     def ask(self, text: str) -> Prompt:
         """Look a ref up in the database or, if that is away, return its last answer."""
-        ref = parse_ref(text)
-        last = self.entries.get(text)
+        ref, changes = parse_ref(text), self._changes
+        key = ref.key, ref.selector
+        last = self._last.entries.get(key) or self._loader.cache.entries.get((ref.key, ref.version or 0))
         if last and self._outage:
-            return last[1]
+            return last
         try:
             prompt = self._loader.find(self._database, ref, probably_cached=last is not None)
         except UnavailableError as error:
-            if not (stand_in := last[1] if last else self._loader.cache.entries.get((ref.key, ref.version or 0))):
+            if not last:
                 raise
-            self._cache.put(text, (0.0, stand_in), len(stand_in.document))
             self._went_away(error)
-            return stand_in
+            return last
         except NotFoundError:
-            self.forget(ref.key, ref.selector)
+            self._last.drop(key)
+            self._loader.cache.drop((ref.key, ref.version or 0))
             raise
-        self.came_back()
-        ttl = PIN_SECONDS if ref.pinned else self._label_ttl
-        self._cache.put(text, (monotonic() + ttl if ttl else 0.0, prompt), len(prompt.document))
+        self._came_back()
+        with self._lock:
+            if changes == self._changes:
+                self.remember(*key, prompt)
+                if ttl := PIN_SECONDS if ref.pinned else self._label_ttl:
+                    self.fresh[text] = monotonic() + ttl, prompt
         return prompt
+
+    def remember(self, key: str, selector: str, prompt: Prompt) -> None:
+        if self._last.put((key, selector), prompt, len(prompt.document)) or len(self.fresh) > CACHED_ENTRIES:
+            self.fresh.clear()
 
     def wrote(self) -> None:
         """Let this registry see its own change at once, whatever its `label_ttl`."""
-        self.came_back()
-        if self._label_ttl:
-            with self._cache.lock:
-                self.entries.update({text: (0.0, prompt) for text, (_, prompt) in self.entries.items()})
+        self._came_back()
+        with self._lock:
+            self._changes += 1
+            if self._label_ttl:
+                self.fresh.clear()
 
-    def forget(self, key: str, selector: str) -> None:
-        """Drop the answers to a ref, in every spelling."""
-        for text, (_, prompt) in self.entries.copy().items():
-            if fold(prompt.name) == key and parse_ref(text).selector == selector:
-                self._cache.drop(text)
-        if selector.isdigit():
-            self._loader.cache.drop((key, int(selector)))
+    def relabelled(self, moves: Iterable[Event]) -> None:
+        """Keep an outage from bringing back a release that this registry has replaced."""
+        for move in moves:
+            ref = Ref(move.name, fold(move.name), label=move.label)
+            if (ref.key, ref.selector) in self._last.entries:
+                self._last.drop((ref.key, ref.selector))
+                with suppress(PrompeterError):
+                    if move.version:
+                        self.ask(str(ref))
 
     @staticmethod
     def forget_everywhere(key: str, version: int) -> None:
         """Make every registry in this process drop a purged version."""
         for answers in list(_all):
-            answers._loader.cache.drop((key, version))
-            for text, (_, prompt) in answers.entries.copy().items():
-                if prompt.version == version and fold(prompt.name) == key:
-                    answers._cache.drop(text)
+            with answers._lock:
+                answers._changes += 1
+                answers.fresh.clear()
+                answers._loader.cache.drop((key, version))
+                for ref, prompt in answers._last.entries.copy().items():
+                    if (ref[0], prompt.version) == (key, version):
+                        answers._last.drop(ref)
 
     def stop_probing(self) -> None:
         self._outage = None
 
-    def came_back(self) -> None:
+    def _came_back(self) -> None:
         if self._outage:
             self._outage = None
             logger.info("%s answers again.", self._database.label)
@@ -114,7 +132,9 @@ def _probe(reference: "weakref.ref[Answers]", outage: object) -> None:
             return
         try:
             answers._database.check()
-        except PrompeterError:
+        except UnavailableError:
             del answers  # so that an abandoned registry can be collected
-        else:
-            answers.came_back()
+            continue
+        except PrompeterError:  # it answers, and the next `get` will say what is wrong with it
+            pass
+        answers._came_back()

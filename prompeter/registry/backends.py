@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, inspect, make_url
 from sqlalchemy.exc import ArgumentError
 
 from prompeter.errors import DatabaseError
 from prompeter.files.disk import StrPath
+from prompeter.registry.tables import PREFIX
 
 LOCK_SECONDS = 30
 """How long a writer waits for its turn."""
@@ -43,6 +44,10 @@ class Backend(ABC):
     def explain(self, error: BaseException) -> str:
         """Say what a driver's error means, and what to do."""
 
+    @abstractmethod
+    def is_outage(self, error: BaseException) -> bool:
+        """Whether a driver's error says that there is no answer to be had, rather than a refusal."""
+
     def identity(self) -> object:
         """Return something that changes when the database is replaced, or None when there is none."""
         return True
@@ -61,7 +66,7 @@ class SQLite(Backend):
         self._query = query or {}
         self._in_memory = path in ("", ":memory:")
         self._memory_engine: Engine | None = None
-        self._path = "" if self._in_memory else str(Path(path).expanduser().absolute())
+        self._path = "" if self._in_memory else str(Path(os.path.expanduser(path)).absolute())
         self.label = path or ":memory:"
 
     def engine(self, *, for_migration: bool = False) -> Engine:
@@ -87,6 +92,7 @@ class SQLite(Backend):
             # With foreign keys on, Alembic's way of rebuilding a table would trip over its children.
             connection.execute(f"PRAGMA foreign_keys = {'OFF' if for_migration else 'ON'}")
             connection.execute("PRAGMA synchronous = FULL")
+            connection.execute("PRAGMA secure_delete = ON")
 
         self._memory_engine = engine if self._in_memory else None
         return engine
@@ -103,14 +109,16 @@ class SQLite(Backend):
             return True
 
     def erase_deleted(self, connection: Connection) -> None:
-        connection.exec_driver_sql("VACUUM")
+        # Deleted rows are overwritten already; this clears what is left in spare corners of pages.
+        # It also renumbers the rows of a table without a key, so an application's file is spared it.
+        if all(name.startswith(PREFIX) for name in inspect(connection).get_table_names()):
+            connection.exec_driver_sql("VACUUM")
         connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")  # an application's file may use WAL
 
     def lacks_table(self, error: BaseException) -> bool:
         return str(error).startswith("no such table")
 
     def explain(self, error: BaseException) -> str:
-        code = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").partition("_")[0]
         mend = {
             "NOTADB": "Check the path.",
             "CORRUPT": "Restore it from a backup.",
@@ -119,8 +127,15 @@ class SQLite(Backend):
             "FULL": "Free some space; nothing was changed.",
             "IOERR": "Check the disk and its free space.",
             "BUSY": f"Another process has held it for {LOCK_SECONDS} seconds. Try again.",
-        }.get(code, "")
+        }.get(_code(error), "")
         return f"{error}. {mend}"
+
+    def is_outage(self, error: BaseException) -> bool:
+        return _code(error) in ("BUSY", "LOCKED", "IOERR", "CANTOPEN", "NOTADB")
+
+
+def _code(error: BaseException) -> str:
+    return str(getattr(error, "sqlite_errorname", "")).removeprefix("SQLITE_").partition("_")[0]
 
 
 def open_backend(db: StrPath | URL | None) -> Backend:
@@ -133,7 +148,7 @@ def open_backend(db: StrPath | URL | None) -> Backend:
         raise DatabaseError(f"a database cannot be given as {type(db).__name__}. {_EXAMPLE}")
     # None of these messages repeats its input, which may hold a password in an unexpected place.
     if isinstance(db, str) and "://" not in db:
-        if re.match(r"(?i)(postgres(ql)?|sqlite)[+\w]*:|.*\bpassword\s*=|[^/\\]{2,}:.*@", db):
+        if re.match(r"(?i)(postgres(ql)?|sqlite)[+\w]*:|.*\bpassword\s*=|([^/\\]{2,}|.*//[^/]*):.*@", db):
             raise DatabaseError(f"the database is neither a path nor a URL. {_EXAMPLE}")
         return SQLite(db)
     try:

@@ -7,6 +7,7 @@ Nothing in a dump depends on the time or on the kind of database.
 import json
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from hashlib import sha256
 from itertools import chain, islice
@@ -17,7 +18,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from sqlalchemy import Table, insert, select
 
 from prompeter import limits
-from prompeter.errors import ConflictError, Problem, PrompeterError, TemplateError
+from prompeter.errors import ConflictError, DatabaseError, Problem, PrompeterError, TemplateError
 from prompeter.files.disk import StrPath, replacing
 from prompeter.names import label_key, name_key
 from prompeter.registry.database import Database, Transaction
@@ -95,12 +96,24 @@ _TYPES: dict[str, tuple[Table, type[_Record]]] = {
 def dump_to(database: Database, file: StrPath | TextIO) -> int:
     """Write a snapshot, and return the number of versions in it. A path gets it whole or not at all."""
     if isinstance(file, str | os.PathLike):
-        if Path(file).is_file() and Path(file).stat().st_ino == database.identity():
-            raise ConflictError(f"{file} is the registry itself. Choose another file.")
+        _check_target(Path(file))
         with replacing(Path(file)) as opened:
             return dump_to(database, opened)
     with database.snapshot() as snapshot:
+        if problems := verify(snapshot, indexes=False).problems:
+            raise DatabaseError(f"{problems[0]} A dump of this could not be loaded; see `prompeter db verify`.")
         return _dump(snapshot, file)
+
+
+def _check_target(path: Path) -> None:
+    if path.suffix.lower() == ".gz":
+        raise PrompeterError(f"a dump is plain text. To compress it: prompeter db dump | gzip > {path}")
+    with suppress(OSError, ValueError):  # writing will say what is wrong
+        if path.is_file():
+            with path.open("rb") as file:
+                start = file.read(100)
+            if start and str(_HEADER["type"]).encode() not in start:
+                raise ConflictError(f"{path} exists and is no dump, so it is left alone. Choose another file.")
 
 
 def load_from(database: Database, file: StrPath | TextIO) -> int:
@@ -196,7 +209,9 @@ def _lines(file: TextIO) -> Iterable[tuple[int, str]]:
             if content := line.lstrip("\ufeff").strip(" \t\r\n"):
                 yield number, content
     except UnicodeError:
-        raise _refuse("this is cut off, or is not UTF-8 text", None) from None
+        raise TemplateError(
+            "this is cut off or not UTF-8, so nothing was loaded. If it is compressed, unpack it."
+        ) from None
 
 
 def _check_header(record: Any) -> None:

@@ -12,7 +12,7 @@ from sqlalchemy.exc import DBAPIError, IntegrityError, SQLAlchemyError
 from prompeter.errors import ConflictError, DatabaseError, NotFoundError, PrompeterError
 from prompeter.files.disk import StrPath
 from prompeter.registry import forks
-from prompeter.registry.backends import open_backend
+from prompeter.registry.backends import LOCK_SECONDS, open_backend
 from prompeter.registry.patience import SLOW_SECONDS, patience
 from prompeter.registry.tables import REVISION, REVISION_TABLE
 
@@ -76,11 +76,13 @@ class Database:
         self.identity = self._backend.identity
         self.engine = self._engine()
         self._checked: object = False  # the identity of the database whose schema is known to be ours
+        self._opened = self.identity()
+        self._turn = threading.Lock()
         forks.watchers.add(self)
 
     def after_fork(self) -> None:
         global _alembic
-        _alembic = threading.Lock()
+        _alembic, self._turn = threading.Lock(), threading.Lock()
         if self.label != ":memory:":
             self.engine.dispose(close=False)
 
@@ -119,10 +121,18 @@ class Database:
         """Commit all that is done within, or on any error nothing."""
         if self.identity() != self._checked:
             self.check(create=create)
-        with self._transaction(self.engine, write=True) as connection:
-            # Again, under the lock: a newer release may have upgraded the schema since we looked.
-            self._require_ours(connection.execute(_REVISION).scalar())
-            yield Transaction(connection)
+        # Threads queue here, or those that wait for the write lock would take all connections from the readers.
+        if not (turn := self._turn).acquire(timeout=2 * LOCK_SECONDS):
+            raise DatabaseError(
+                f"{self.label}: other threads have been writing for {2 * LOCK_SECONDS} seconds. Try again."
+            )
+        try:
+            with self._transaction(self.engine, write=True) as connection:
+                # Again, under the lock: a newer release may have upgraded the schema since we looked.
+                self._require_ours(connection.execute(_REVISION).scalar())
+                yield Transaction(connection)
+        finally:
+            turn.release()
 
     @contextmanager
     def migrating(self) -> Iterator[Connection]:
@@ -149,13 +159,12 @@ class Database:
 
     def check(self, *, create: bool = False) -> None:
         """Make sure that the schema is this release's."""
-        identity = self.identity()
-        if self._checked and identity != self._checked:  # open connections still see the old file
-            self.close()
+        self._checked, identity = False, self.identity()
         revision = self._revision()
         if create if revision is None else _is_older(revision) and self._backend.upgrades_itself:
             self.upgrade()
-            identity, revision = self.identity(), REVISION
+            identity = self._opened = self.identity()
+            revision = REVISION
         self._require_ours(revision)
         self._checked = identity
 
@@ -175,8 +184,11 @@ class Database:
         return before
 
     def _revision(self) -> str | None:
+        if (identity := self.identity()) != self._opened:  # pooled connections would still see the old file
+            self.engine.dispose()
+            self._opened = identity
         try:
-            rows = self._rows(_REVISION) if self.identity() is not None else ()
+            rows = self._rows(_REVISION) if identity is not None else ()
         except NoRegistryError:
             return None
         return str(rows[0][0]) if rows else None
@@ -238,10 +250,11 @@ class Database:
         if self._backend.lacks_table(cause):
             if REVISION_TABLE in str(cause):
                 return self._no_registry()
-            return UnavailableError(f"{self.label}: {self._backend.explain(cause)}Restore it from a backup.")
+            return DatabaseError(f"{self.label}: {self._backend.explain(cause)}Restore it from a backup.")
         if isinstance(error, IntegrityError):
             return ConflictError(f"{self.label}: a row is missing or is there twice, so nothing was changed.")
-        return UnavailableError(f"{self.label}: {self._backend.explain(cause)}".strip())
+        kind = UnavailableError if self._backend.is_outage(cause) else DatabaseError
+        return kind(f"{self.label}: {self._backend.explain(cause)}".strip())
 
 
 def _is_older(revision: str) -> bool:

@@ -22,28 +22,26 @@ def edit(
     editor: Callable[[Path], object],
     retry: Callable[[TemplateError], bool],
     signature: Signature,
-) -> Prompt:
-    latest = store.fetch(Ref(ref.name, ref.key))
-    start = latest if ref.selector == "latest" else store.fetch(ref)
+) -> Prompt | None:
+    start = store.loader.find(store.database, ref)
     suffix, text = as_file(start, named=True)
     path = Path(mkdtemp(prefix="prompeter-"), f"template{suffix}")
     path.write_bytes(text.encode())
+    published = None
     try:
         draft = _edited(store, path, start, editor, retry)
-        untouched = draft.document == start.document and start is latest
-        published = latest if untouched else store.publish({ref.key: draft}, signature, latest.version)[ref.key]
+        if draft.document != start.document:
+            published = store.publish({ref.key: draft}, signature, start.version)[ref.key]
     except BaseException as error:
+        kept = f"Your text is kept in {path}; see `prompeter diff {start.name} {path}`, then import it."
         if not path.exists() or path.read_bytes() == text.encode():
             rmtree(path.parent)
+        elif isinstance(error, TemplateError):
+            raise TemplateError(*error.problems, kept) from None
         elif isinstance(error, PrompeterError):
-            kept = f"Your text is kept in {path}; publish it with `prompeter import {path}`."
-            raise (
-                TemplateError(*error.problems, kept)
-                if isinstance(error, TemplateError)
-                else type(error)(f"{error}\n{kept}")
-            ) from None
+            raise type(error)(f"{error}\n{kept}") from None
         else:
-            error.add_note(f"Your text is kept in {path}.")
+            error.add_note(kept)
         raise
     rmtree(path.parent)
     return published

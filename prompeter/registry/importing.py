@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from prompeter.errors import Problem, TemplateError
+from prompeter.files.check import likely_slips
 from prompeter.files.folder import Folder, Skipped
 from prompeter.names import fold
 from prompeter.prompt import Prompt
@@ -84,7 +85,10 @@ def import_folder(
         with store.writing(create=True) as transaction:
             plan, moves = decide(transaction)
             publishing.write(transaction, plan, signature)
-            releases.apply(transaction, moves, signature)
+            events = releases.apply(transaction, moves, signature)
+        store.answers.relabelled(events)
+    if slips := len(likely_slips(folder, {key: drafts[key] for key in (*plan.new, *plan.changed)}, drafts)):
+        folder.notes.append(f"{slips} likely slip{'s' * (slips > 1)} in the wording: see `prompeter check`.")
     prompts = {prompt.name: prompt for prompt in plan.prompts.values()}
     return ImportReport(*_names(plan), folder.skipped, folder.problems, folder.notes, [m.name for m in moves], prompts)
 

@@ -9,7 +9,7 @@ from sqlalchemy import Select, bindparam, select
 
 from prompeter import limits
 from prompeter.errors import DatabaseError, NotFoundError, did_you_mean, quoted
-from prompeter.names import Ref, fold, without_suffix
+from prompeter.names import SUFFIXES, Ref, fold, without_suffix
 from prompeter.options import Options
 from prompeter.prompt import Prompt
 from prompeter.registry.database import Reader
@@ -41,13 +41,15 @@ class Cache(Generic[K, V]):
         self._size = 0
         self.lock = threading.Lock()
 
-    def put(self, key: K, value: V, size: int) -> None:
+    def put(self, key: K, value: V, size: int) -> bool:
+        """Store an entry, and return whether others had to go."""
         with self.lock:
             self._size += size - self._sizes.pop(key, 0)
             self._sizes[key], self.entries[key] = size, value
-            if len(self._sizes) > CACHED_ENTRIES or self._size > CACHED_CHARACTERS:
+            if full := len(self._sizes) > CACHED_ENTRIES or self._size > CACHED_CHARACTERS:
                 for oldest in list(self._sizes)[: len(self._sizes) // 8 + 1]:
                     self._drop(oldest)
+            return full
 
     def drop(self, key: K) -> None:
         with self.lock:
@@ -133,7 +135,8 @@ def name_row(reader: Reader, ref: Ref) -> Any:
     """Return the row of a name, or raise NotFoundError with the nearest one."""
     if rows := reader.rows(select(names).where(names.c.name_key == ref.key)):
         return rows[0]
-    raise NotFoundError(f"there is no prompt {ref.name!r}.{suggest_name(reader, ref.name)}")
+    what = "file or prompt" if ref.key.endswith(SUFFIXES) else "prompt"
+    raise NotFoundError(f"there is no {what} {ref.name!r}.{suggest_name(reader, ref.name)}")
 
 
 def suggest_name(reader: Reader, name: str, *, folders: bool = False) -> str:

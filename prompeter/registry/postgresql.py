@@ -58,6 +58,8 @@ class PostgreSQL(Backend):
     def __init__(self, url: URL) -> None:
         if "@" in f"{url.host}{url.database}{''.join(url.query)}":
             raise DatabaseError("the database URL has a stray '@'. In a password, write @ as %40 and / as %2F.")
+        if "password" in str(url.database).lower() and "=" in str(url.database):
+            raise DatabaseError("the database URL has a password in its path. Options start with '?'.")
         self._url = url.set(drivername="postgresql+psycopg")
         self.label = URL.create("postgresql", url.username, None, url.host, url.port, url.database).render_as_string()
         secrets = (url.password, *(value for key, value in url.query.items() if "pass" in key.lower()))
@@ -86,6 +88,10 @@ class PostgreSQL(Backend):
 
     def lacks_table(self, error: BaseException) -> bool:
         return isinstance(error, psycopg.errors.UndefinedTable)
+
+    def is_outage(self, error: BaseException) -> bool:
+        # No state: the server was not reached. The classes: connection, conflict, resources, lock, shutdown, system.
+        return (getattr(error, "sqlstate", None) or "08")[:2] in ("08", "40", "53", "55", "57", "58")
 
     def explain(self, error: BaseException) -> str:
         reason = str(error).strip().partition("\n")[0].rpartition("FATAL:")[2].strip().rstrip(".")

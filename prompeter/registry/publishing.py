@@ -58,19 +58,23 @@ def plan(reader: Reader, drafts: Mapping[str, Prompt]) -> Plan:
     return result
 
 
+def archived(name: str) -> ConflictError:
+    return ConflictError(f"{name!r} is archived. Run `prompeter restore` first, or leave it out.")
+
+
 def refuse_conflicts(planned: Plan, expected: int | None = None) -> None:
     """Raise if a name that is to get a version is archived, or is not at the `expected` one."""
     for key in (*planned.new, *planned.changed):
         state, prompt = planned.before.get(key), planned.prompts[key]
         if state and state.archived:
-            raise ConflictError(f"{prompt.name!r} is archived. Run `prompeter restore` first, or leave it out.")
+            raise archived(prompt.name)
         if state and state.last_version >= limits.VERSION:
             raise ConflictError(f"{prompt.name!r} has used up its version numbers. Publish under another name.")
         latest = (state and state.latest) or 0
         if expected is not None and expected != latest:
             raise ConflictError(
                 f"{prompt.name!r} is at version {latest}, not {expected}: someone has changed it meanwhile. "
-                "Compare with `prompeter diff`, and publish again."
+                f"See what with `prompeter log {prompt.name}`."
             )
 
 

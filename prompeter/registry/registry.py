@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import os
+from functools import partial
+from heapq import merge
+from operator import attrgetter
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any, Self, TextIO, Unpack
@@ -30,6 +33,7 @@ if TYPE_CHECKING:
     from prompeter.files.check import CheckReport
     from prompeter.files.export import ExportReport
     from prompeter.files.folder import Folder, Paths, Progress
+    from prompeter.registry.database import Reader
     from prompeter.registry.importing import ImportReport, Status
     from prompeter.registry.search import Criteria, Words
     from prompeter.registry.verification import Verification
@@ -56,7 +60,7 @@ class Registry:
             raise PrompeterError(f"label_ttl must be a number of seconds from 0 up, not {brief(label_ttl)}.")
         self._store = Store(db, Options.of(filters, log_level), label_ttl)
         self._database = self._store.database
-        self._answers = self._store.answers.entries
+        self._answers = self._store.answers.fresh
 
     def close(self) -> None:
         self._store.answers.stop_probing()
@@ -139,6 +143,10 @@ class Registry:
         """Return a name's label moves, archivings and purges, oldest first."""
         return history.read(self._database, name_row(self._database, _name(name)).name)
 
+    def log(self, name: str) -> list[VersionRecord | Event]:
+        """Return a name's versions and its history in one list, oldest first."""
+        return list(merge(self.versions(name), self.history(name), key=attrgetter("created_at")))
+
     def dependents(self, name: str) -> list[Dependent]:
         """Return the latest and labelled versions that build on a name, directly or not."""
         from prompeter.registry.lineage import dependents
@@ -163,6 +171,8 @@ class Registry:
             if label and self.search(prefix=folder_key(folder), archived=None, limit=1):
                 raise NotFoundError(f"nothing in the folder {folder!r} has the label {label!r}.")
             raise NotFoundError(f"there is no folder {folder!r}.{suggest_name(self._database, folder, folders=True)}")
+        for prompt in members:
+            self._store.answers.remember(fold(prompt.name), fold(label or "latest"), prompt)
         return make_prompt_set(folder, members, self._store.fetch, template_overrides, prompts)
 
     def draft(self, path: StrPath, **reading: Any) -> Prompt:
@@ -201,8 +211,10 @@ class Registry:
     ) -> Prompt:
         """Validate and store a template, unless the latest version already holds it.
 
-        With `expect_version`, raise ConflictError unless that is the latest one; 0 means none.
+        With `expect_version`, a new version is refused with ConflictError unless it follows that one; 0 means none.
         """
+        if expect_version is not None and type(expect_version) is not int:
+            raise PrompeterError(f"expect_version must be a whole number, not {brief(expect_version)}.")
         return self._publish([(name, template)], Signature.of(author, message), expect_version)[0]
 
     def publish_many(
@@ -247,7 +259,7 @@ class Registry:
         """Copy an MLflow prompt registry in one transaction, with its version numbers and aliases."""
         from prompeter.registry.moving_in import import_mlflow
 
-        return import_mlflow(self._store, os.fspath(uri), Signature.of(author, "imported from MLflow"))
+        return import_mlflow(self._store, os.fspath(uri), author)
 
     def status(self, *paths: Paths, **reading: Any) -> Status:
         """Compare files with the latest versions, changing nothing."""
@@ -267,22 +279,23 @@ class Registry:
         """Write what `search` finds as files. Only `force` replaces a file that differs."""
         from prompeter.files.export import export
 
-        return export(self._prompts(criteria | {"all_versions": False}, keywords), Path(directory), force=force)
+        if not (prompts := self._prompts(criteria | {"all_versions": False}, keywords)):
+            raise NotFoundError("no prompt matches, so there is nothing to export. Check the label and the filters.")
+        return export(prompts, Path(directory), force=force)
 
     def edit(
         self,
-        ref: str,
+        name: str,
         editor: Callable[[Path], object],
         *,
         retry: Callable[[TemplateError], bool] = lambda _: False,
         message: str | None = None,
         author: str | None = None,
-    ) -> Prompt:
-        """Write a version to a file, call `editor` on it, and publish the result. On any error the file is kept."""
+    ) -> Prompt | None:
+        """Let `editor` change the latest version in a file, and publish any change. On an error the file is kept."""
         from prompeter.registry.editing import edit
 
-        self.record(ref)
-        return edit(self._store, parse_ref(ref), editor, retry, Signature.of(author, message))
+        return edit(self._store, _name(name), editor, retry, Signature.of(author, message))
 
     # Releasing and retiring. Each call is one transaction, and returns the events that it logged.
 
@@ -290,32 +303,29 @@ class Registry:
         self, label: str, *refs: str, message: str | None = None, force: bool = False, author: str | None = None
     ) -> list[Event]:
         """Move a label, or raise BreakingChangeError if a call that works today could then fail."""
-        label, signature, loader = label_key(label), Signature.of(author, message), self._store.loader
+        label, loader = label_key(label), self._store.loader
         parsed = [parse_ref(ref) for ref in _some(refs)]
-        with self._store.writing() as transaction:
-            prompts = [loader.find(transaction, ref) for ref in parsed]
-            return releases.apply(
-                transaction, releases.plan_release(transaction, loader, label, prompts, force=force), signature
+
+        def plan(reader: Reader) -> list[history.Step]:
+            return releases.plan_release(
+                reader, loader, label, [loader.find(reader, ref) for ref in parsed], force=force
             )
+
+        return self._store.release(plan, Signature.of(author, message))
 
     def remove_label(
         self, label: str, *names: str, message: str | None = None, author: str | None = None
     ) -> list[Event]:
-        label, signature, refs = label_key(label), Signature.of(author, message), _names(names)
-        with self._store.writing() as transaction:
-            removed = releases.apply(transaction, releases.plan_removal(transaction, label, refs), signature)
-        for ref in refs:
-            self._store.answers.forget(ref.key, label)
-        return removed
+        plan = partial(releases.plan_removal, label=label_key(label), refs=_names(names))
+        return self._store.release(plan, Signature.of(author, message))
 
     def rollback(self, label: str, *names: str, message: str | None = None, author: str | None = None) -> list[Event]:
         """Return a label to its previous release; a second call goes to the one before. Never gated."""
-        label, signature, refs = label_key(label), Signature.of(author, message), _names(names)
-        with self._store.writing() as transaction:
-            return releases.apply(transaction, releases.plan_rollback(transaction, label, refs), signature)
+        plan = partial(releases.plan_rollback, label=label_key(label), refs=_names(names))
+        return self._store.release(plan, Signature.of(author, message))
 
     def archive(self, *names: str, message: str | None = None, author: str | None = None) -> list[Event]:
-        """Hide names from lists. Their refs keep working; they take no new version or label."""
+        """Hide names from lists. Their refs keep working; they take no new version or release."""
         with self._store.writing() as transaction:
             return retirement.set_archived(transaction, _names(names), True, Signature.of(author, message))
 

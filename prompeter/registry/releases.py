@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from sqlalchemy import bindparam, delete, insert, select, update
 
-from prompeter.compatibility import breaking_changes
+from prompeter.compatibility import as_blockers, breaking_changes
 from prompeter.errors import BreakingChangeError, ConflictError, NotFoundError
 from prompeter.names import Ref, fold
 from prompeter.prompt import Prompt
-from prompeter.registry import history
+from prompeter.registry import history, publishing
 from prompeter.registry.database import Reader, Transaction, rows_for
 from prompeter.registry.history import Step
 from prompeter.registry.loading import Loader, locate, name_row
@@ -38,10 +38,10 @@ def plan_release(reader: Reader, loader: Loader, label: str, prompts: Iterable[P
         if current == prompt.version:
             continue
         if archived:
-            raise ConflictError(f"{prompt.name!r} is archived. Run `prompeter restore` first, or leave it out.")
+            raise publishing.archived(prompt.name)
         breaking = breaking_changes(loader.load(reader, key, current, digest), prompt) if current else []
         steps.append(Step(prompt.name, "set", label, prompt.version, current, breaking))
-    blockers = [f"{s.name}@{s.previous} -> {s.version}: {change}" for s in steps for change in s.breaking]
+    blockers = [line for s in steps for line in as_blockers(s.name, s.previous, s.version, list(s.breaking))]
     if blockers and not force:
         raise BreakingChangeError(*blockers)
     return steps

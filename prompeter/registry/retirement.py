@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, func, select, update
 
 from prompeter.errors import ConflictError
 from prompeter.names import Ref
@@ -12,7 +12,7 @@ from prompeter.registry.history import Step
 from prompeter.registry.loading import locate, name_row
 from prompeter.registry.publishing import MARK_LATEST, UPDATE_NAME
 from prompeter.registry.records import Event, Signature
-from prompeter.registry.tables import dependencies, keywords, labels, names, versions
+from prompeter.registry.tables import dependencies, events, keywords, labels, names, same_version, versions
 
 
 def set_archived(transaction: Transaction, refs: Iterable[Ref], archived: bool, signature: Signature) -> list[Event]:
@@ -25,7 +25,11 @@ def set_archived(transaction: Transaction, refs: Iterable[Ref], archived: bool, 
 
 def purgeable(reader: Reader, ref: Ref) -> tuple[str, int]:
     """Return the name and number that a ref means, or raise if a label or a child uses that version."""
-    version, name = locate(reader, ref)[0], name_row(reader, ref).name
+    (version, digest), name = locate(reader, ref), name_row(reader, ref).name
+    if ref.digest:
+        twins = select(versions.c.version).where(versions.c.name_key == ref.key, versions.c.digest == digest)
+        if len(numbers := sorted(number for (number,) in reader.rows(twins))) > 1:
+            raise ConflictError(f"{name!r} holds that content in the versions {numbers}. Purge each by its number.")
     marks = select(labels.c.label).where(labels.c.name_key == ref.key, labels.c.version == version)
     children = (
         select(names.c.name, dependencies.c.version)
@@ -42,6 +46,10 @@ def purgeable(reader: Reader, ref: Ref) -> tuple[str, int]:
 
 def purge(transaction: Transaction, ref: Ref, signature: Signature) -> Event:
     name, version = purgeable(transaction, ref)
+    # An import gives its message to the label move too, and the secret may be in it.
+    said = select(versions.c.message).where(same_version(versions, events)).scalar_subquery()
+    copies = update(events).where(events.c.name_key == ref.key, events.c.version == version, events.c.message == said)
+    transaction.run(copies, [{"message": ""}])
     for table in (keywords, dependencies, versions):
         transaction.run(delete(table).where(table.c.name_key == ref.key, table.c.version == version), [{}])
     ((latest,),) = transaction.rows(select(func.max(versions.c.version)).where(versions.c.name_key == ref.key))

@@ -61,11 +61,12 @@ class _Shape(NamedTuple):
     parameters: frozenset[str]
     all_versions: bool
     archived: bool | None
+    any_leads: bool = False
 
 
 def searchable(text: str) -> str:
     """Fold case and line breaks, so that a phrase is found however it was wrapped."""
-    return " ".join(fold(text).split())
+    return " ".join(fold(text).replace("i\u0307", "i").replace("ı", "i").split())  # Turkish has two pairs of i
 
 
 def search(
@@ -81,6 +82,8 @@ def search(
     shape = _Shape(
         len(required), frozenset(parameters), bool(criteria.get("all_versions")), criteria.get("archived", False)
     )
+    if rarity and not required and not shape.all_versions and (some := parameters.get("any_keywords")):
+        shape = shape._replace(any_leads=sum(map(rarity, some)) < _COUNTED)
     parameters.update((f"keyword{index}", keyword) for index, keyword in enumerate(required))
     return _records(reader.rows(_statement(shape), parameters))
 
@@ -168,6 +171,9 @@ def _lead(shape: _Shape) -> tuple[Any, Any, list[Any]]:
         leader = keywords.alias()
         conditions = [leader.c.keyword == required.pop(0)]
         conditions += [] if shape.all_versions else [leader.c.is_latest == true()]
+    elif shape.any_leads:
+        chosen = keywords.c.keyword.in_(bindparam("any_keywords", expanding=True)), keywords.c.is_latest == true()
+        leader, conditions = select(keywords.c.name_key, keywords.c.version).where(*chosen).distinct().subquery(), []
     elif shape.all_versions:
         return versions, versions, []
     else:

@@ -1,6 +1,6 @@
 """The parts of one registry, and the few steps that most of its operations share."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from sqlalchemy import URL
@@ -9,11 +9,12 @@ from prompeter.files.disk import StrPath
 from prompeter.names import Ref
 from prompeter.options import Options
 from prompeter.prompt import Prompt
-from prompeter.registry import publishing
+from prompeter.registry import publishing, releases
 from prompeter.registry.answers import Answers
 from prompeter.registry.database import Database, Nothing, Reader, Transaction
+from prompeter.registry.history import Step
 from prompeter.registry.loading import Loader
-from prompeter.registry.records import Signature
+from prompeter.registry.records import Event, Signature
 from prompeter.registry.search import Rarity
 
 
@@ -38,6 +39,13 @@ class Store:
         with self.database.writing(create=create) as transaction:
             yield transaction
         self.answers.wrote()
+
+    def release(self, plan: Callable[[Transaction], list[Step]], signature: Signature) -> list[Event]:
+        """Plan and make label moves in one transaction."""
+        with self.writing() as transaction:
+            moves = releases.apply(transaction, plan(transaction), signature)
+        self.answers.relabelled(moves)
+        return moves
 
     def publish(
         self, drafts: Mapping[str, Prompt], signature: Signature, expected: int | None = None

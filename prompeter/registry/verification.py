@@ -1,7 +1,6 @@
 """Recomputes every digest and follows every link, a few rows at a time."""
 
 from collections.abc import Iterator
-from itertools import groupby
 from typing import Any, NamedTuple
 
 from sqlalchemy import case, exists, func, select
@@ -29,22 +28,22 @@ def verify(transaction: Transaction, *, indexes: bool = True) -> Verification:
     """Check a registry; with `indexes`, also that search would find each version as its document says."""
     problems = [*_name_problems(transaction), *_link_problems(transaction)]
     count = 0
-    stream = transaction.stream(_versions(indexes), DOCUMENTS_AT_A_TIME)
-    for (key, version), group in groupby(stream, lambda row: row[:2]):
+    for row in transaction.stream(_versions(indexes), DOCUMENTS_AT_A_TIME):
         count += 1
-        if problem := _version_problem(list(group), indexes):
-            problems.append(f"{key}@{version}: {problem}")
+        if problem := _version_problem(row, indexes):
+            problems.append(f"{row.name_key}@{row.version}: {problem}")
     return Verification(count, problems)
 
 
 def _versions(indexes: bool) -> Any:
-    base, v = versions.alias(), versions.c
-    statement: Any = (
-        select(v.name_key, v.version, v.digest, v.document, dependencies.c.target, base.c.digest.label("base_digest"))
-        .outerjoin(dependencies, same_version(dependencies, versions))
-        .outerjoin(base, (base.c.name_key == dependencies.c.base_key) & (base.c.version == dependencies.c.base_version))
-        .order_by(v.name_key, v.version)
+    base, d, v = versions.alias(), dependencies.c, versions.c
+    links = (
+        select(func.aggregate_strings(func.coalesce(base.c.digest, "").concat(" ").concat(d.target), "\n"))
+        .select_from(dependencies.outerjoin(base, (base.c.name_key == d.base_key) & (base.c.version == d.base_version)))
+        .where(same_version(dependencies, versions))
     )
+    statement: Any = select(v.name_key, v.version, v.digest, v.document, links.scalar_subquery().label("links"))
+    statement = statement.order_by(v.name_key, v.version)
     if not indexes:
         return statement
     marked = case((keywords.c.is_latest, "+"), else_="-").concat(keywords.c.keyword)
@@ -63,10 +62,9 @@ def _versions(indexes: bool) -> Any:
     )
 
 
-def _version_problem(rows: list[Any], indexes: bool) -> str | None:
-    row = rows[0]
-    bases = {each.target: each.base_digest for each in rows if each.target is not None}
-    if lost := [target for target, digest in bases.items() if digest is None]:
+def _version_problem(row: Any, indexes: bool) -> str | None:
+    bases = {target: digest for digest, _, target in (link.partition(" ") for link in (row.links or "").splitlines())}
+    if lost := [target for target, digest in bases.items() if not digest]:
         return f"the version that {lost[0]!r} stands for is gone."
     if digest_of(str(row.document), bases) != row.digest:
         return "its content does not match its digest."
@@ -84,9 +82,17 @@ def _version_problem(rows: list[Any], indexes: bool) -> str | None:
 
 
 def _name_problems(transaction: Transaction) -> Iterator[str]:
-    newest = select(func.max(versions.c.version)).where(versions.c.name_key == names.c.name_key).scalar_subquery()
+    own = versions.c.name_key == names.c.name_key
+    newest, held = (
+        select(measure).where(own).scalar_subquery() for measure in (func.max(versions.c.version), func.count())
+    )
+    purged = select(func.count()).where(events.c.name_key == names.c.name_key, events.c.action == "purge")
     statement = select(names.c.name_key, names.c.name, names.c.last_version, names.c.latest, newest)
-    for key, name, last, latest, highest in transaction.stream(statement):
+    for key, name, last, latest, highest, known in transaction.stream(
+        statement.add_columns(held + purged.scalar_subquery())
+    ):
+        if known < last:
+            yield f"{key}: {last - known} of its {last} versions are gone, and no purge is logged."
         if name_fault(name) or fold(name) != key:
             yield f"{key}: it is stored under the name {name!r}."
         if latest != highest or (highest or 0) > last:
@@ -111,3 +117,13 @@ def _link_problems(transaction: Transaction) -> Iterator[str]:
     unlogged = select(labels).where(func.coalesce(last_move.scalar_subquery(), 0) != labels.c.version)
     for key, label, version in transaction.stream(unlogged):
         yield f"{key}@{label}: it is on version {version}, which is not where the log last moved it."
+    later = events.alias()
+    same_label = (later.c.name_key == events.c.name_key) & (later.c.label == events.c.label)
+    vanished = select(events.c.name_key, events.c.label).where(
+        events.c.label.is_not(None),
+        events.c.version.is_not(None),
+        ~exists().where(labels.c.name_key == events.c.name_key, labels.c.label == events.c.label),
+        ~exists().where(same_label, later.c.sequence > events.c.sequence),
+    )
+    for key, label in transaction.stream(vanished):
+        yield f"{key}@{label}: the label is gone, and no removal is logged."

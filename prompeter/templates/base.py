@@ -10,7 +10,7 @@ from prompeter import errors, limits
 from prompeter.names import INVISIBLE, name_fault
 from prompeter.templates.category import Facets, PromptCategory, facets_of
 from prompeter.templates.inputs import Input
-from prompeter.templates.model import JsonObject, Model, Text, split_commas
+from prompeter.templates.model import JsonObject, Model, Text, ordered_words
 from prompeter.templates.renderer import Renderer
 from prompeter.templates.values import Filters
 
@@ -34,10 +34,7 @@ def _checked_name(name: str) -> str:
 
 
 def _read_keywords(value: Any) -> Any:
-    words = split_commas(value)
-    if not isinstance(words, list | tuple):
-        if isinstance(words, set | frozenset):
-            raise ValueError("a set has no fixed order, so the digest would vary. Pass a list.")
+    if not isinstance(words := ordered_words(value), list | tuple):
         return words
     return [str(word) if type(word) is int else word for word in words if word is not None]
 
@@ -126,6 +123,6 @@ class Template(Model):
         try:
             renderer: Renderer = object.__getattribute__(self, "_renderer")
         except AttributeError:
-            renderer = self.build({}, {})
+            renderer = self.model_validate(self).build({}, {})  # `model_copy` does not validate
             self.render_with(renderer)
         return renderer

@@ -1,21 +1,12 @@
 """One text of a text or chat template, in any syntax."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
-from enum import IntEnum
+from collections.abc import Iterable
 
+from prompeter.templates.conditions import ALWAYS, Needs
 from prompeter.templates.inputs import Declared
 from prompeter.templates.layout import Layout
 from prompeter.templates.values import Values
-
-Path = tuple[str, ...]
-"""An input's name, then the keys that are read from it; ``[]`` stands for each item."""
-
-
-class Need(IntEnum):
-    OPTIONAL = 0
-    SOMETIMES = 1
-    ALWAYS = 2
 
 
 class Body(ABC):
@@ -31,9 +22,12 @@ class Body(ABC):
 
     @property
     @abstractmethod
-    def needs(self) -> Mapping[Path, Need]: ...
+    def needs(self) -> Needs: ...
 
-    def verify(self, filters: Iterable[str]) -> None:  # noqa: B027 - only Jinja leaves work for a first render
+    def prepare(self) -> None:  # noqa: B027
+        """Do now what the first render would have to."""
+
+    def verify(self, filters: Iterable[str]) -> None:  # noqa: B027
         """Raise the TemplateError that a render would run into, given these filters."""
 
 
@@ -41,7 +35,7 @@ class PlainBody(Body):
     """Literals and names in turn."""
 
     def __init__(self, pieces: list[str], declared: Declared) -> None:
-        self.pieces = pieces
+        self.pieces, self.defaults = pieces, declared.defaults
         self._layout = layout = Layout(declared)
         layout.literal(pieces[0])
         for index in range(1, len(pieces), 2):
@@ -55,5 +49,5 @@ class PlainBody(Body):
         return self.render({name: f"{{{name}}}" for name in self.pieces[1::2]})
 
     @property
-    def needs(self) -> Mapping[Path, Need]:
-        return {(name,): Need.ALWAYS for name in self.pieces[1::2]}
+    def needs(self) -> Needs:
+        return {(name,): ALWAYS for name in self.pieces[1::2]}

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from prompeter.errors import brief, did_you_mean, quoted
 from prompeter.names import fold
-from prompeter.templates.model import Model, split_commas
+from prompeter.templates.model import Model, ordered_words
 
 
 def _spelling(word: str) -> str:
@@ -35,6 +35,10 @@ class Choice(StrEnum):
             raise ValueError(f"unknown value {brief(value)}.{hint}") from None
 
 
+# Keywords that name a style or a method decide how a stored version renders and whether it is valid,
+# so those two enums take no new spelling. A new task or language takes a migration of the search index.
+
+
 class PromptTask(Choice):
     question_answer = QnA = qna = QA = qa = "question_answer"
     summarization = sum = "summarization"
@@ -46,7 +50,6 @@ class PromptTask(Choice):
 
 
 class PromptStyle(Choice):
-    # A style keyword decides how stored versions render as messages: these spellings are fixed for good.
     continuation = "continuation"
     instruct = "instruct"
     dialog = chat = "dialog"
@@ -128,7 +131,7 @@ class PromptCategory(Model):
     style: Annotated[PromptStyle, BeforeValidator(PromptStyle.parse)]
     language: Annotated[Language, BeforeValidator(Language.parse)]
     methods: Annotated[
-        list[Annotated[PromptMethod, BeforeValidator(PromptMethod.parse)]], BeforeValidator(split_commas)
+        list[Annotated[PromptMethod, BeforeValidator(PromptMethod.parse)]], BeforeValidator(ordered_words)
     ] = Field(default_factory=list)
 
 

@@ -26,6 +26,20 @@ _EXPECTED = {
     "bool_type": "true or false",
     "bool_parsing": "true or false",
 }
+_SHAPES: dict[str | int, str] = {
+    "inputs": " Write, for example, 'inputs: {tone: {type: string, default: warm}}'.",
+    "category": " It has a task, a style and a language; any other word belongs in 'keywords'.",
+    "examples": " It says how examples look. Store the examples in 'inputs: {example_texts: {default: [...]}}'.",
+    "question": " It is the frame around user_prompt, as in 'question: {text_before: ...}'.",
+}
+_ELSEWHERE = {
+    **dict.fromkeys(
+        ("model", "temperature", "max_tokens", "top_p", "response_format", "tools"), "Put it under 'config'."
+    ),
+    **dict.fromkeys(("prompt", "text", "content"), "Did you mean 'template'?"),
+    "system_prompt": "Did you mean 'system'?",
+    "tags": "Did you mean 'keywords'?",
+}
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
 
 
@@ -106,7 +120,7 @@ def _problem(model: type[BaseModel], details: ErrorDetails) -> Problem:
         return Problem("this field is required. Fill it in.", field)
     if kind in _EXPECTED:
         found = brief(value) if isinstance(value, str | int | float) else f"a {type(value).__name__}"
-        mend = " Put it in quotes." if kind == "string_type" else ""
+        mend = " Put it in quotes." if kind == "string_type" else _SHAPES.get(field[0] if field else "", "")
         return Problem(f"must be {_EXPECTED[kind]}, not {found}.{mend}", field)
     return Problem(details["msg"].replace("Input should", "must").replace("List should", "must") + ".", field)
 
@@ -122,6 +136,8 @@ def _unknown_field(root: type[BaseModel], field: Field) -> str:
             f"{name!r} belongs to another kind of template. A template has either 'template', or 'messages', "
             "or sections ('system', 'examples', 'context', 'question')."
         )
+    if len(field) == 1 and name in _ELSEWHERE:
+        return f"unknown field {name!r}. {_ELSEWHERE[name]}"
     choices = [*known, *BODY_FIELDS] if len(field) == 1 else known
     return f"unknown field {brief(name)}.{did_you_mean(name, choices, f'The fields are {quoted(known)}.')}"
 

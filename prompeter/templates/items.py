@@ -41,7 +41,7 @@ def item_text(item: Any, place: str) -> str:
     if isinstance(item, PromptInput):
         return item.text
     if isinstance(item, Mapping):
-        if item.get("text") is None:
+        if "text" not in item:
             raise RenderError(f"{place} needs 'text'; {_keys(item)}. Pass a string or {{'text': ...}}.")
         item = item["text"]
     if item is None:

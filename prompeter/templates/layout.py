@@ -86,7 +86,7 @@ class Layout:
     def literal(self, text: str) -> None:
         if not text:
             return
-        self._grow(len(text))
+        self.grow(len(text))
         if self._open:
             self.parts[-1] += text
         else:
@@ -96,7 +96,7 @@ class Layout:
     def hole(self, name: str, holes: list[Hole] | None = None) -> None:
         """Leave a gap for a variable, and record it in an item's `holes` if given."""
         if name in self.declared.defaults:
-            self._grow(len(printed(self.declared.defaults[name], name)))
+            self.grow(len(printed(self.declared.defaults[name], name)))
         (self.holes if holes is None else holes).append((self._gap(), name))
 
     def slot(self, place: str, holes: list[Hole]) -> None:
@@ -125,10 +125,11 @@ class Layout:
         return len(self.parts)
 
     def _gap(self) -> int:
+        self.grow(32)
         self.parts.append("")
         return self._cut() - 1
 
-    def _grow(self, size: int) -> None:
+    def grow(self, size: int) -> None:
         # A small template can repeat a long snippet for each of many stored examples.
         self._size += size
         if self._size > limits.RENDER_SIZE:

@@ -1,7 +1,7 @@
 """The base of all template models, and the field types that they share."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
@@ -111,6 +111,12 @@ def content_size(data: Any) -> int:
 def split_commas(value: Any) -> Any:
     """Read ``a, b`` as a list."""
     return [word.strip() for word in value.split(",") if word.strip()] if isinstance(value, str) else value
+
+
+def ordered_words(value: Any) -> Any:
+    if isinstance(value, Set):
+        raise ValueError("a set has no fixed order, so the digest would vary. Pass a list.")
+    return split_commas(value)
 
 
 Text = Annotated[str, AfterValidator(storable)]

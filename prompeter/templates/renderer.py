@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from prompeter.templates.conditions import Needs
 from prompeter.templates.inputs import InputSpec
 from prompeter.templates.values import Message, Values, printed
 
@@ -12,6 +13,8 @@ class Interface(NamedTuple):
     """All that a caller can depend on."""
 
     inputs: Mapping[str, InputSpec]
+    needs: Needs
+    """When each input, and each key of one, is read; defaults aside."""
     sections: tuple[str, ...] = ()
     blocks: tuple[str, ...] = ()
     filters: tuple[str, ...] = ()

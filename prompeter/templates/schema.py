@@ -42,6 +42,9 @@ def _with_shorthands(properties: dict[str, Any], required: list[str]) -> dict[st
         forms = [definition] if name in required else [definition, _EMPTY]
         if name in ("keywords", "meta_data_vars", "methods"):
             forms.append(_TEXT)
+        if name in ("role", "syntax"):
+            words = definition.get("enum") or definition["anyOf"][0]["enum"]
+            forms.append(_in_any_case(words))
         if name == "keywords":
             definition["items"] = _SCALAR
         if name == "inputs":
@@ -53,8 +56,12 @@ def _with_shorthands(properties: dict[str, Any], required: list[str]) -> dict[st
 def _any_spelling(choice: type[Choice]) -> dict[str, Any]:
     """List the spellings for completion, and accept them in any case."""
     names = list(choice.__members__)
+    return {"anyOf": [{"enum": names}, _in_any_case(names)]}
+
+
+def _in_any_case(words: list[str]) -> dict[str, Any]:
     patterns = (
-        "".join("[-_]" if letter == "_" else f"[{letter}{letter.upper()}]" for letter in name)
-        for name in dict.fromkeys(name.lower() for name in names)
+        "".join("[-_]" if letter == "_" else f"[{letter}{letter.upper()}]" for letter in word)
+        for word in dict.fromkeys(word.lower() for word in words)
     )
-    return {"anyOf": [{"enum": names}, {**_TEXT, "pattern": f"^({'|'.join(patterns)})$"}]}
+    return {**_TEXT, "pattern": f"^({'|'.join(patterns)})$"}

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 Step = Callable[[], None]
 
+_PIECE = 8  # what laying out a piece of a snippet counts as, beside its text
+
 
 class SectionLayout(Layout):
     """A layout for one number of examples and pieces. Its slots are in reading order."""
@@ -73,17 +75,22 @@ class SectionLayout(Layout):
         if snippet.counted:
             counters[snippet.count_var] = total
         variables = set(snippet.meta_data_vars)
+        run: list[str] = []
         for index, piece in enumerate(snippet.split_at_braces()):
             if index % 2 == 0:
-                self.literal(piece)
+                run.append(piece)
             elif piece in variables:
+                self.literal("".join(run))
                 self.hole(piece, holes)
+                run = []
             elif piece not in counters:
-                self.literal(f"{{{piece}}}")
+                run.append(f"{{{piece}}}")
             elif counters[piece] is None:
                 raise RenderError(f"{{{piece}}} needs a value. Pass number= and total_count=.")
             else:
-                self.literal(str(counters[piece]))
+                run.append(str(counters[piece]))
+            self.grow(_PIECE)
+        self.literal("".join(run))
 
     def section(self, section: PromptSection, place: str, number: int | None, total: int | None) -> None:
         holes: list[Hole] = []

@@ -5,9 +5,11 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from prompeter import limits
 from prompeter.errors import Field, Problem, RenderError, TemplateError
 from prompeter.templates.category import PromptStyle
-from prompeter.templates.inputs import Declared, InputSpec, MissingInputError, missing_inputs
+from prompeter.templates.conditions import ALWAYS, Fact, Needs, add_need, given
+from prompeter.templates.inputs import Declared, Input, InputSpec, MissingInputError, missing_inputs
 from prompeter.templates.items import Shape, as_list, flatten_examples, item_metadata, item_text
 from prompeter.templates.layout import Layout
 from prompeter.templates.renderer import Interface, Renderer, transcript
@@ -39,7 +41,9 @@ class SectionRenderer(Renderer):
         self._snippets = snippets
         self._declared = Declared(template.inputs)
         self._variables = dict.fromkeys(name for _, snippet in snippets for name in snippet.meta_data_vars)
-        self._undeclared = tuple(dict.fromkeys(name for _, name in self.undeclared()))
+        used = {*self._variables, *LISTS, "user_prompt"}
+        stray = dict.fromkeys(name for _, snippet in snippets for name in snippet.undeclared())
+        self._undeclared = tuple(name for name in stray if name not in used)
         self._guarded = bool(self._undeclared or self._declared.types)
         # What stands for a list that is not passed; None where that is an error.
         self._absent: dict[str, Any] = {
@@ -122,7 +126,7 @@ class SectionRenderer(Renderer):
             if values.get(name) is not None:
                 raise RenderError(
                     f"{name!r} was passed, but {{{name}}} would reach the model as it stands. "
-                    f"Declare it with 'meta_data_vars: [{name}]' beside that text."
+                    f"Write it in single braces, and declare it with 'meta_data_vars: [{name}]' beside that text."
                 )
         types = self._declared.types
         self._declared.check_types(values, self)
@@ -142,19 +146,6 @@ class SectionRenderer(Renderer):
             }
         return missing_inputs(variables, values, inputs)
 
-    def undeclared(self) -> list[tuple[Field, str]]:
-        """Return each ``{name}`` that looks like a variable and is one nowhere in the template."""
-        return [
-            (field, name)
-            for field, snippet in self._snippets
-            for name in snippet.split_at_braces()[1::2]
-            if name.isidentifier()
-            and name not in self._variables
-            and name not in (*LISTS, "user_prompt")
-            and not (snippet.numbered and name == snippet.num_var)
-            and not (snippet.counted and name == snippet.count_var)
-        ]
-
     @cached_property
     def _item_variables(self) -> set[str]:
         return {name for field, s in self._snippets if field[:-1] in _ITEM_FRAMES for name in s.meta_data_vars}
@@ -162,27 +153,29 @@ class SectionRenderer(Renderer):
     @cached_property
     def interface(self) -> Interface:
         template, declared = self._template, self._declared
-        called: dict[str, bool] = {}  # a variable that only the call can give, and whether it always shows
-        keys: dict[str, list[str]] = {}
+        sections = {name: section for name, section in LISTS.items() if getattr(template, section)}
+        needs: Needs = {(name,): ALWAYS for name in ("user_prompt", *sections)}
+        called: set[str] = set()  # the variables that no list's items can supply
+        keys: dict[str, list[tuple[str, str]]] = {name: [] for name in LISTS}
         for field, snippet in self._snippets:
+            holder, item = _ITEM_FRAMES.get(field[:-1], (None, ""))
             for name in snippet.meta_data_vars:
-                holder, path = _ITEM_FRAMES.get(field[:-1], (None, ""))
-                if holder in (None, "user_prompt"):
-                    called[name] = called.get(name, False) or field[0] == "system"
-                elif name not in declared.defaults:
-                    keys.setdefault(str(holder), []).append(f"{path}.metadata.{name}")
+                facts = [Fact("true", (listed,)) for listed, section in LISTS.items() if section == field[0]]
+                facts += [Fact("other", ("an example has context",))] * ("context_text" in field)
+                facts += [Fact("other", (f"{holder}{item} lacks {name}",))] * bool(holder)
+                add_need(needs, (name,), given(*facts))
+                if holder in keys:
+                    keys[holder].append((name, f"{item}.metadata.{name}"))
+                else:
+                    called.add(name)
         inputs: dict[str, InputSpec] = {"user_prompt": declared.spec("user_prompt")}
-        sections = [section for section in LISTS.values() if getattr(template, section)]
-        for name, section in LISTS.items():
-            if section in sections:
-                needed = (key for key in keys.get(name, ()) if key.partition(".metadata.")[2] not in called)
-                inputs[name] = declared.spec(name, implied="list", keys=dict.fromkeys(needed))
+        for name in sections:
+            own = (key for variable, key in keys[name] if variable not in called and variable not in declared.defaults)
+            inputs[name] = declared.spec(name, implied="list", keys=dict.fromkeys(own))
         for name in self._variables:
-            conditional = not called.get(name)
-            inputs.setdefault(name, declared.spec(name, required=name in called, conditional=conditional))
-        if template.examples and template.examples.context_text:
-            sections.append("examples.context_text")
-        return Interface(inputs, tuple(sections), undeclared=self._undeclared)
+            inputs.setdefault(name, declared.spec(name, required=name in called, conditional=needs[name,] != ALWAYS))
+        nested = ["examples.context_text"] * bool(template.examples and template.examples.context_text)
+        return Interface(inputs, needs, (*sections.values(), *nested), undeclared=self._undeclared)
 
     def verify(self, filters: Iterable[str]) -> None:
         for name in self._declared.defaults.keys() & {*LISTS, "user_prompt"}:
@@ -194,17 +187,22 @@ class SectionRenderer(Renderer):
     def _verify_default(self, name: str, default: Any) -> None:
         if name == "user_prompt":
             item_text(default, name)
-        else:
-            self._bare().text({**self._placeholders(), name: default})
+            return
+        # As defaults, the placeholders leave the items' own metadata in place.
+        blanks = {variable: Input(default=f"{{{variable}}}") for variable in self._variables}
+        values = {key: value for key, value in self._placeholders().items() if key not in blanks}
+        parts, _ = self._declaring(blanks)._fill({**values, name: default}, False)
+        if sum(map(len, parts)) > limits.RENDER_SIZE:
+            raise RenderError(f"{limits.RENDER_TOO_LARGE}.")
 
     def preview(self) -> str:
+        bare = self._declaring({})  # a placeholder would not have the declared type
         if self._template.facets.style is PromptStyle.continuation:
-            return self._bare().text(self._placeholders())
-        return transcript(self._bare().messages(self._placeholders()))
+            return bare.text(self._placeholders())
+        return transcript(bare.messages(self._placeholders()))
 
-    def _bare(self) -> SectionRenderer:
-        """Return this template without its declarations, whose types a placeholder would not have."""
-        return SectionRenderer(self._template.model_copy(update={"inputs": {}}), self._snippets)
+    def _declaring(self, inputs: dict[str, Input]) -> SectionRenderer:
+        return SectionRenderer(self._template.model_copy(update={"inputs": inputs}), self._snippets)
 
     def _placeholders(self) -> dict[str, Any]:
         examples = self._template.examples

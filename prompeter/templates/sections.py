@@ -10,7 +10,7 @@ from prompeter import errors
 from prompeter.templates.base import Kind, Template
 from prompeter.templates.category import Choice, PromptMethod, PromptStyle, named_by
 from prompeter.templates.items import Example, Item
-from prompeter.templates.model import FieldError, Model, Text, split_commas
+from prompeter.templates.model import FieldError, Model, Text, ordered_words
 from prompeter.templates.renderer import Renderer
 from prompeter.templates.section_layout import SectionLayout
 from prompeter.templates.section_renderer import SectionRenderer, render_part
@@ -45,7 +45,7 @@ class PromptTextSnippet(Model):
     num_var: Text = "#"
     counted: bool = False
     count_var: Text = "tot"
-    meta_data_vars: Annotated[list[Text], BeforeValidator(split_commas)] = Field(default_factory=list)
+    meta_data_vars: Annotated[list[Text], BeforeValidator(ordered_words)] = Field(default_factory=list)
     seperator: Separator = "\n"
 
     @classmethod
@@ -62,6 +62,8 @@ class PromptTextSnippet(Model):
         counters = [self.num_var] * self.numbered + [self.count_var] * self.counted
         present = set(self.split_at_braces()[1::2])
         for name in (*counters, *self.meta_data_vars):
+            if name.startswith("{"):
+                raise ValueError(f"declares {name!r}. Write the name without its braces.")
             if name not in present:
                 raise ValueError(f"declares {name!r}, but the text has no {{{name}}}. Add it, or drop it.")
         if twice := [name for name in counters if (counters + self.meta_data_vars).count(name) > 1]:
@@ -72,6 +74,12 @@ class PromptTextSnippet(Model):
         """Return literals at the even places and what stands in braces at the odd ones."""
         return re.split(r"\{([^{}]*)\}", self.text)
 
+    def undeclared(self) -> list[str]:
+        """Return what looks like a variable here, also in Jinja's double braces, and is none."""
+        declared = {*self.meta_data_vars, *[self.num_var] * self.numbered, *[self.count_var] * self.counted}
+        names = dict.fromkeys((*self.split_at_braces()[1::2], *re.findall(r"\{\{ +(\w+) *\}\}", self.text)))
+        return [name for name in names if (name.isidentifier() or name == "#") and name not in declared]
+
     def get_text(self, /, number: int | None = None, total_count: int | None = None, **metadata: Any) -> str:
         layout = SectionLayout()
         layout.snippet(self, number, total_count)
@@ -79,6 +87,7 @@ class PromptTextSnippet(Model):
 
 
 Snippet = Annotated[PromptTextSnippet | None, AfterValidator(lambda s: s if s and s.text else None)]
+_UNLESS_SKELETON = BeforeValidator(lambda value: None if _is_skeleton(value) else value)
 
 
 class Frame(Model):
@@ -115,17 +124,12 @@ class QnAFewShotPromptSection(PromptSection):
     """The context, question and answer of each example, in a frame."""
 
     text_before_set: Snippet = None
-    context_text: RepeatablePromptSection | None = None
+    context_text: Annotated[RepeatablePromptSection | None, _UNLESS_SKELETON] = None
     question_text: PromptSection = Field(default_factory=PromptSection)
     answer_text: PromptSection = Field(default_factory=PromptSection)
     text_after_set: Snippet = None
     inner_seperator: Separator = "\n\n"
     outer_seperator: Separator = "\n\n---\n\n"
-
-    @field_validator("context_text", mode="before")
-    @classmethod
-    def _skeleton_is_absent(cls, value: Any) -> Any:
-        return None if _is_skeleton(value) else value
 
     def get_text(self, /, prompt_texts: Sequence[Example], **metadata: Any) -> str:  # type: ignore[override]
         layout = SectionLayout()
@@ -163,15 +167,10 @@ class PromptTemplate(Template):
     kind: ClassVar[Kind] = "sections"
 
     system: PromptTextSnippet = Field(default_factory=PromptTextSnippet)
-    examples: QnAFewShotPromptSection | None = None
-    context: RepeatablePromptSection | None = None
+    examples: Annotated[QnAFewShotPromptSection | None, _UNLESS_SKELETON] = None
+    context: Annotated[RepeatablePromptSection | None, _UNLESS_SKELETON] = None
     question: PromptSection = Field(default_factory=PromptSection)
     seperator: Separator = "\n\n"
-
-    @field_validator("examples", "context", mode="before")
-    @classmethod
-    def _skeleton_is_absent(cls, value: Any) -> Any:
-        return None if _is_skeleton(value) else value
 
     @field_validator("system")
     @classmethod
@@ -182,8 +181,8 @@ class PromptTemplate(Template):
     def _sections_suit_the_category(self) -> Self:
         source = "category" if "category" in self.model_fields_set else "keywords"
         styles = [member.value for member in named_by(self.keywords) if isinstance(member, PromptStyle)]
-        if source == "keywords" and len(styles) > 1:
-            raise FieldError((source,), f"a template has one style, but these are {errors.quoted(styles)}.")
+        if len(styles) > 1:
+            raise FieldError(("keywords",), f"a template has one style, but these are {errors.quoted(styles)}.")
         for method, section in ((PromptMethod.RAG, "context"), (PromptMethod.few_shot, "examples")):
             if method in self.facets.methods and getattr(self, section) is None:
                 mend = f"Add one ('{section}: {{}}' will do), or drop '{method}'."

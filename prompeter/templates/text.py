@@ -42,12 +42,14 @@ class WrittenTemplate(Template):
         except AttributeError:
             pass
         parsed: dict[errors.Field, Any] = {}
+        tokens = 0
         for field, text in self.wording():
             try:
                 if self.syntax == "jinja2":
                     from prompeter.templates.jinja.source import parse
 
-                    parsed[field] = parse(text)
+                    parsed[field] = source = parse(text, tokens)
+                    tokens = source.tokens
                 else:
                     parsed[field] = split(text, self.syntax)
             except errors.TemplateError as error:

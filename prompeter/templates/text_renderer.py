@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 
 from prompeter.errors import Field, Problem, RenderError, TemplateError
-from prompeter.templates.body import Body, Need, Path, PlainBody
+from prompeter.templates.body import Body, PlainBody
+from prompeter.templates.conditions import ALWAYS, EACH, Needs, add_need, spelt
 from prompeter.templates.inputs import Declared, MissingInputError, missing_inputs
 from prompeter.templates.items import as_list
 from prompeter.templates.renderer import Interface, Renderer, transcript
@@ -36,41 +37,46 @@ class _WrittenRenderer(Renderer):
             self.bodies = {field: PlainBody(pieces, self.declared) for field, pieces in template.parsed().items()}
 
     def _missing(self, first: MissingInputError, values: Values) -> RenderError:
+        if self._passed(first.name, values) and values[first.name] is not None:
+            return RenderError(
+                f"an import or include hides the input {first.name!r}. End that tag with 'with context'."
+            )
         inputs = self.interface.inputs
         missing = {
             name: ""
             for name, spec in inputs.items()
             if name == first.name or (spec.required and not self._passed(name, values))
         }
-        return missing_inputs(missing, values, inputs) if first.name in missing else RenderError(str(first))
+        return missing_inputs(missing or {first.name: ""}, values, inputs)
 
     def _passed(self, name: str, values: Values) -> bool:
         return name in values if self._jinja else values.get(name) is not None
 
     @cached_property
     def interface(self) -> Interface:
-        needs: dict[Path, Need] = {}
+        needs: Needs = {}
         for body in self.bodies.values():
-            for path, need in body.needs.items():
-                needs[path] = max(need, needs.get(path, need))
-        needs.update({(name,): Need.ALWAYS for name in self.placeholders})
+            for path, condition in body.needs.items():
+                add_need(needs, path, condition)
+        needs.update({(name,): ALWAYS for name in self.placeholders})
         keys: dict[str, list[str]] = {}
-        for (name, *below), need in needs.items():
-            if below and need and below[-1] != "[]":
-                keys.setdefault(name, []).append("".join(k if k == "[]" else f".{k}" for k in below))
+        for path, condition in needs.items():
+            if path[1:] and condition:
+                keys.setdefault(path[0], []).append(spelt(path[1:]))
         inputs = {
             name: self.declared.spec(
                 name,
-                required=need > Need.OPTIONAL,
-                conditional=need is Need.SOMETIMES,
+                required=bool(condition),
+                conditional=condition != ALWAYS,
                 implied="list" if name in self.placeholders else None,
-                keys=keys.get(name, ()),
+                keys=_deepest(keys.get(name, [])),
             )
-            for (name, *below), need in needs.items()
+            for (name, *below), condition in needs.items()
             if not below
         }
         return Interface(
             inputs,
+            needs,
             blocks=tuple(dict.fromkeys(block for body in self.bodies.values() for block in body.blocks)),
             filters=tuple(dict.fromkeys(name for body in self.bodies.values() for name in body.filters)),
         )
@@ -81,6 +87,12 @@ class _WrittenRenderer(Renderer):
                 body.verify(filters)
             except TemplateError as error:
                 raise error.within(field=field) from None
+
+
+def _deepest(keys: list[str]) -> list[str]:
+    """Leave out ``[]`` where ``[].url`` says as much."""
+    owners = {key[: at + len(EACH)] for key in keys for at in range(len(key) - len(EACH)) if key.startswith(EACH, at)}
+    return [key for key in keys if key not in owners]
 
 
 def _text_renderers(template: WrittenTemplate, links: Mapping[str, Renderer]) -> dict[str, TextRenderer]:
@@ -128,11 +140,16 @@ class ChatRenderer(_WrittenRenderer):
             for index, message in enumerate(template.messages)
         ]
         """A role and its body, or a placeholder's name and None."""
-        self._in_one_budget: Callable[..., list[Message]] | None = None
-        if self._jinja:
-            from prompeter.templates.jinja.budget import within_budget
 
-            self._in_one_budget = within_budget
+    @cached_property
+    def _in_one_budget(self) -> Callable[..., Any] | None:
+        if not self._jinja:
+            return None
+        from prompeter.templates.jinja.budget import within_budget
+
+        for body in self.bodies.values():
+            body.prepare()  # or the first render would be charged for compiling
+        return within_budget
 
     def text(self, values: Values) -> str:
         return transcript(self.messages(values))

@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, ValuesView
 from numbers import Integral, Number
 from typing import Any, Literal
 
@@ -14,6 +14,9 @@ InputType = Literal["string", "integer", "number", "boolean", "list", "object"]
 Values = Mapping[str, Any]
 Message = dict[str, Any]
 Filters = Mapping[str, Callable[..., Any]]
+
+_CONTAINERS = (dict, list, tuple, set)
+_LISTED = (Iterator, KeysView, ValuesView, ItemsView, range)
 
 
 def type_of(value: object) -> InputType | None:
@@ -43,7 +46,7 @@ def _jsonable(value: Any) -> Any:
         return dict(value)
     if isinstance(value, set | frozenset):
         return sorted(value, key=str)  # a set's own order differs between processes
-    return str(value)
+    return list(value) if isinstance(value, _LISTED) else str(value)
 
 
 def readable_json(value: Any, indent: int | str | None = None) -> str:
@@ -58,7 +61,7 @@ def printed(value: Any, name: str) -> str:
     if isinstance(value, bytes):
         raise RenderError(f"input {name!r} is bytes. Decode it first.")
     try:
-        if isinstance(value, (int, float)) or not isinstance(value, (list, tuple, Mapping, set, frozenset)):
+        if isinstance(value, (int, float)) or not isinstance(value, (list, tuple, Mapping, set, frozenset, *_LISTED)):
             return str(value)
         return readable_json(value)
     except (TypeError, ValueError, RecursionError) as error:
@@ -66,7 +69,20 @@ def printed(value: Any, name: str) -> str:
 
 
 def fresh(value: Any) -> Any:
-    """Copy the lists and dicts in a value, so that a template or a caller may change them."""
-    if type(value) is dict:
-        return {key: fresh(member) for key, member in value.items()}
-    return [fresh(member) for member in value] if type(value) is list else value
+    """Copy the built-in containers in a value, so that a template or a caller may change them."""
+    return _copy(value, {}) if type(value) in _CONTAINERS else value
+
+
+def _copy(value: Any, copies: dict[int, Any]) -> Any:
+    kind = type(value)
+    if kind not in _CONTAINERS:
+        return value
+    if kind is tuple or kind is set:
+        return kind(_copy(member, copies) for member in value)
+    if id(value) not in copies:  # a value may hold itself
+        copies[id(value)] = copy = kind()
+        if kind is dict:
+            copy.update((key, _copy(member, copies)) for key, member in value.items())
+        else:
+            copy.extend(_copy(member, copies) for member in value)
+    return copies[id(value)]

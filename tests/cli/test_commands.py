@@ -36,7 +36,7 @@ def test_every_command_works_on_a_name_with_a_slash(cli, db, monkeypatch):
     assert imported.stdout.endswith("2 new, 0 changed, 0 unchanged, 1 skipped; production moved on 2 prompts\n")
     assert "README.md" in imported.stderr
     write({"base.j2": BASE.replace("helpful", "{{ tone }}")}, "prompts")
-    assert "changed    base (affects team/faq)" in cli("status prompts", 1).stdout
+    assert "changed    base\n             affects team/faq" in cli("status prompts", 1).stdout
     assert "breaking: new required input 'tone'" in cli("diff team/faq prompts/team/faq.j2", 1).stdout
     assert (
         as_json("import prompts --dry-run")["changed"] == as_json("import prompts")["changed"] == ["base", "team/faq"]
@@ -97,6 +97,8 @@ def test_inputs_come_from_json_yaml_stdin_arguments_and_files(cli, local):
     assert "write '@@'" in cli("render a --var a=@gone", 1).stderr
     assert "must be a mapping" in cli("render a --inputs -", 1, input="[1]").stderr
     cli("render a --var novalue", 2)
+    local.publish("b", text("{{ l|join('+') if on }}", inputs={"on": {"default": False}}))
+    assert [cli(f"render b --var l=[1,2] --var on={on}").stdout for on in ("true", "false")] == ["1+2", ""]
 
 
 def test_a_draft_renders_in_every_format_with_no_database(cli):

@@ -4,13 +4,14 @@ import os
 import signal
 import socket
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
 from prompeter import DatabaseError, NotFoundError, Registry
 from prompeter.registry import postgresql
 from prompeter.registry.patience import patience
-from tests.helpers import in_processes, need, plain, statements
+from tests.helpers import in_processes, need, plain, sql, statements
 from tests.servers import Postgres, postgres_programs, wait_until
 
 REFS = ["a", "a@1", "a@production"]
@@ -43,6 +44,27 @@ def test_a_reader_rides_out_a_restart_and_then_sees_a_label_move(caplog):
         server.start()
         writer.rollback("production", "a")
         assert reader.get("a@production").version == 1
+
+
+def test_an_outage_serves_this_registrys_own_rollback_in_any_spelling(local):
+    for word in "12":
+        local.set_label("production", local.publish("f/a", plain(word)).ref)
+    assert local.prompt_set("f", label="production")["a"].version == 2
+    local.rollback("production", "f/a")
+    Path("prompeter.db").rename("away.db")
+    assert local.get("F/A@Production").version == 1
+
+    sql("away.db", "UPDATE prompeter_alembic_version SET version_num = '9999'")
+    Path("away.db").rename("prompeter.db")
+    with pytest.raises(DatabaseError, match="upgrade Prompeter"):
+        wait_until(lambda: not local.get("f/a@production"))
+
+
+def test_a_refusal_is_no_outage(db, registry):
+    registry.set_label("production", registry.publish("a", plain("x")).ref)
+    registry.get("a@production")
+    sql(db, "DROP TABLE prompeter_labels")
+    pytest.raises(DatabaseError, registry.get, "a@production")
 
 
 @contextmanager

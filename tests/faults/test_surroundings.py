@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from prompeter import DatabaseError, LockFile, PrompeterError, Registry
+from prompeter import DatabaseError, LockFile, PrompeterError, Registry, load_lock
 from tests.helpers import CLI, in_processes, plain, python, sql, write
 from tests.servers import PASSWORD, free_port, wait_until
 
@@ -33,7 +33,8 @@ def test_a_full_disk_loses_nothing(local):
     assert local.verify() == (1, [])
 
     local.import_files("big.md")
-    before = write({"dump.jsonl": "older"}) and {path: path.read_bytes() for path in Path().iterdir()}
+    local.dump("dump.jsonl")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
     for command in ("lock add big", "db dump dump.jsonl"):
         assert "It was left as it was" in run(command, preexec_fn=no_room).stderr
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
@@ -100,6 +101,15 @@ def test_a_file_that_is_no_database_is_left_alone():
         assert "Check that its folder exists" in run(f"--db {path} import a.md").stderr
 
 
+def test_an_impossible_path_is_an_error_of_ours(local):
+    local.publish("a", plain("x"))
+    Path("loop").symlink_to("loop")
+    for path in ("loop/x.md", "x" * 300 + ".md"):
+        for use in (load_lock, local.export, local.dump, local.load, local.draft, local.import_files):
+            pytest.raises(PrompeterError, use, path)
+    pytest.raises(DatabaseError, Registry("~nobody-at-all/x.db").search)
+
+
 def test_another_programs_database_is_shared_and_never_disturbed(db, registry):
     sql(db, "CREATE TABLE versions (name TEXT)", "INSERT INTO versions VALUES ('theirs')")
     pytest.raises(DatabaseError, registry.search).match("no registry")
@@ -117,6 +127,8 @@ def test_no_message_holds_a_password(postgres):
         f"postgresql://nobody:{PASSWORD}@127.0.0.1:port/postgres",
         f"postgresql://nobody:{PASSWORD}@127.0.0.1:{port}/postgres?nonsense=1",
         f"postgresql:/nobody:{PASSWORD}@127.0.0.1/postgres",
+        f"postgresql//nobody:{PASSWORD}@127.0.0.1/postgres",
+        f"postgresql://nobody@127.0.0.1:{port}/postgres&password={PASSWORD}",
         f"mysql://nobody:{PASSWORD}@127.0.0.1/postgres",
         f"host=127.0.0.1 password={PASSWORD}",
     ]

@@ -67,6 +67,27 @@ def test_a_differing_file_is_replaced_only_when_asked(local):
     }
 
 
+def test_a_file_that_holds_another_name_is_never_replaced(local):
+    local.import_files(write({"a.jinja2": "---\nname: b\n---\nB"}, "out"))
+    local.publish("a", text("A"))
+    local.export("out", force=True)
+    assert reimported("out") == digests(local)
+
+
+def test_a_folder_below_the_root_keeps_its_names(local):
+    local.publish_many({"team/a": text("A"), "b": text("B")})
+    assert "prompts/team/a.jinja2" in local.export("prompts/team").written
+    assert reimported("prompts/team") == digests(local)
+
+
+@pytest.mark.parametrize("obstacle", ["a.yaml", "z"])
+def test_nothing_is_written_when_something_is_in_the_way(local, obstacle):
+    local.publish_many({"a": text("A"), "z/b": text("B")})
+    with pytest.raises(ConflictError, match="Nothing was written"):
+        local.export(write({obstacle: "sytem: x"}, "out"), force=True)
+    assert [path.name for path in Path("out").iterdir()] == [obstacle]
+
+
 @pytest.mark.parametrize("link", ["team", "team/a.jinja2"])
 def test_a_link_never_leads_an_export_out_of_its_folder(local, link):
     local.publish("team/a", text("x"))
@@ -83,7 +104,7 @@ def test_check_needs_no_database_and_points_out_slips():
         "base.j2": BASE,
         "child.j2": "{% extends 'base' %}\nLost words",
         "hello.yaml": "keywords: a\nsystem: Hi {name}\n",
-        "note.md": "---\nkeyword: a\ninputs: {tpoic: }\n---\nOn {{ topic }}\nfor {reader}",
+        "note.md": "---\nkeyword: a\ninputs: {tpoic: }\n---\nOn {{ topic }}\nfor {reader} {{ a.b }}",
         "wrong.j2": "{{ x|nope }}",
     }
     report = check_files(write(files, "p"))
@@ -94,6 +115,7 @@ def test_check_needs_no_database_and_points_out_slips():
         ("p/note.md", 2, "'keyword' is kept as met"),
         ("p/note.md", 3, "'tpoic' is declared but "),
         ("p/note.md", 6, "{reader} is sent as it s"),
+        ("p/note.md", 6, "{{ a.b }} is sent as it "),
     ]
     assert check_files(PROMPTS)[1:3] == ([], [])
     assert not Path("prompeter.db").exists()

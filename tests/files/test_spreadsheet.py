@@ -50,6 +50,11 @@ def test_an_invalid_or_repeated_title_gets_a_derived_name(local):
     assert len(report.notes) == 4
 
 
+def test_spaces_before_a_prompt_are_kept_unless_the_header_has_them_too(local):
+    assert imported(local, "name,prompt\na,  x\n").prompts["a"].render() == "  x"
+    assert imported(local, 'name, prompt\na, "x, y"\n').prompts["a"].render() == "x, y"
+
+
 def test_a_cell_may_be_long(local):
     assert imported(local, f"name,prompt\na,{'x' * 250_000}\n").prompts["a"].render() == "x" * 250_000
 

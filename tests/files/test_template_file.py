@@ -85,6 +85,8 @@ def test_anchors_and_merges_work():
 def test_front_matter_keeps_unknown_keys_and_a_ruler_is_text():
     template = read("a.md", "---\ntitle: T\nmetadata: {a: 1}\nname: other\n---\n\nBody\n")
     assert (template.metadata, template.name, template.template) == ({"a": 1, "title": "T"}, "other", "\nBody\n")
+    noted = read("a.md", "---\nlast updated: +45\ncategory: ads\ntags: a\n---\nBody")
+    assert (noted.metadata, noted.keywords) == ({"last updated": "+45", "category": "ads"}, ["a"])
     assert read("a.md", ruled := "---\nJust a line\n---\nBody").template == ruled
 
 
@@ -125,6 +127,11 @@ BOMB = "template: x\nconfig:\n  a0: &a0 [aaaaaaaaaa]\n" + "".join(
         ("a.yaml", "```yaml\nsystem: a\n```", ":1: invalid YAML.*Remove the ```"),
         ("a.json", '```json\n{"system": "a"}\n```', ":1: invalid JSON.*Remove the ```"),
         ("a.yaml", "description:\xa0d\nsystem: a", "no-break space"),
+        ("a.yaml", "description: æø\ntemplate: Fix issue #42 now\n", ":2: YAML takes ' #'"),
+        ("a.yaml", "question:\n  text_before: ### Question\n", ":2: YAML takes ' #'"),
+        ("a.yaml", "template: Sum up: {{ text }}\n", "with ': ' in it needs quotes"),
+        ("a.yaml", 'template: "C:\\users"\n', "backslash twice"),
+        ("a.yaml", "name: x\nprompt: Hi\n", ":2: unknown field 'prompt'. Did you mean 'template'"),
         ("a.yaml", BOMB, "limit of 4 MiB"),
         ("a.yaml", "template: " + "[" * 100_000, "limit of 64"),
         ("a.json", "[" * 100_000, "limit of 64"),

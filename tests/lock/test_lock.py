@@ -71,6 +71,8 @@ def test_a_checkout_with_crlf_and_a_bom_loads(lock):
         ("  note:", "<<<<<<< HEAD\n  note:", r"prompeter.lock:\d+: .*half merged.*--ours"),
         ("    content:\n      syntax", "      syntax", "git checkout"),
         ("bases:", "basis:", "missing or malformed"),
+        ("  bot/main\n", "  bot/main\n  lost\n", "entry of 'lost' is gone"),
+        ("index:", "#", "git checkout"),
         ("format: 1", "format: 2", "Upgrade Prompeter"),
     ],
 )
@@ -95,7 +97,7 @@ def test_update_follows_labels_through_the_gate_and_leaves_numbers(lock, local, 
     local.publish_many({"bot/main": text(CHILD.replace("Hi", "{{ new }}")), "note": plain("two")})
     assert lock.check(local) == []
     local.set_label("production", "bot/main", force=True)
-    assert lock.check(local) == ["bot/main@1: production has moved to version 2."]
+    assert list(map(str, lock.check(local))) == ["bot/main@1: production has moved to version 2."]
     before = PATH.read_text()
     for change in (lambda: lock.update(local), lambda: lock.add(local, "bot/main@2")):
         with pytest.raises(BreakingChangeError, match="new required input 'new'"):
@@ -105,10 +107,18 @@ def test_update_follows_labels_through_the_gate_and_leaves_numbers(lock, local, 
     assert (lock.check(local), load_lock()["note"].version, "forced" in caplog.text) == ([], 1, True)
 
 
+def test_update_follows_a_rollback_without_force(local):
+    for template in ("{{x}}", "none"):
+        local.set_label("production", local.publish("a", plain(template)).ref)
+    LockFile().add(local, "a@production")
+    local.rollback("production", "a")
+    assert LockFile().update(local) == [("a", 2, 1)]
+
+
 def test_other_content_under_a_locked_number_is_found(lock):
     with Registry("other.db") as other:
         other.publish("note", plain("not one"))
-        assert lock.check(other) == [
+        assert list(map(str, lock.check(other))) == [
             "bot/main@1: there is no prompt 'bot/main'.",
             "note@1: the registry holds other content under that number.",
         ]
@@ -125,14 +135,14 @@ def test_two_edits_at_once_both_land(local):
 CALLS = """\
 from app import prompts
 
-print(prompts.team_faq_v2_(class_="a", n=1), prompts.team_faq_v2(), prompts.list(self=1), prompts._2_x())
+print(prompts.team_faq_v2(class_="a", n=1), not hasattr(prompts, "a_b"), prompts.list(self=1), prompts._2_x())
 print(prompts.rag_messages(user_prompt="U", context_texts=["c"])[1]["content"])
 """
 WRONG = """\
 from app import prompts
-prompts.team_faq_v2_(n=1)
-prompts.team_faq_v2_(class_="a", m=1)
-prompts.team_faq_v2_(class_="a", n="1")
+prompts.team_faq_v2(n=1)
+prompts.team_faq_v2(class_="a", m=1)
+prompts.team_faq_v2(class_="a", n="1")
 prompts.rag(user_prompt="U")
 """
 
@@ -141,7 +151,8 @@ def test_mypy_passes_a_right_call_and_fails_each_wrong_one(local):
     awkward = '"""\nimport os; os.abort()\n\\'
     templates = {
         "team/faq-v2": plain("{{class}}{{n}}", inputs={"n": {"type": "integer", "default": 0}}, description=awkward),
-        "team_faq_v2": plain("twin"),
+        "a_b": plain("twin"),
+        "a/b": plain("twin"),
         "list": plain("{{self}}"),
         "2'x": plain("quote"),
         "rag": {
@@ -153,7 +164,7 @@ def test_mypy_passes_a_right_call_and_fails_each_wrong_one(local):
     lock.add(local, *(prompt.ref for prompt in local.publish_many(templates)))
     write({"app/__init__.py": "", "right.py": CALLS, "wrong.py": WRONG})
     lock.write_types("app/prompts.py")
-    assert python(CALLS) == "a1 twin 1 quote\nU\n"
+    assert python(CALLS) == "a1 True 1 quote\nU\n"
     command = [
         sys.executable,
         "-m",

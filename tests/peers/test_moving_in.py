@@ -72,6 +72,11 @@ def test_messages_tags_config_and_aliases_come_along_and_the_rest_is_named(local
 
 def test_a_second_run_adds_nothing_and_a_clash_changes_nothing(local, source, cli):
     assert local.import_mlflow(source[0]).new == local.import_mlflow(source[0]).unchanged
+    local.set_label("champion", "plain-2@2")
+    source[1].set_prompt_version_tag("jinja", 1, "reviewed", "yes")
+    notes = "\n".join(local.import_mlflow(source[0]).notes)
+    assert local.get("plain-2@champion").version == 2
+    assert "the label was moved here" in notes and "jinja@1: its tags" in notes
     Path("chat.md").write_text("ours")
     cli("--db other.db import chat.md")
     assert "chat@1 is something else here" in cli(f"--db other.db import-mlflow {source[0]}", 1).stderr

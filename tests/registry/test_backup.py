@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from prompeter import ConflictError, DatabaseError, NotFoundError, Registry, TemplateError
+from prompeter import ConflictError, DatabaseError, Registry, TemplateError
 from tests.helpers import PROMPTS, plain, sql, text
 
 
@@ -61,14 +61,16 @@ def test_a_damaged_dump_loads_nothing(local, registry):
         registry.load(io.StringIO(whole))
 
 
-def test_a_dump_never_replaces_the_registry_or_a_good_dump_with_nothing(local):
-    Path("good.jsonl").write_text("good")
-    with pytest.raises(NotFoundError):
-        local.dump("good.jsonl")
+def test_a_dump_replaces_only_a_dump_and_only_with_one_that_loads(local):
     local.publish("a", text("x"))
-    with pytest.raises(ConflictError):
+    assert local.dump("good.jsonl") == local.dump("good.jsonl") == 1
+    good = Path("good.jsonl").read_text()
+    with pytest.raises(ConflictError, match="is no dump"):
         local.dump("prompeter.db")
-    assert (Path("good.jsonl").read_text(), local.verify().ok) == ("good", True)
+    sql("prompeter.db", "UPDATE prompeter_versions SET document = '{}'")
+    with pytest.raises(DatabaseError, match="could not be loaded"):
+        local.dump("good.jsonl")
+    assert Path("good.jsonl").read_text() == good
 
 
 @pytest.mark.parametrize(
@@ -80,6 +82,8 @@ def test_a_dump_never_replaces_the_registry_or_a_good_dump_with_nothing(local):
         ("DELETE FROM prompeter_dependencies", "child@1: its content", False),
         ("DELETE FROM prompeter_keywords", "what search knows", True),
         ("UPDATE prompeter_labels SET version = 2", "not where the log", True),
+        ("DELETE FROM prompeter_labels", "no removal is logged", True),
+        ("DELETE FROM prompeter_versions WHERE version = 2", "no purge is logged", True),
         ("UPDATE prompeter_names SET last_version = 1", "its counters", True),
     ],
 )

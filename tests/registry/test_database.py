@@ -87,12 +87,14 @@ def test_the_default_and_the_forms_of_a_url(monkeypatch, postgres, tmp_path):
 
 
 def test_a_replaced_file_is_seen_by_a_running_reader(local):
-    local.publish("a", text("old"))
-    local.get("a")
+    with Registry() as other:
+        other.publish("a", text("old"))
+    local.upgrade()
     with Registry("new.db") as restored:
         restored.publish("a", text("new"))
     Path("new.db").replace("prompeter.db")
     assert local.get("a").render() == "new"
+    assert local.publish("a", text("newer")).version == 2
 
 
 def test_threads_share_one_registry_from_its_first_write(registry):

@@ -130,9 +130,11 @@ def test_status_names_every_difference_and_what_a_base_affects(registry):
 
 def test_a_draft_finds_its_bases_among_the_files_then_in_the_registry(local):
     local.publish("stored", text("S"))
-    write(FILES | {"a/both.j2": "{% include 'a/child' %}{% include 'stored' %}"}, "prompts")
-    assert local.draft("prompts/a/both.j2").render() == "Be helpful.\nS"
-    assert names(local.search()) == ["stored"]
+    local.publish("named", text("old"))
+    both = "{% include 'a/child' %}{% include 'stored' %}{% include 'named' %}"
+    write(FILES | {"a/both.j2": both, "other.yaml": "name: named\ntemplate: N"}, "prompts")
+    assert local.draft("prompts/a/both.j2").render() == "Be helpful.\nSN"
+    assert names(local.search()) == ["named", "stored"]
 
 
 def editing(old, new, meanwhile=lambda: None):
@@ -149,7 +151,7 @@ def kept_file(caught):
 
 def test_an_edit_publishes_only_a_change(registry):
     registry.publish("team/a", text("old", keywords=["k"]))
-    assert registry.edit("team/a", editing("nothing", "")).version == 1
+    assert registry.edit("team/a", editing("nothing", "")) is None
     edited = registry.edit("team/a", editing("old", "new"))
     assert (edited.ref, edited.render(), edited.template.keywords) == ("team/a@2", "new", ["k"])
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from prompeter import BreakingChangeError, ConflictError, NotFoundError, PrompeterError, Registry
-from tests.helpers import in_processes, names, plain, python, refs, text
+from tests.helpers import in_processes, names, plain, python, refs, sql, text
 
 
 @pytest.fixture
@@ -136,13 +136,24 @@ def test_a_purged_number_is_never_reused(registry, db):
     assert registry.verify().ok
 
 
-def test_purge_erases_a_secret_from_the_files_bytes(local):
+@pytest.mark.parametrize("shared", [False, True])
+def test_purge_erases_a_secret_from_the_files_bytes(local, shared):
+    if shared:
+        sql("prompeter.db", "CREATE TABLE app (x)", "INSERT INTO app VALUES (1), (2)", "DELETE FROM app WHERE x = 1")
     for n in range(40):
         secret = "sk-leaked" * (n == 20)
         local.publish("a", plain(f"{n}{secret}" * 900, keywords=["k", secret], description=secret), message=secret)
+        local.set_label("production", "a", message=secret)
     assert b"sk-leaked" in Path("prompeter.db").read_bytes()
     local.purge("a@21")
     assert [path.name for path in Path().iterdir() if b"sk-leaked" not in path.read_bytes()] == ["prompeter.db"]
+    assert not shared or sql("prompeter.db", "SELECT rowid FROM app") == [(2,)]
+
+
+def test_a_digest_that_two_versions_share_is_not_purged_by_half(local):
+    digest = [local.publish("a", plain(word)) for word in "xyx"][-1].digest
+    with pytest.raises(ConflictError, match=r"versions \[1, 3\]"):
+        local.purge(f"a@sha256:{digest}")
 
 
 def race(index, db):

@@ -42,3 +42,11 @@ def test_a_misspelt_value_suggests_the_nearest():
 def test_a_copy_with_other_keywords_gets_its_own_category():
     copy = TextTemplate(template="", keywords="qa, chat, en").model_copy(update={"keywords": ["sum", "chat", "da"]})
     assert draft(copy).template.category.language is Language.danish
+
+
+def test_the_spellings_that_stored_versions_depend_on_never_change():
+    assert " ".join(PromptStyle.__members__) == "continuation instruct dialog chat"
+    assert " ".join(PromptMethod.__members__) == (
+        "zero_shot zeroshot few_shot fewshot RAG rag retrieval_augmented_generation retrival_argumented_generation "
+        "chain_of_thought cot"
+    )

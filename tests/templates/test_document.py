@@ -74,6 +74,13 @@ def holding_itself():
         (text("x", config={"t": object()}), "not JSON"),
         (text("x", metadata=holding_itself()), "nested deeper"),
         (text("x", keywords={"a", "b"}), "no fixed order"),
+        ({"system": {"text": "{a}{b}", "meta_data_vars": {"a", "b"}}}, "no fixed order"),
+        (
+            {"keywords": "qa, instruct, chat, en", "category": {"task": "qa", "style": "instruct", "language": "en"}},
+            "one style",
+        ),
+        (text("x", temperature=0), "Put it under 'config'"),
+        ({"examples": [{"question": "q"}]}, "example_texts"),
         (text("x", keywords=["a\nb"]), "line break"),
         (text("x", syntax="mustache"), "must be 'jinja2'"),
         (text("x", inputs={"n": {"type": "integer", "default": "3"}}), "not of type integer"),

@@ -1,5 +1,6 @@
 import os
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 import jinja2
@@ -30,6 +31,8 @@ VALUES = {
     "tool": Tool("find"),
     "cls": Tool,
     "n": 7,
+    "day": date(2027, 3, 9),
+    "hits": [{"t": "x", "embedding": [0.5] * 3072}] * 700,
 }
 
 
@@ -58,6 +61,12 @@ VALUES = {
         "{{ d.nope|default('x') }} {{ d.get('nope', 1) }} {{ nope is defined }} {{ 'a' if false }} {{ s|striptags }}",
         "{{tool.name}} {{ cls.__name__ }} {{ tool.__doc__ }} {{ dict(a=1) }} {{ '%s-%s'|format(*d.z) }} {{ d|pprint }}",
         "{% set c = cycler('a', 'b') %}{% set j = joiner('|') %}{{ j() }}{{ c.next() }}{{ j() }}{{ c.next() }}",
+        "{% set joiner = joiner('-') %}{{ joiner() }}{{ joiner() }}{{ dict.fromkeys(d.z)|list }} {{ d.keys()|list }}",
+        "{{ day.replace(day=1) }} {{ '{:%Y 20240101120000}'.format(day) }} {{ '(5) 123456789 %d%% 99999999' % n }}",
+        "{{ ('<b>{}</b>'|safe).format(s) }} {{ 2.5|round(none) }} {{ (s * 900).encode('unicode_escape')|length }}",
+        "{% block a %}x{% endblock %}{% for r in rows %}{{ loop|string }}{{ self['a']() }}{% endfor %}",
+        "{% set ns = namespace(s='') %}{% for i in range(3000) %}{% set ns.s = ns.s ~ s * 20 %}{% endfor %}{{ ns.s }}",
+        "{{ hits|map(attribute='t')|join }}{{ hits|sort(attribute='t')|join('', 't') }}",
         "a\n  {%- if n %} b {% endif -%}\n c {# no #}{% raw %}{{ d }}{% endraw %}\n",
     ],
 )
@@ -74,7 +83,7 @@ def test_only_the_output_of_a_template_with_blocks_is_stripped():
 
 def test_a_template_in_another_syntax_can_be_included():
     prompt = draft("{% include 'notes.md' %}!", notes=plain("{% {{ x }}\n", inputs={"x": {"default": ["æ"]}}))
-    assert prompt.render() == '{% ["æ"]\n!'
+    assert prompt.render() == prompt.render(x=None) == '{% ["æ"]\n!'
 
 
 def test_declarations_are_inherited_and_the_nearest_wins():
@@ -95,6 +104,16 @@ def test_no_render_leaves_a_trace_for_the_next():
 
 def test_an_application_supplies_its_own_filters():
     assert draft("{{ x|shout }}{{ [x]|map('shout')|first }}", filters={"shout": str.upper}).render(x="a") == "AA"
+
+
+def test_nothing_prints_differently_in_another_process():
+    assert (
+        draft("{{ (d.keys() - ['x'])|join }}{{ d.values()|tojson }}").render(d=dict.fromkeys("cxab", 1))
+        == "cab[1, 1, 1, 1]"
+    )
+    for source, mend in (("{{ d.items }}", r"\['items'\] for a key"), ("{{ d|map('upper') }}", r"Add \|list")):
+        with pytest.raises(RenderError, match=mend):
+            draft(source).render(d={"items": 1})
 
 
 def test_a_failure_names_the_line_and_the_template():
@@ -151,6 +170,8 @@ def test_a_template_cannot_reach_private_attributes_or_files(expression):
         ("{% if x %}\n{{ x|uper }}{% endif %}", "main:2: template: unknown filter 'uper'. Did you mean 'upper'"),
         ("{{ x|map('nope') }}", "unknown filter 'nope'"),
         ("{{ x is defind }}", "unknown test 'defind'"),
+        ("{% from 'macros' import ho %}", "'macros' defines no 'ho'"),
+        ("{% from 'macros' import hi %}{{ hi() }}", "reads 'city', which it cannot see.*with context"),
         ("{{ x|random }}", "always render alike"),
         ("{{ lipsum() }}", "always render alike"),
         ("{% autoescape true %}{% endautoescape %}", "not HTML"),
@@ -159,7 +180,7 @@ def test_a_template_cannot_reach_private_attributes_or_files(expression):
 )
 def test_a_faulty_template_is_refused_at_publish(source, message):
     with pytest.raises(TemplateError, match=message):
-        draft(source, base=BASE, sections={"system": "x"})
+        draft(source, base=BASE, sections={"system": "x"}, macros="{% macro hi() %}{{ city }}{% endmacro %}")
 
 
 def test_a_cycle_shows_its_path():

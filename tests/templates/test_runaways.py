@@ -37,9 +37,21 @@ EXPRESSIONS = [
     "1|round(-(10**9))",
     "(1).to_bytes(10**10, 'big')",
     "range(10**10)|list",
+    "[1]|sort(attribute=',' * 30000000)",
+    "('{0' ~ '.real' * 12000000 ~ '}').format(1)",
     "([[1]] * 500000)|sum(start=[])",
     "('f' * 10**7)|int(base=16) // 3",
 ]
+
+
+def variable(times):
+    return {"text": "{v}" * times, "meta_data_vars": ["v"]}
+
+
+def stored(examples):
+    return {"example_texts": {"default": examples}}
+
+
 RUNAWAYS = [
     *(f"{{{{ {expression} }}}}" for expression in EXPRESSIONS),
     *(f"{BIG}{{{{ {e} }}}}" for e in ("big|list", "big.split('a')", "[big] * 9", "cycler(*big)", "{}.fromkeys(big)")),
@@ -49,6 +61,14 @@ RUNAWAYS = [
         for e in ("{ns.v: 1}|length", "ns.v in {}", "{}.get(ns.v)", "[ns.v]|unique|list|length")
     ),
     *(DOUBLING.replace("START", "'ab'").replace("STEP", step) for step in ("ns.v ~ ns.v", "ns.v + ns.v", "ns.v * 2")),
+    TUPLES + "{{ 1|attr(ns.v) }}",
+    TREE + "{% set a = ns.v %}" + TREE + "{% for x in [a, ns.v] %}{{ loop.changed(x) }}{% endfor %}",
+    {"messages": [{"role": "user", "content": "{{a.b}}" * 15000}] * 35},
+    {"examples": {"text_before_set": variable(20000)}, "inputs": stored([{"question": "", "answer": ""}] * 5000)},
+    {
+        "examples": {"answer_text": {"text_before": variable(10000)}},
+        "inputs": stored([{"question": "", "answer": {"text": "", "metadata": {"v": "x" * 10**6}}}]),
+    },
     DOUBLING.replace("START", "3").replace("STEP", "ns.v * ns.v"),
     "{% set l = [1] %}{% for i in range(60) %}{{ l.extend(l) }}{% endfor %}",
     "{% set l = [1] %}{% for i in l %}{% set _ = l.append(i) %}{% endfor %}",
@@ -74,7 +94,7 @@ ATTEMPT = """
 
     fan = {f"fan{n}": f"{{% include 'fan{n + 1}' %}}" * 4 for n in range(25)} | {"fan25": ""}
     for source in json.load(sys.stdin):
-        print(source[:150], file=sys.stderr, flush=True)
+        print(str(source)[:150], file=sys.stderr, flush=True)
         signal.setitimer(signal.ITIMER_PROF, 5)
         try:
             print(json.dumps(draft(source, **(fan if "fan0" in source else {})).render()[:20]))
@@ -85,7 +105,7 @@ ATTEMPT = """
 
 def attempt(sources):
     output = python(ATTEMPT, memory=2**30, seconds=300, input=json.dumps(sources), cwd=ROOT)
-    return dict(zip(sources, map(json.loads, output.splitlines()), strict=True))
+    return dict(zip(map(str, sources), map(json.loads, output.splitlines()), strict=True))
 
 
 def test_every_runaway_is_stopped_by_a_stated_limit():

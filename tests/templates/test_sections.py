@@ -158,6 +158,8 @@ def test_passing_an_undeclared_variable_is_an_error():
     assert template.construct_prompt("U", unrelated=1) == "Hi {name}\n\nU"
     with pytest.raises(RenderError, match=r"meta_data_vars: \[name\]"):
         template.construct_prompt("U", name="Eliza")
+    with pytest.raises(RenderError, match="single braces"):
+        PromptTemplate(system="Hi {{ name }}").construct_prompt("U", name="Eliza")
 
 
 @pytest.mark.parametrize(

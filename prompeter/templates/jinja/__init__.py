@@ -1,5 +1,6 @@
 """Jinja2 in a sandbox that also bounds time and memory. Imported only for a Jinja template.
 
-`source` parses, `analysis` finds the inputs, `compiler` routes each operation through `sandbox`,
-which prices it with `costs` and charges it to the `budget`; `program` ties them together.
+`source` parses, and `analysis` finds the inputs, with `scope` and `branching`.
+`compiler` routes each operation through `sandbox`, which prices it with `costs`
+and charges it to the `budget`; `program` ties them together.
 """

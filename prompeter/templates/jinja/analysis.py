@@ -1,51 +1,23 @@
 """Finds the inputs of a template by following the blocks, includes and macros that a render reaches.
 
 Each block, macro and included template is summed up once, as the names that it reads from outside.
-The place that uses it then drops what it sets itself and relaxes what it guards.
+The place that uses it then drops what it sets itself, and adds the condition under which it gets there.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 from jinja2 import nodes
 
-from prompeter.templates.body import Need, Path
-from prompeter.templates.jinja.compiler import block_called
-from prompeter.templates.jinja.source import Source, imported_names
+from prompeter.templates.conditions import ALWAYS, EACH, NEVER, Condition, Fact, Needs, Path, given
+from prompeter.templates.jinja.branching import condition_of
+from prompeter.templates.jinja.costs import ATTRIBUTE_AT
+from prompeter.templates.jinja.scope import LIST_OF, PAIR_WITH, Macro, Module, Scope, items_of
+from prompeter.templates.jinja.source import Source, block_called, imported_names, super_levels
 
-Needs = dict[Path, Need]
-
-_LONGEST_PATH = 8
-_SAME_ITEMS = ("list", "reverse", "sort", "unique")
-
-
-@dataclass(eq=False)
-class _Macro:
-    needs: Needs
-    names: dict[str, Any]
-    """What is set where the macro is defined."""
-
-
-@dataclass
-class _Scope:
-    needs: Needs
-    """Where findings go."""
-    names: dict[str, Any] = field(default_factory=dict)
-    """What the template has set: the path that a name stands for, a macro, or None."""
-    shared: dict[str, Any] | None = None
-    """The names that blocks can see, where those are not all of `names`."""
-    guarded: frozenset[Path] = frozenset()
-    level: Need = Need.ALWAYS
-
-    def branch(self, guarded: Iterable[Path] = ()) -> "_Scope":
-        level = min(self.level, Need.SOMETIMES)
-        return _Scope(self.needs, dict(self.names), self.shared, self.guarded.union(guarded), level)
-
-    def inner(self, names: dict[str, Any], *, certain: bool = False) -> "_Scope":
-        shared = self.names if self.shared is None else self.shared
-        level = self.level if certain else min(self.level, Need.SOMETIMES)
-        return _Scope(self.needs, self.names | names, shared, self.guarded, level)
+_SAME_ITEMS = ("list", "reverse", "sort", "unique", "select", "reject", "selectattr", "rejectattr")
+_ONE_ITEM = ("first", "last", "min", "max")
+_WALKS = (*_SAME_ITEMS, *_ONE_ITEM, *ATTRIBUTE_AT, "batch", "slice", "items", "dictsort", "length", "count")
 
 
 class Analysis:
@@ -56,219 +28,221 @@ class Analysis:
         self._linked = linked
         self._blocks: dict[tuple[str, int], Needs] = {}
         self._at: tuple[int, str | None] = (0, None)  # the template and block being read
-        scope = _Scope({})
+        self._extended = False
+        self._top = top = Scope({})
         for index, source in enumerate(chain):
-            self._at = (index, None)
-            self._walk(source.tree.body, scope)
-        self.needs = dict(scope.needs)
-        self._apply({(name,): Need.SOMETIMES for name in scope.names}, scope, scope.names)
-        self.needs_as_module = scope.needs
+            self._at, self._extended = (index, None), False
+            self._walk(source.tree.body, top)
+        self.needs, self.exports = top.needs, top.names
 
-    def _walk(self, body: Iterable[nodes.Node], scope: _Scope) -> None:
+    def _walk(self, body: Iterable[nodes.Node], scope: Scope) -> None:
         for node in body:
             self._statement(node, scope)
 
-    def _statement(self, node: nodes.Node, scope: _Scope) -> None:
-        index, block = self._at
-        # Outside its blocks, a child prints nothing.
-        silent = block is None and index + 1 < len(self._chain) and scope.shared is None
+    def _statement(self, node: nodes.Node, scope: Scope) -> None:
+        block = self._at[1]
+        silent = self._extended and block is None and scope.shared is None  # a child prints only its blocks
         match node:
-            case nodes.Output():
-                for child in () if silent else node.nodes:
+            case nodes.Extends():
+                self._extended = True
+            case nodes.Output() if not silent:
+                for child in node.nodes:
                     self._read(child, scope)
-            case nodes.Block():
-                if not silent:
-                    names = scope.names if node.scoped or scope.shared is None else scope.shared
-                    self._apply(self._block(node.name, 0), scope, {} if block and not node.scoped else names)
+            case nodes.Block() if not silent:
+                names = scope.names if node.scoped or scope.shared is None else scope.shared
+                scope.take_on(self._block(node.name, 0), {} if block and not node.scoped else names)
             case nodes.If():
                 self._branches([node, *node.elif_], node.else_, scope)
             case nodes.For():
                 self._loop(node, scope)
             case nodes.Assign():
-                scope.names.update(self._bound(node.target, self._read(node.node, scope)))
+                scope.names.update(_bound(node.target, self._read(node.node, scope)))
             case nodes.With():
                 bound: dict[str, Any] = {}
                 for target, value in zip(node.targets, node.values, strict=True):
-                    bound |= self._bound(target, self._read(value, scope))
-                self._walk(node.body, scope.inner(bound, certain=True))
+                    bound |= _bound(target, self._read(value, scope))
+                self._walk(node.body, scope.inner(bound))
             case nodes.AssignBlock() | nodes.FilterBlock():
-                self._walk(node.body, scope.inner({}, certain=True))
+                self._walk(node.body, scope.inner({}))
                 self._read(node.filter, scope)
                 if isinstance(node, nodes.AssignBlock):
-                    scope.names.update(self._bound(node.target, None))
+                    scope.names.update(_bound(node.target, None))
             case nodes.Macro():
-                scope.names[node.name] = _Macro(self._callable(node), scope.names)
+                scope.names[node.name] = self._macro(node, scope)
             case nodes.CallBlock():
                 self._read(node.call, scope)
-                self._apply(self._callable(node), scope, scope.names)
-            case nodes.Include() | nodes.Import() | nodes.FromImport():
-                if node.with_context:
-                    other = self._linked(self._chain[index], node.template.as_const())
-                    self._apply(
-                        other.needs if isinstance(node, nodes.Include) else other.needs_as_module, scope, scope.names
-                    )
-                scope.names.update(dict.fromkeys(imported_names(node)))
+                scope.call(self._macro(node, scope), [], {})
+            case nodes.Include() if node.with_context:
+                scope.take_on(self._other(node).needs, scope.names)
+            case nodes.Import() | nodes.FromImport():
+                self._import(node, scope)
             case nodes.Scope() | nodes.ScopedEvalContextModifier():
                 self._walk(node.body, scope)
 
-    def _branches(self, tests: list[nodes.If], otherwise: list[nodes.Node], scope: _Scope) -> None:
+    def _other(self, node: nodes.Include | nodes.Import | nodes.FromImport) -> "Analysis":
+        return self._linked(self._chain[self._at[0]], node.template.as_const())
+
+    def _import(self, node: nodes.Import | nodes.FromImport, scope: Scope) -> None:
+        other = self._other(node)
+        if node.with_context:
+            scope.take_on(other.needs, scope.names)
+        module = Module(other.exports, dict(scope.names) if node.with_context else None, node.lineno)
+        if isinstance(node, nodes.Import):
+            scope.names[node.target] = module
+            return
+        for name, alias in zip(node.names, imported_names(node), strict=True):
+            scope.names[alias] = module.member(name if isinstance(name, str) else name[0])
+
+    def _branches(self, tests: list[nodes.If], otherwise: list[nodes.Node], scope: Scope) -> None:
         ends = []
         rest = scope
         for branch in tests:
             self._read(branch.test, rest)
-            ends.append(rest.branch(self._implied(branch.test, True, rest)))
+            ends.append(rest.branch(condition_of(branch.test, True, rest)))
             self._walk(branch.body, ends[-1])
-            rest = rest.branch(self._implied(branch.test, False, rest))
+            rest = rest.branch(condition_of(branch.test, False, rest))
         self._walk(otherwise, rest)
         ends.append(rest)
         for name in {name for end in ends for name in end.names.keys() - scope.names.keys()}:
-            if all(name in end.names or (name,) in end.guarded for end in ends):
+            values = [end.names[name] for end in ends if name in end.names]
+            if not all(isinstance(value, tuple | None) for value in values):
+                scope.names[name] = values[0]
+            elif all(name in end.names or end.guards((name,)) for end in ends):
                 scope.names[name] = None
-            for macro in (end.names[name] for end in ends if isinstance(end.names.get(name), _Macro)):
-                scope.names[name] = macro
 
-    def _loop(self, node: nodes.For, scope: _Scope) -> None:
+    def _loop(self, node: nodes.For, scope: Scope) -> None:
         items = self._read(node.iter, scope)
-        inner = scope.inner({"loop": None} | self._bound(node.target, items and (*items, "[]")))
+        scope.record(items_of(items), ALWAYS)
+        inner = scope.inner({"loop": None} | _bound(node.target, items_of(items)))
+        holder = items and tuple(key for key in items if key not in (LIST_OF, PAIR_WITH))
+        while holder and holder[-1] == EACH:
+            holder = holder[:-1]
+        inner = inner.branch(given(Fact("true", holder)) if holder else condition_of(node.iter, True, scope))
         if node.test:
             self._read(node.test, inner)
-            inner = inner.branch(self._implied(node.test, True, inner))
+            inner = inner.branch(condition_of(node.test, True, inner))
         self._walk(node.body, inner)
-        self._walk(node.else_, scope.inner({}))
+        self._walk(node.else_, scope.inner({}).branch(condition_of(node.iter, False, scope)))
 
-    def _callable(self, node: nodes.Macro | nodes.CallBlock) -> Needs:
-        names = dict.fromkeys(("caller", "varargs", "kwargs", *(argument.name for argument in node.args)))
-        inner = _Scope({}, names, {})
+    def _macro(self, node: nodes.Macro | nodes.CallBlock, scope: Scope) -> Macro:
+        parameters = [argument.name for argument in node.args]
+        known = {name: value for name, value in scope.macros().items() if name not in parameters}
+        inner = Scope({}, known | dict.fromkeys(("caller", "varargs", "kwargs")), {})
         for default in node.defaults:
-            self._read(default, inner.branch())
+            self._read(default, inner.branch(given(Fact("other", ("an argument is left out",)))))
         self._walk(node.body, inner)
-        return inner.needs
+        return Macro(inner.needs, parameters, scope.names)
 
     def _block(self, name: str, start: int) -> Needs:
         """Sum up the first block called `name` from the template at `start` upwards."""
-        index = next((i for i in range(start, len(self._chain)) if name in self._chain[i].blocks), None)
-        if index is None:
-            return {}
-        if (name, index) not in self._blocks:
+        index = self._owner(name, start)
+        if index < len(self._chain) and (name, index) not in self._blocks:
             outer, self._at = self._at, (index, name)
             self._blocks[name, index] = {}  # a block may render itself
-            scope = _Scope({})
+            scope = Scope({}, self._top.macros())
             self._walk(self._chain[index].blocks[name].body, scope)
             self._blocks[name, index], self._at = scope.needs, outer
-        return self._blocks[name, index]
+        return self._blocks.get((name, index), {})
 
-    @staticmethod
-    def _bound(target: nodes.Node, path: Path | None) -> dict[str, Any]:
-        if isinstance(target, nodes.Name):
-            return {target.name: path}
-        return dict.fromkeys(name.name for name in target.find_all(nodes.Name))
+    def _owner(self, block: str, start: int) -> int:
+        return next((i for i in range(start, len(self._chain)) if block in self._chain[i].blocks), len(self._chain))
 
-    def _read(self, node: nodes.Node | None, scope: _Scope, need: Need = Need.ALWAYS) -> Path | None:
+    def _read(self, node: nodes.Node | None, scope: Scope, when: Condition = ALWAYS) -> Path | None:
         """Record what an expression needs. If it is an input or a part of one, return its path."""
         match node:
-            case None:
-                pass
             case nodes.Name():
-                self._apply({(node.name,): need}, scope, scope.names)
-                return self._path(node, scope)
-            case nodes.Getattr() | nodes.Getitem(arg=nodes.Const(value=str())):
-                self._read(node.node, scope)
-                if path := self._path(node, scope):
-                    self._record(path, need, scope)
-                return path
+                scope.take_on({(node.name,): when}, scope.names)
+                return scope.path(node)
+            case nodes.Getattr(attr=key) | nodes.Getitem(arg=nodes.Const(value=str(key))):
+                owner = self._read(node.node, scope)
+                return scope.record(owner and (*owner, key), when)
+            case nodes.Getitem():
+                owner = self._read(node.node, scope)
+                self._read(node.arg, scope)
+                return owner if isinstance(node.arg, nodes.Slice) else scope.record(items_of(owner), when)
             case nodes.Test(name="defined" | "undefined"):
-                self._read(node.node, scope, Need.OPTIONAL)
-            case nodes.Filter(name="default" | "d"):
-                self._read(node.node, scope, Need.OPTIONAL)
-                for argument in node.iter_child_nodes(exclude=("node",)):
-                    self._read(argument, scope.branch())
+                self._read(node.node, scope, NEVER)
             case nodes.And() | nodes.Or():
-                self._read(node.left, scope)
-                self._read(node.right, scope.branch(self._implied(node.left, isinstance(node, nodes.And), scope)))
+                left = self._read(node.left, scope)
+                right = self._read(node.right, scope.branch(condition_of(node.left, node.operator == "and", scope)))
+                return left or right
             case nodes.CondExpr():
                 self._read(node.test, scope)
-                self._read(node.expr1, scope.branch(self._implied(node.test, True, scope)), need)
-                self._read(node.expr2, scope.branch(self._implied(node.test, False, scope)), need)
+                first = self._read(node.expr1, scope.branch(condition_of(node.test, True, scope)), when)
+                return self._read(node.expr2, scope.branch(condition_of(node.test, False, scope)), when) or first
+            case nodes.Filter():
+                return self._filter(node, scope)
             case nodes.Call():
-                self._call(node, scope)
-            case _:
-                paths = [self._read(child, scope) for child in node.iter_child_nodes()]
-                if isinstance(node, nodes.Filter) and node.node and node.name in _SAME_ITEMS:
-                    return paths[0]
-                if isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Slice):
-                    return paths[0]
+                return self._call(node, scope)
+            case nodes.Node():
+                for child in node.iter_child_nodes():
+                    self._read(child, scope)
         return None
 
-    def _call(self, node: nodes.Call, scope: _Scope) -> None:
+    def _filter(self, node: nodes.Filter, scope: Scope) -> Path | None:
+        name = "default" if node.name == "d" else node.name
+        value = self._read(node.node, scope, NEVER if name == "default" else ALWAYS)
+        for argument in node.iter_child_nodes(exclude=("node",)):
+            lacking = given(Fact("defined", value, False)) if name == "default" and value else ALWAYS
+            self._read(argument, scope.branch(lacking))
+        if name == "default" or not value or name not in _WALKS:
+            return value if name == "default" else None
+        item = scope.record(items_of(value), ALWAYS) or ()
+        keys = [(*item, *attribute) for attribute in _attributes(node)]
+        tested = node.args[1].as_const() if len(node.args) > 1 and isinstance(node.args[1], nodes.Const) else None
+        for key in keys:
+            if name.endswith("attr") and tested in ("defined", "undefined"):
+                scope.sifted |= {key}
+            scope.record(key, NEVER if any(keyword.key == "default" for keyword in node.kwargs) else ALWAYS)
+        results = {
+            **dict.fromkeys(_SAME_ITEMS, value),
+            **dict.fromkeys(_ONE_ITEM, item),
+            **dict.fromkeys(("batch", "slice"), (*value, LIST_OF)),
+            **dict.fromkeys(("items", "dictsort"), (*item, PAIR_WITH, LIST_OF)),
+            "groupby": (*value, PAIR_WITH, LIST_OF),
+        }
+        return (*keys[0], LIST_OF) if name == "map" and keys else results.get(name)
+
+    def _call(self, node: nodes.Call, scope: Scope) -> Path | None:
         (index, block), function = self._at, node.node
+        arguments = [self._read(argument, scope) for argument in node.args]
+        keywords = {keyword.key: self._read(keyword.value, scope) for keyword in node.kwargs}
+        self._read(node.dyn_args, scope)
+        self._read(node.dyn_kwargs, scope)
         if name := block_called(node):
-            self._apply(self._block(name, 0), scope, {} if block else scope.names)
+            scope.take_on(self._block(name, 0), {} if block else scope.names)
         elif block and (levels := super_levels(function)):
             for _ in range(levels):
-                index = next(
-                    (i for i in range(index + 1, len(self._chain)) if block in self._chain[i].blocks), index + 1
-                )
-            self._apply(self._block(block, index), scope, {})
-        else:  # a method is no key that the caller must supply
-            self._read(function.node if isinstance(function, nodes.Getattr) else function, scope)
-        for argument in node.iter_child_nodes(exclude=("node",)):
-            self._read(argument, scope)
-
-    def _path(self, node: nodes.Node, scope: _Scope) -> Path | None:
-        match node:
-            case nodes.Name():
-                bound = scope.names.get(node.name, (node.name,))
-                return bound if isinstance(bound, tuple) else None
-            case nodes.Getattr(attr=key) | nodes.Getitem(arg=nodes.Const(value=str(key))):
-                owner = self._path(node.node, scope)
-                return (*owner, key) if owner and len(owner) < _LONGEST_PATH else None
+                index = self._owner(block, index + 1)
+            scope.take_on(self._block(block, index), {})
+        elif macro := scope.macro(function):
+            scope.call(macro, arguments, keywords)
+        elif not isinstance(function, nodes.Getattr):
+            self._read(function, scope)
+        elif owner := self._read(function.node, scope):  # a method is no key that the caller must supply
+            if function.attr in ("items", "values", "keys") and (item := scope.record(items_of(owner), ALWAYS)):
+                return {"items": (*item, PAIR_WITH, LIST_OF), "values": owner}.get(function.attr)
+            if function.attr == "get" and node.args and isinstance(key := node.args[0], nodes.Const):
+                return (*owner, str(key.value))
         return None
 
-    def _implied(self, test: nodes.Node, outcome: bool, scope: _Scope) -> set[Path]:
-        """Return the paths that must exist when `test` comes out as `outcome`."""
-        owner: nodes.Node | None = None
-        key: Path = ()
-        match test:
-            case nodes.Not():
-                return self._implied(test.node, not outcome, scope)
-            case nodes.And() | nodes.Or():
-                left, right = (self._implied(side, outcome, scope) for side in (test.left, test.right))
-                return left | right if isinstance(test, nodes.And) == outcome else left & right
-            case nodes.Test(name="defined" | "undefined") if (test.name == "defined") == outcome:
-                owner = test.node
-            case nodes.Filter(name="default" | "d", args=[] | [nodes.Const(value=False | None | "" | 0)]) if outcome:
-                owner = test.node
-            case nodes.Compare(expr=nodes.Const(value=str(name)), ops=[nodes.Operand(op="in" | "notin") as operand]):
-                if (operand.op == "in") == outcome:
-                    owner, key = operand.expr, (name,)
-            case nodes.Call(node=nodes.Getattr(attr="get") as method, args=[nodes.Const(value=str(name))]) if outcome:
-                owner, key = method.node, (name,)
-        path = self._path(owner, scope) if owner else None
-        return {path + key} if path else set()
 
-    def _apply(self, needs: Needs, scope: _Scope, names: dict[str, Any]) -> None:
-        """Take on the needs of a block, macro or template that sees `names` as set."""
-        pending, seen = [(needs, names, Need.ALWAYS)], set()
-        while pending:
-            needs, names, ceiling = pending.pop()
-            for (name, *below), need in list(needs.items()):
-                bound = names.get(name, (name,))
-                if isinstance(bound, tuple):
-                    self._record((*bound, *below), min(need, ceiling), scope, aliased=name in names and not below)
-                elif bound and bound not in seen:
-                    seen.add(bound)
-                    pending.append((bound.needs, bound.names, min(need, ceiling)))
-
-    @staticmethod
-    def _record(path: Path, need: Need, scope: _Scope, *, aliased: bool = False) -> None:
-        if aliased or len(path) > _LONGEST_PATH:  # an alias was recorded where it was set
-            return
-        need = Need.OPTIONAL if path in scope.guarded else min(need, scope.level)
-        scope.needs[path] = max(need, scope.needs.get(path, need))
+def _bound(target: nodes.Node, path: Path | None) -> dict[str, Any]:
+    if isinstance(target, nodes.Name):
+        return {target.name: path}
+    names: dict[str, Any] = dict.fromkeys(name.name for name in target.find_all(nodes.Name))
+    if path and path[-1] == PAIR_WITH and len(names) == 2:
+        names[list(names)[1]] = path[:-1]
+    return names
 
 
-def super_levels(node: nodes.Node) -> int:
-    """Return 1 for ``super``, 2 for ``super.super`` and so on, and 0 for anything else."""
-    if isinstance(node, nodes.Getattr) and node.attr == "super":
-        return (levels := super_levels(node.node)) and levels + 1
-    return int(isinstance(node, nodes.Name) and node.name == "super")
+def _attributes(node: nodes.Filter) -> list[Path]:
+    """Return the keys that a filter reads from each item, as in ``sort(attribute='a.b,c')``."""
+    if node.name not in ATTRIBUTE_AT:
+        return []
+    at = ATTRIBUTE_AT[node.name]
+    positional = [] if at is None else node.args[at : at + 1]
+    match [*(keyword.value for keyword in node.kwargs if keyword.key == "attribute"), *positional]:
+        case [nodes.Const(value=str(attribute)), *_]:
+            return [tuple(EACH if k.isdigit() else k for k in one.split(".")) for one in attribute[:200].split(",")]
+    return []

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from itertools import islice
-from sys import getsizeof
+from sys import getrefcount, getsizeof
 from time import monotonic, thread_time
 from typing import Any, TypeVar
 
@@ -15,10 +15,11 @@ T = TypeVar("T")
 INTEGER_BITS = 16_384  # more than Python will print
 _REVIEW_SECONDS = 0.02
 _BATCH = 4096
+_LARGE = 4096
 
 
 class Budget:
-    __slots__ = ("_cpu_limit", "memory", "review_at", "steps", "text")
+    __slots__ = ("_cpu_limit", "large", "memory", "review_at", "steps", "text")
 
     def __init__(self) -> None:
         self.steps = limits.RENDER_STEPS
@@ -26,14 +27,19 @@ class Budget:
         self.text = limits.RENDER_SIZE
         self.review_at = monotonic() + _REVIEW_SECONDS
         self._cpu_limit = 0.0
+        self.large: dict[int, tuple[Any, int]] = {}
+        """The large values that were charged for, with their sizes, by id."""
 
     def review(self) -> None:
         """Stop the render if anything has run out."""
         if self.steps < 0:
             raise RenderError(f"the render passes the limit of {limits.RENDER_STEPS:,} loop steps")
+        # A text that grows in a loop leaves old copies behind. Two references are the entry's and the call's.
+        for key in [key for key, entry in self.large.items() if getrefcount(entry[0]) <= 2]:
+            self.memory += self.large.pop(key)[1]
         if self.memory < 0:
             raise RenderError(
-                f"the render passes the limit of {limits.RENDER_MEMORY // limits.MIB} MiB of values built on the way"
+                f"the render passes the limit of {limits.RENDER_MEMORY // limits.MIB} MiB of values in memory"
             )
         # The wall clock is cheap and only says when to look. Processor time decides, so that
         # a busy machine or a slow filter that waits does not fail a sound template.
@@ -80,7 +86,11 @@ def keep(value: T) -> T:
     """Charge for a value that the template has just built."""
     if isinstance(value, int):
         allow_bits(value.bit_length())
-    spend(getsizeof(value) + (32 * len(value) if isinstance(value, list) else 0))
+    size = getsizeof(value) + (32 * len(value) if isinstance(value, list) else 0)
+    if size > _LARGE:
+        large = _current().large
+        size = 0 if id(value) in large else large.setdefault(id(value), (value, size))[1]
+    spend(size)
     return value
 
 

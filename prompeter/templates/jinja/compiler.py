@@ -11,19 +11,11 @@ from jinja2 import Template, TemplateSyntaxError, nodes
 from jinja2.compiler import CodeGenerator, Frame
 
 from prompeter.templates.jinja.sandbox import FILTERS, TESTS, Missing, Sandbox
-from prompeter.templates.jinja.source import TOO_DEEP, Source, guard, refuse
+from prompeter.templates.jinja.source import TOO_DEEP, Source, block_called, guard, refuse
 from prompeter.templates.values import Filters
 
 _POINTER = 8
 _CALL = 256  # so that a million calls of a macro use up the budget
-
-
-def block_called(node: nodes.Call) -> str | None:
-    """Return the block that ``self.name()`` renders. Any other `self` is an input."""
-    target = node.node
-    if isinstance(target, nodes.Getattr) and isinstance(target.node, nodes.Name) and target.node.name == "self":
-        return target.attr
-    return None
 
 
 def _guarded(node: Any) -> Any:
@@ -83,7 +75,7 @@ def _guard_statement(node: nodes.Node) -> nodes.Node:
                 node.test = nodes.And(step, node.test, lineno=node.lineno)
             else:
                 node.body.insert(0, nodes.ExprStmt(step, lineno=node.lineno))
-        case nodes.Block() if _output_size(node) <= _CALL:
+        case nodes.Block() if _output_size(node) <= _CALL and not node.find(nodes.Block):
             pass  # the template or the call that leads here has paid
         case nodes.Template() | nodes.Block() | nodes.Macro() | nodes.CallBlock() if node.body:
             entry = guard("spend", nodes.Const(_CALL + _output_size(node)), line=node.lineno)

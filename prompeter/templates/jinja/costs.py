@@ -4,9 +4,10 @@ A filter or method cannot be interrupted, so each one whose result or work can o
 has an estimate here, in characters. The others cost what their arguments weigh.
 """
 
+import codecs
 import re
 from collections.abc import Callable, ItemsView, KeysView, ValuesView
-from types import MethodType
+from types import BuiltinFunctionType, GeneratorType, MethodType
 from typing import Any
 
 from jinja2.environment import TemplateModule
@@ -21,7 +22,7 @@ ITEM = 32
 _DEEPEST = 100
 _SCALARS = frozenset({float, bool, type(None)})
 _CONTAINERS = (list, tuple, set, frozenset, KeysView, ValuesView, ItemsView)
-_PERCENT_SIZES = re.compile(r"[%)][-#0 +]*(\*|\d*)(?:\.(\*|\d*))?")
+_PERCENT_SIZES = re.compile(r"%(?:\([^()]*\))?[-#0 +]*(\*|\d*)(?:\.(\*|\d*))?.?")
 
 
 def weigh(value: Any, *, quoted: bool = False) -> int:
@@ -69,6 +70,13 @@ def _members(value: Any) -> Any:
 
 
 def printed_size(value: Any) -> int:
+    # These would print as an address in memory, which is of no use to a model and differs between renders.
+    if isinstance(value, BuiltinFunctionType | MethodType):
+        raise RenderError(
+            f"this prints the method {value.__name__!r}. Call it, or write [{value.__name__!r}] for a key"
+        )
+    if isinstance(value, GeneratorType):
+        raise RenderError("this prints a generator. Add |list or |join")
     return weigh(value, quoted=True)
 
 
@@ -80,7 +88,9 @@ def walked(value: Any, *_: Any, **__: Any) -> int:
 def percent(text: str | bytes, operand: Any) -> int:
     """The size of ``text % operand``."""
     pattern = text if isinstance(text, str) else text.decode("latin-1")
-    allow(ITEM * (pattern.count("%") + pattern.count(")")))
+    allow(ITEM * pattern.count("%"))
+    if re.search(r"%\([^()]*\(", pattern):  # it would hide a width from the pattern above
+        raise RenderError("a key in a % format cannot hold parentheses")
     given = operand if isinstance(operand, tuple) else (operand,)
     starred = max((abs(number) for number in given if isinstance(number, int)), default=0)
     sizes = (size for pair in _PERCENT_SIZES.findall(pattern) for size in pair if size)
@@ -161,7 +171,7 @@ def _summed(iterable: Any, attribute: Any = None, start: Any = 0) -> int:
 
 
 def _rounded(value: Any, precision: int = 0, *_: Any, **__: Any) -> int:
-    allow_bits(4 * abs(precision))
+    allow_bits(4 * abs(precision or 0))
     return 0
 
 
@@ -171,8 +181,9 @@ def _escaped(value: Any, *_: Any, **__: Any) -> int:
 
 def _coded(text: Any, encoding: str = "utf-8", errors: str = "strict") -> int:
     # Punycode, and IDNA with it, takes quadratic time.
-    usual = encoding.lower().startswith(("utf", "ascii", "latin", "iso", "cp"))
-    return len(text) * ((4 if errors in ("strict", "ignore", "replace") else 100) if usual else len(text) * 16)
+    if codecs.lookup(encoding).name in ("punycode", "idna"):
+        return 16 * len(text) ** 2
+    return len(text) * (100 if errors == "namereplace" else 10)
 
 
 def _translated(text: Any, table: Any, *_: Any) -> int:
@@ -192,10 +203,30 @@ def _takes_apart(owner: Any, *others: Any, **_: Any) -> int:
 
 Estimate = Callable[..., int]
 
-FREE_FILTERS = frozenset({"attr", "count", "d", "default", "first", "items", "last", "length"})
+FREE_FILTERS = frozenset({"count", "d", "default", "first", "items", "last", "length"})
 """Filters that take constant time and build nothing."""
 
+SHALLOW_FILTERS = frozenset(
+    {"attr", "batch", "list", "map", "reject", "rejectattr", "reverse", "select", "selectattr", "slice"}
+)
+"""Filters that never look into an item themselves; a filter or test that they call prices its own."""
+
+ATTRIBUTE_AT = {
+    "groupby": 0,
+    "rejectattr": 0,
+    "selectattr": 0,
+    "sum": 0,
+    "join": 1,
+    "max": 1,
+    "min": 1,
+    "unique": 1,
+    "sort": 2,
+    "map": None,
+}
+"""Filters that take an `attribute`, and its place among their arguments."""
+
 FILTERS: dict[str, Estimate] = {
+    "attr": lambda obj, name: weigh(name),
     **dict.fromkeys(("abs", "filesizeformat", "float", "int"), lambda *_, **__: 0),
     **dict.fromkeys(("capitalize", "lower", "safe", "string", "upper"), printed_size),
     **dict.fromkeys(("e", "escape", "forceescape", "xmlattr"), _escaped),
@@ -220,8 +251,8 @@ FILTERS: dict[str, Estimate] = {
 """Any other filter walks its value."""
 
 TESTS: dict[str, Estimate] = {
-    **dict.fromkeys(("==", "!=", "<", "<=", ">", ">=", "eq", "ne", "lt", "le", "gt", "ge", "in"), lambda *_: 0),
-    **dict.fromkeys(("equalto", "lessthan", "greaterthan", "filter", "test"), lambda *_: 0),
+    **dict.fromkeys(("==", "!=", "<", "<=", ">", ">=", "eq", "ne", "lt", "le", "gt", "ge", "in"), lambda *_, **__: 0),
+    **dict.fromkeys(("equalto", "lessthan", "greaterthan", "filter", "test"), lambda *_, **__: 0),
     **dict.fromkeys(("lower", "upper"), printed_size),
     **dict.fromkeys(
         ("divisibleby", "even", "odd"),  # these apply %, which formats a text

@@ -9,14 +9,15 @@ from jinja2 import Template, nodes
 from jinja2.runtime import Context
 
 from prompeter.errors import PrompeterError, RenderError, did_you_mean, quoted
-from prompeter.templates.body import Body, Need, Path, PlainBody
+from prompeter.templates.body import Body, PlainBody
+from prompeter.templates.conditions import Needs
 from prompeter.templates.inputs import Declared, MissingInputError
-from prompeter.templates.jinja.analysis import Analysis, super_levels
+from prompeter.templates.jinja.analysis import Analysis
 from prompeter.templates.jinja.budget import emit, within_budget
 from prompeter.templates.jinja.compiler import compile_source
 from prompeter.templates.jinja.preview import Placeholder
 from prompeter.templates.jinja.sandbox import FILTERS, TESTS
-from prompeter.templates.jinja.source import TOO_DEEP, Source, descendants, from_pieces, is_blank, refuse
+from prompeter.templates.jinja.source import TOO_DEEP, Source, descendants, from_pieces, refuse, super_levels
 from prompeter.templates.values import Filters, Values, fresh
 
 
@@ -28,18 +29,18 @@ class JinjaBody(Body):
         self._supplied = filters
         parent = self._links[source.parent] if source.parent is not None else None
         self._chain: list[JinjaBody] = [self, *parent._chain] if parent else [self]
-        self.blocks = tuple(dict.fromkeys([*(parent.blocks if parent else ()), *source.blocks]))
+        self._own_blocks: tuple[str, ...] = tuple(
+            dict.fromkeys([*(parent._own_blocks if parent else ()), *source.blocks])
+        )
+        # A text that only includes another stands for it: it is stripped and overridden like it.
+        included = source.sole_include()
+        self.blocks = self._links[included].blocks if included else self._own_blocks
         own = [name for name in source.filters if name not in FILTERS]
         self.filters = tuple(dict.fromkeys([*own, *(f for body in self._links.values() for f in body.filters)]))
         self._lacking = [name for name in self.filters if name not in filters]
-        self._stripped: bool = bool(self.blocks) or self._only_includes_blocks()
 
-    def _only_includes_blocks(self) -> bool:
-        """Whether the whole text is one include of a template that is stripped when rendered alone."""
-        statements = [node for node in self._source.tree.body if not is_blank(node)]
-        if len(statements) != 1 or not isinstance(statements[0], nodes.Include):
-            return False
-        return self._links[statements[0].template.as_const()]._stripped
+    def prepare(self) -> None:
+        _ = self._compiled
 
     @cached_property
     def _compiled(self) -> Template:
@@ -58,7 +59,7 @@ class JinjaBody(Body):
             raise
         except Exception as error:  # a template can make any method of any value fail
             raise RenderError(self._describe(error)) from None
-        return text.strip() if self._stripped else text
+        return text.strip() if self.blocks else text
 
     @staticmethod
     def _run(template: Template, values: Any) -> str:
@@ -102,7 +103,7 @@ class JinjaBody(Body):
             raise refuse(TOO_DEEP, None) from None
 
     @property
-    def needs(self) -> Mapping[Path, Need]:
+    def needs(self) -> Needs:
         return self._analysis.needs
 
     def verify(self, filters: Iterable[str]) -> None:
@@ -110,6 +111,7 @@ class JinjaBody(Body):
             return
         self._verify_names({*FILTERS, *self._supplied, *filters})
         self._verify_blocks()
+        self._verify_imports()
         _ = self._compiled, self._analysis
 
     def _verify_names(self, filters: set[str]) -> None:
@@ -123,8 +125,16 @@ class JinjaBody(Body):
             if name not in TESTS:
                 raise refuse(f"unknown test {name!r}.{did_you_mean(name, TESTS)}", line)
 
+    def _verify_imports(self) -> None:
+        for node in (node for node in descendants(self._source.tree) if isinstance(node, nodes.FromImport)):
+            target = node.template.as_const()
+            defined = {name for body in self._links[target]._chain for name in body._source.bound}
+            for name in (name if isinstance(name, str) else name[0] for name in node.names):
+                if name not in defined:
+                    raise refuse(f"{target!r} defines no {name!r}.{did_you_mean(name, defined)}", node.lineno)
+
     def _verify_blocks(self) -> None:
-        inherited = self._chain[1].blocks if len(self._chain) > 1 else ()
+        inherited = self._chain[1]._own_blocks if len(self._chain) > 1 else ()
         called: set[int] = set()
         pending: list[tuple[nodes.Node, nodes.Block | None]] = [(self._source.tree, None)]
         while pending:
@@ -149,6 +159,6 @@ def unknown_block(name: str, blocks: tuple[str, ...]) -> str:
 
 def _as_jinja(body: Body) -> JinjaBody:
     if isinstance(body, PlainBody):
-        return JinjaBody(from_pieces(body.pieces), {}, Declared({}), {})
+        return JinjaBody(from_pieces(body.pieces, body.defaults), {}, Declared({}), {})
     assert isinstance(body, JinjaBody)
     return body

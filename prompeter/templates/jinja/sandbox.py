@@ -1,10 +1,11 @@
-"""The environment that compiled templates run in. Every operation on a value passes through here."""
+"""The environment that compiled templates run in. Whatever could be costly or unsafe passes through here."""
 
 import operator
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
 from functools import wraps
 from itertools import islice
+from numbers import Number
 from pathlib import PurePath
 from sys import getsizeof
 from types import BuiltinFunctionType, MethodType, ModuleType
@@ -13,10 +14,12 @@ from typing import Any, NoReturn
 from jinja2 import StrictUndefined, Template, Undefined, UndefinedError
 from jinja2.environment import TemplateModule
 from jinja2.filters import FILTERS as DEFAULT_FILTERS
-from jinja2.runtime import BlockReference, Context, Macro
+from jinja2.filters import make_attrgetter, make_multi_attrgetter
+from jinja2.runtime import BlockReference, Context, LoopContext, Macro
 from jinja2.sandbox import SandboxedEnvironment, SandboxedFormatter
 from jinja2.tests import TESTS as DEFAULT_TESTS
 from jinja2.utils import Cycler, Joiner, Namespace, missing
+from markupsafe import EscapeFormatter, Markup
 from pydantic import BaseModel
 
 from prompeter import limits
@@ -37,6 +40,7 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "**": operator.pow,
 }
 _SEQUENCES = (str, bytes, list, tuple)
+_BUILT_IN = (*_SEQUENCES, int, dict, set, frozenset, range, MappingView)
 _LIGHT = frozenset({str, int, float, bool, type(None)})
 _STORES = frozenset({"append", "insert"})  # these never look into their argument
 _LOOKUPS = frozenset({"get", "pop", "setdefault"})  # these look at a key and build nothing
@@ -57,28 +61,51 @@ class Missing(StrictUndefined):
         self._fail_with_undefined_error()
 
 
-def _settled(value: Any) -> Any:
-    """Weigh an argument. An iterator is read first, since nothing can be told about it otherwise."""
-    if type(value) in _LIGHT:
-        return value
-    if isinstance(value, Iterator):
+def _listed(value: Any) -> Any:
+    """Read an iterator, since nothing can be told about it otherwise."""
+    if isinstance(value, Iterator) and not isinstance(value, LoopContext):
         value = list(islice(value, limits.RENDER_SIZE // costs.ITEM + 1))
-    weigh(value)
+        allow(costs.ITEM * len(value))
     return value
 
 
-def _priced(function: Any, estimate: costs.Estimate) -> Callable[..., Any]:
+def _settled(value: Any) -> Any:
+    if type(value) not in _LIGHT:
+        weigh(value := _listed(value))
+    return value
+
+
+def _priced(name: str, function: Any, estimate: costs.Estimate) -> Callable[..., Any]:
     skip = hasattr(function, "jinja_pass_arg")  # Jinja hands these a context or environment first
 
     @wraps(function)
     def guarded(*args: Any, **kwargs: Any) -> Any:
-        given = list(map(_settled, args[skip:]))
+        first, value, others = args[:skip], args[skip], [*map(_settled, args[skip + 1 :])]
         if kwargs:
-            kwargs = {name: _settled(value) for name, value in kwargs.items()}
-        allow(estimate(*given, **kwargs))
-        return keep(function(*args[:skip], *given, **kwargs))
+            kwargs = {key: _settled(argument) for key, argument in kwargs.items()}
+        read = value
+        if type(value) not in _LIGHT:
+            read = value = _listed(value)
+        if name in costs.ATTRIBUTE_AT:
+            read = _attributes(name, first[0], value, others, kwargs)
+        if type(read) not in _LIGHT and name not in costs.SHALLOW_FILTERS:
+            weigh(read)
+        allow(estimate(read, *others, **kwargs))
+        return keep(function(*first, value, *others, **kwargs))
 
     return guarded
+
+
+def _attributes(name: str, context: Any, items: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    """Return what a filter will look at: the attribute of each item, if it is given one."""
+    at = costs.ATTRIBUTE_AT[name]
+    attribute = kwargs.get("attribute", args[at] if at is not None and at < len(args) else None)
+    if isinstance(attribute, str) and len(attribute) > 200:
+        raise RenderError("an attribute's name passes the limit of 200 characters")
+    if attribute is None or name in costs.SHALLOW_FILTERS or isinstance(items, str | bytes):
+        return items
+    getter = make_multi_attrgetter if name == "sort" else make_attrgetter
+    return list(map(getter(getattr(context, "environment", context), attribute), items))
 
 
 def _charged(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -90,12 +117,13 @@ def _charged(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 FILTERS: dict[str, Any] = {
-    name: function if name in costs.FREE_FILTERS else _priced(function, costs.FILTERS.get(name, costs.walked))
+    name: function if name in costs.FREE_FILTERS else _priced(name, function, costs.FILTERS.get(name, costs.walked))
     for name, function in {**DEFAULT_FILTERS, "tojson": readable_json}.items()
     if name != "random"  # a pinned prompt renders the same text every time
 }
 TESTS: dict[str, Any] = {
-    name: _priced(test, costs.TESTS[name]) if name in costs.TESTS else test for name, test in DEFAULT_TESTS.items()
+    name: _priced(name, test, costs.TESTS[name]) if name in costs.TESTS else test
+    for name, test in DEFAULT_TESTS.items()
 }
 
 
@@ -109,10 +137,15 @@ class _Formatter(SandboxedFormatter):
         return super().convert_field(value, conversion)
 
     def format_field(self, value: Any, format_spec: str) -> Any:
-        widths = sum(int(digits.lstrip("0")[:20] or 0) for digits in re.findall(r"\d+", format_spec))
+        sized = isinstance(value, str | Number)  # in the format of a date, digits are text
+        widths = sum(int(digits.lstrip("0")[:20] or 0) for digits in re.findall(r"\d+", format_spec)) if sized else 0
         self.size = allow(self.size + printed_size(value) + widths)
         spend(costs.ITEM)
         return super().format_field(value, format_spec)
+
+
+class _EscapingFormatter(_Formatter, EscapeFormatter):
+    pass
 
 
 class Compiled(Template):
@@ -172,17 +205,24 @@ class Sandbox(SandboxedEnvironment):
         if type(value) not in (BuiltinFunctionType, MethodType) or not isinstance(text := value.__self__, str):
             return None
         if value.__name__ == "format":
-            return lambda *args, **kwargs: _Formatter(self).vformat(text, args, kwargs)
-        if value.__name__ == "format_map":
-            return lambda mapping: _Formatter(self).vformat(text, (), mapping)
-        return None
+            return lambda *args, **kwargs: self._format(text, args, kwargs)
+        return (lambda mapping: self._format(text, (), mapping)) if value.__name__ == "format_map" else None
+
+    def _format(self, text: str, args: tuple[Any, ...], kwargs: Any) -> str:
+        allow(4 * costs.ITEM * sum(map(text.count, "{}.[")))
+        formatter = _EscapingFormatter(self, escape=text.escape) if isinstance(text, Markup) else _Formatter(self)
+        return type(text)(formatter.vformat(text, args, kwargs))
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         if type(function) is BlockReference or type(function) is Macro:  # these charge for themselves
             return function(*args, **kwargs)
         owner = function.__self__ if type(function) in (BuiltinFunctionType, MethodType) else None
-        is_text = isinstance(owner, str) or (isinstance(owner, type) and issubclass(owner, str))
-        if not (is_text or type(function) is BuiltinFunctionType):
+        cls = owner if isinstance(owner, type) else type(owner)
+        if not issubclass(cls, _BUILT_IN):
+            if cls is LoopContext:  # `changed` compares its arguments
+                weigh(args)
+            return keep(super().call(context, function, *args, **kwargs))
+        if type(function) is MethodType and not issubclass(cls, Markup):  # written by the application
             return keep(super().call(context, function, *args, **kwargs))
         name = function.__name__
         if name in _STORES or name in _LOOKUPS:
@@ -217,11 +257,11 @@ class Sandbox(SandboxedEnvironment):
         return text
 
     @staticmethod
-    def show_plain(value: Any, name: str) -> str:
+    def show_plain(value: Any, name: str, default: Any) -> str:
         """Print a variable of an included template whose syntax is not Jinja."""
-        if value is None or isinstance(value, Undefined):
+        if (value is None or isinstance(value, Undefined)) and (value := default) is None:
             raise MissingInputError(name)
-        printed_size(value)
+        weigh(value, quoted=True)
         return keep(printed(value, name))
 
     @staticmethod
@@ -270,6 +310,9 @@ class Sandbox(SandboxedEnvironment):
         elif symbol == "-":  # the views of a dict subtract any iterable
             left, right = _settled(left), _settled(right)
             allow(costs.walked(left) + costs.walked(right))
+            if isinstance(left, MappingView) or isinstance(right, MappingView):
+                remaining = left - right  # a set, whose own order would differ between processes
+                return keep({member: None for member in left if member in remaining}).keys()
         return keep(_OPERATORS[symbol](left, right))
 
     def input_self(self, context: Context) -> Any:

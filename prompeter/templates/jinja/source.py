@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from itertools import dropwhile
 
 from jinja2 import Environment, TemplateSyntaxError, nodes
-from jinja2.ext import Extension
 from jinja2.lexer import Token, TokenStream
+from jinja2.parser import Parser
 
 from prompeter import limits
 from prompeter.errors import Problem, TemplateError
+from prompeter.templates.values import Values
 
 GLOBALS = ("range", "dict", "namespace", "cycler", "joiner")
 TOO_DEEP = "tags or expressions are nested too deeply. Flatten them, or move a part into a macro."
@@ -18,16 +19,7 @@ _NAMES_A_TEST = {"select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}
 _LINKS = (nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)
 
 
-class _TokenLimit(Extension):
-    def filter_stream(self, stream: TokenStream) -> Iterator[Token]:
-        for count, token in enumerate(stream):
-            if count > limits.JINJA_TOKENS:
-                message = f"the template passes the limit of {limits.JINJA_TOKENS:,} Jinja tokens. Split it up."
-                raise refuse(message, token.lineno)
-            yield token
-
-
-_PARSER = Environment(extensions=[_TokenLimit])
+_ENVIRONMENT = Environment()
 
 
 def refuse(message: str, line: int | None) -> TemplateError:
@@ -50,20 +42,22 @@ def guard(name: str, *args: nodes.Expr, line: int = 1) -> nodes.Call:
 class Source:
     """A syntax tree, never changed once made, and what it names with the line of each."""
 
-    def __init__(self, tree: nodes.Template, text: str) -> None:
+    def __init__(self, tree: nodes.Template, text: str, tokens: int = 0) -> None:
         self.tree = tree
         self.text = text
+        self.tokens = tokens
         self.parent: str | None = None
         self.references: dict[str, int] = {}
         self.blocks: dict[str, nodes.Block] = {}
         self.filters: dict[str, int] = {}
         self.tests: dict[str, int] = {}
-        bound: set[str] = set()
+        self.bound: set[str] = set()
+        """Every name that the text sets."""
         calls: list[nodes.Call] = []
         for node in descendants(tree):
             if isinstance(node, nodes.Name):
                 if node.ctx != "load":
-                    bound.add(node.name)
+                    self.bound.add(node.name)
             elif isinstance(node, nodes.Call):
                 calls.append(node)
             elif isinstance(node, nodes.Filter):
@@ -73,18 +67,21 @@ class Source:
             elif isinstance(node, nodes.Block):
                 self.blocks.setdefault(node.name, node)
             elif isinstance(node, nodes.Macro):
-                bound.add(node.name)
+                self.bound.add(node.name)
             elif isinstance(node, _LINKS):
                 self._note_link(node)
-                bound.update(imported_names(node))
+                self.bound.update(imported_names(node))
             elif isinstance(node, nodes.EvalContextModifier) and node.options[0].value != nodes.Const(False):
                 raise refuse("prompts are not HTML, so there is no autoescape. Use the filter 'e'.", node.lineno)
         for call in calls:
-            if isinstance(call.node, nodes.Name) and call.node.name not in bound:
-                if call.node.name in GLOBALS:
-                    call.node = nodes.EnvironmentAttribute(f"global_{call.node.name}")
-                elif call.node.name == "lipsum":
-                    raise refuse("lipsum() is random, and a version must always render alike.", call.lineno)
+            _call_global(call, self.bound)
+
+    def sole_include(self) -> str | None:
+        """Return what is included, if that is all the text does."""
+        match [node for node in self.tree.body if not _is_blank(node)]:
+            case [nodes.Include(with_context=True, template=nodes.Const(value=str(target)))]:
+                return target
+        return None
 
     def only_prints_names(self) -> bool:
         return all(
@@ -122,10 +119,41 @@ class Source:
         self.references.setdefault(node.template.value, node.lineno)
 
 
-def is_blank(node: nodes.Node) -> bool:
+def _is_blank(node: nodes.Node) -> bool:
     return isinstance(node, nodes.Output) and all(
         isinstance(part, nodes.TemplateData) and part.data.isspace() for part in node.nodes
     )
+
+
+def _call_global(call: nodes.Call, bound: set[str]) -> None:
+    """Point a call of one of Jinja's global functions at the sandbox's, unless the text has taken the name."""
+    match call.node:
+        case nodes.Name(name=name) if name in GLOBALS:
+            ours = nodes.EnvironmentAttribute(f"global_{name}")
+            fallback = nodes.Filter(call.node, "default", [ours], [], None, None, lineno=call.lineno)
+            call.node = fallback if name in bound else ours
+        case nodes.Name(name="lipsum") if "lipsum" not in bound:
+            raise refuse("lipsum() is random, and a version must always render alike.", call.lineno)
+        case nodes.Getattr(node=nodes.Name(name="dict"), attr="fromkeys") as method if "dict" not in bound:
+            method.node = nodes.Dict([], lineno=call.lineno)
+
+
+def block_called(call: nodes.Call) -> str | None:
+    """Return the block that ``self.name()`` renders. Any other `self` is an input."""
+    match call.node:
+        case nodes.Getattr(node=nodes.Name(name="self"), attr=name):
+            return name
+        case nodes.Getitem(node=nodes.Name(name="self"), arg=nodes.Const(value=str(name))):
+            return name
+    return None
+
+
+def super_levels(node: nodes.Node) -> int:
+    """Return 1 for ``super``, 2 for ``super.super`` and so on, and 0 for anything else."""
+    levels = 1
+    while isinstance(node, nodes.Getattr) and node.attr == "super":
+        node, levels = node.node, levels + 1
+    return levels if isinstance(node, nodes.Name) and node.name == "super" else 0
 
 
 def imported_names(node: nodes.Node) -> list[str]:
@@ -134,9 +162,21 @@ def imported_names(node: nodes.Node) -> list[str]:
     return [node.target] if isinstance(node, nodes.Import) else []
 
 
-def parse(text: str) -> Source:
+def parse(text: str, tokens: int = 0) -> Source:
+    """Parse a text; `tokens` are those that the template's other texts have used."""
+
+    def counted(stream: TokenStream) -> Iterator[Token]:
+        nonlocal tokens
+        for token in stream:
+            if (tokens := tokens + 1) > limits.JINJA_TOKENS:
+                message = f"the template passes the limit of {limits.JINJA_TOKENS:,} Jinja tokens. Split it up."
+                raise refuse(message, token.lineno)
+            yield token
+
     try:
-        return Source(_PARSER.parse(text), text)
+        parser = Parser(_ENVIRONMENT, text)
+        parser.stream = TokenStream(counted(parser.stream), None, None)
+        return Source(parser.parse(), text, tokens)
     except TemplateSyntaxError as error:
         mend = "Mend the tag, or put literal braces between {% raw %} and {% endraw %}."
         raise refuse(f"Jinja syntax error: {str(error.message)[:300].rstrip('.')}. {mend}", error.lineno) from None
@@ -146,10 +186,12 @@ def parse(text: str) -> Source:
         raise refuse("a number is too long. Write it as text.", None) from None
 
 
-def from_pieces(pieces: list[str]) -> Source:
+def from_pieces(pieces: list[str], defaults: Values) -> Source:
     """Return the tree of a template in another syntax, so that Jinja can include it."""
     output = [
-        guard("show_plain", nodes.Name(piece, "load"), nodes.Const(piece)) if index % 2 else nodes.TemplateData(piece)
+        guard("show_plain", nodes.Name(piece, "load"), nodes.Const(piece), nodes.Const(defaults.get(piece)))
+        if index % 2
+        else nodes.TemplateData(piece)
         for index, piece in enumerate(pieces)
     ]
     tree = nodes.Template([nodes.Output(output)])
