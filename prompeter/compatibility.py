@@ -80,7 +80,7 @@ class _Comparison:
             yield f"new required key {name}{spelt(keys)}"
         elif not _holds(_default(self._new, name), keys):
             old_default = _default(self._old, name)
-            could_be_left_out = not old_spec or not old_spec.required
+            could_be_left_out = not old_spec or not old_spec.required or old_spec.conditional
             if could_be_left_out and _holds(old_default, keys):
                 yield f"the default of {name!r} lacks {name}{spelt(keys)}"
 

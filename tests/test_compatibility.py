@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prompeter import RenderError
+from prompeter import RenderError, TemplateError
 from prompeter.compatibility import breaking_changes
 from prompeter.diff import compare
 from tests.helpers import BASE, draft, text
@@ -171,7 +171,11 @@ def works(prompt, call):
 
 @given(st.lists(st.builds(lambda source, inputs: text(source, inputs=inputs), TEXTS, DEFAULTS), min_size=3, max_size=5))
 def test_whatever_passes_the_gate_breaks_no_call(templates):
-    for old, new in permutations(map(draft, templates), 2):
+    prompts = []
+    for template in templates:
+        with suppress(TemplateError):
+            prompts.append(draft(template))
+    for old, new in permutations(prompts, 2):
         if not breaking_changes(old, new):
             for values in product(*([None, *VALUES[name]] for name in old.inputs)):
                 call = {name: value for name, value in zip(old.inputs, values, strict=True) if value is not None}

@@ -172,6 +172,7 @@ def test_a_template_cannot_reach_private_attributes_or_files(expression):
         ("{{ x is defind }}", "unknown test 'defind'"),
         ("{% from 'macros' import ho %}", "'macros' defines no 'ho'"),
         ("{% from 'macros' import hi %}{{ hi() }}", "reads 'city', which it cannot see.*with context"),
+        ("{% for i in l %}{{ a }}{% endfor %}{% set a = 1 %}", "'a' is set further down"),
         ("{{ x|random }}", "always render alike"),
         ("{{ lipsum() }}", "always render alike"),
         ("{% autoescape true %}{% endautoescape %}", "not HTML"),

@@ -19,7 +19,8 @@ def described(source):
     ("source", "expected"),
     [
         ("{% if c %}{% set x = 1 %}{% else %}{% set x = 2 %}{% endif %}{{ x }}", "c"),
-        ("{% if c %}{% set x = 1 %}{% endif %}{{ x }}", "c x"),
+        ("{% if c %}{% set x = 1 %}{% endif %}{{ x }}", "c x~"),
+        ("{% if c %}{% set x = 1 %}{% endif %}{% if c %}{{ x }}{% endif %}", "c"),
         ("{% if c %}{{ x }}{% elif d %}{{ y }}{% endif %}", "c d~ x~ y~"),
         ("{{ x }}{% set x = 1 %}{% set y = z %}{{ y }}", "x z"),
         ("{% for i in items %}{{ i }}{{ loop.index }}{% set y = 1 %}{% endfor %}{{ y }}", "items y"),

@@ -5,15 +5,17 @@ The place that uses it then drops what it sets itself, and adds the condition un
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
 from typing import Any
 
 from jinja2 import nodes
+from jinja2.idtracking import VAR_LOAD_UNDEFINED, symbols_for_node
 
-from prompeter.templates.conditions import ALWAYS, EACH, NEVER, Condition, Fact, Needs, Path, given
+from prompeter.templates.conditions import ALWAYS, EACH, NEVER, Condition, Fact, Needs, Path, both, either, given
 from prompeter.templates.jinja.branching import condition_of
 from prompeter.templates.jinja.costs import ATTRIBUTE_AT
-from prompeter.templates.jinja.scope import LIST_OF, PAIR_WITH, Macro, Module, Scope, items_of
-from prompeter.templates.jinja.source import Source, block_called, imported_names, super_levels
+from prompeter.templates.jinja.scope import LIST_OF, PAIR_WITH, Macro, Module, Perhaps, Scope, items_of
+from prompeter.templates.jinja.source import Source, block_called, imported_names, refuse, super_levels
 
 _SAME_ITEMS = ("list", "reverse", "sort", "unique", "select", "reject", "selectattr", "rejectattr")
 _ONE_ITEM = ("first", "last", "min", "max")
@@ -32,6 +34,7 @@ class Analysis:
         self._top = top = Scope({})
         for index, source in enumerate(chain):
             self._at, self._extended = (index, None), False
+            top.hidden = _set_first(source.tree, source)
             self._walk(source.tree.body, top)
         self.needs, self.exports = top.needs, top.names
 
@@ -103,12 +106,14 @@ class Analysis:
             rest = rest.branch(condition_of(branch.test, False, rest))
         self._walk(otherwise, rest)
         ends.append(rest)
-        for name in {name for end in ends for name in end.names.keys() - scope.names.keys()}:
-            values = [end.names[name] for end in ends if name in end.names]
-            if not all(isinstance(value, tuple | None) for value in values):
-                scope.names[name] = values[0]
-            elif all(name in end.names or end.guards((name,)) for end in ends):
-                scope.names[name] = None
+        for name in {
+            name for end in ends for name, value in end.names.items() if value is not scope.names.get(name, ...)
+        }:
+            values = [end.names.get(name, Perhaps(ALWAYS)) for end in ends]
+            unset = (both(e.when, v.unset) for e, v in zip(ends, values, strict=True) if isinstance(v, Perhaps))
+            cases = frozenset(case for case in reduce(either, unset, NEVER) if Fact("defined", (name,)) not in case)
+            macro = next((value for value in values if isinstance(value, Macro | Module)), None)
+            scope.names[name] = macro or (Perhaps(cases) if cases else None)
 
     def _loop(self, node: nodes.For, scope: Scope) -> None:
         items = self._read(node.iter, scope)
@@ -139,8 +144,9 @@ class Analysis:
         if index < len(self._chain) and (name, index) not in self._blocks:
             outer, self._at = self._at, (index, name)
             self._blocks[name, index] = {}  # a block may render itself
-            scope = Scope({}, self._top.macros())
-            self._walk(self._chain[index].blocks[name].body, scope)
+            block = self._chain[index].blocks[name]
+            scope = Scope({}, self._top.macros(), hidden=_set_first(block, self._chain[index]))
+            self._walk(block.body, scope)
             self._blocks[name, index], self._at = scope.needs, outer
         return self._blocks.get((name, index), {})
 
@@ -150,11 +156,15 @@ class Analysis:
     def _read(self, node: nodes.Node | None, scope: Scope, when: Condition = ALWAYS) -> Path | None:
         """Record what an expression needs. If it is an input or a part of one, return its path."""
         match node:
-            case nodes.Name():
+            case nodes.Name(name=name):
+                if when and name in scope.hidden and name not in scope.names and not scope.guards((name,)):
+                    raise refuse(f"{name!r} is set further down, which hides the input here. Rename one.", node.lineno)
                 scope.take_on({(node.name,): when}, scope.names)
                 return scope.path(node)
             case nodes.Getattr(attr=key) | nodes.Getitem(arg=nodes.Const(value=str(key))):
                 owner = self._read(node.node, scope)
+                if isinstance(node.node, nodes.Name) and isinstance(bound := scope.names.get(node.node.name), Perhaps):
+                    when = bound.within(both(scope.when, when))
                 return scope.record(owner and (*owner, key), when)
             case nodes.Getitem():
                 owner = self._read(node.node, scope)
@@ -225,6 +235,14 @@ class Analysis:
             if function.attr == "get" and node.args and isinstance(key := node.args[0], nodes.Const):
                 return (*owner, str(key.value))
         return None
+
+
+def _set_first(node: nodes.Template | nodes.Block, source: Source) -> frozenset[str]:
+    """Return the names that a body sets without having read them at its own level."""
+    if not source.bound:
+        return frozenset()
+    symbols = symbols_for_node(node)
+    return frozenset(name for name, ref in symbols.refs.items() if symbols.loads[ref][0] == VAR_LOAD_UNDEFINED)
 
 
 def _bound(target: nodes.Node, path: Path | None) -> dict[str, Any]:

@@ -45,23 +45,37 @@ class Module:
 
 
 @dataclass
+class Perhaps:
+    """A name that only some branches have set. Otherwise it is an input."""
+
+    unset: Condition
+
+    def within(self, condition: Condition) -> Condition:
+        cases = both(condition, self.unset)
+        return frozenset(case for case in cases if not any(f._replace(holds=not f.holds) in case for f in case))
+
+
+@dataclass
 class Scope:
     needs: Needs
     """Where findings go."""
     names: dict[str, Any] = field(default_factory=dict)
-    """What the template has set: the path that a name stands for, a macro, a module, or None."""
+    """What the template has set: the path that a name stands for, a macro, a module, `Perhaps`, or None."""
     shared: dict[str, Any] | None = None
     """The names that blocks can see, where those are not all of `names`."""
     when: Condition = ALWAYS
     sifted: frozenset[Path] = frozenset()
     """Keys that a `selectattr` has made sure of."""
 
+    hidden: frozenset[str] = frozenset()
+    """Names that a later `set` keeps from being inputs here; Jinja reserves them from the start of a scope."""
+
     def branch(self, condition: Condition) -> "Scope":
-        return Scope(self.needs, dict(self.names), self.shared, both(self.when, condition), self.sifted)
+        return Scope(self.needs, dict(self.names), self.shared, both(self.when, condition), self.sifted, self.hidden)
 
     def inner(self, names: dict[str, Any]) -> "Scope":
         shared = self.names if self.shared is None else self.shared
-        return Scope(self.needs, self.names | names, shared, self.when, self.sifted)
+        return Scope(self.needs, self.names | names, shared, self.when, self.sifted, self.hidden)
 
     def guards(self, path: Path) -> bool:
         return all(Fact("defined", path) in case for case in self.when)
@@ -71,7 +85,7 @@ class Scope:
         match node:
             case nodes.Name():
                 bound = self.names.get(node.name, (node.name,))
-                return bound if isinstance(bound, tuple) else None
+                return (node.name,) if isinstance(bound, Perhaps) else bound if isinstance(bound, tuple) else None
             case nodes.Getattr(attr=key) | nodes.Getitem(arg=nodes.Const(value=str(key))):
                 owner = self.path(node.node)
                 return owner and (*owner, key)
@@ -110,6 +124,9 @@ class Scope:
                 bound = names.get(name, (name,))
                 if isinstance(bound, tuple) and (keys or name not in names):  # an alias was recorded where it was set
                     self.record((*bound, *keys), both(reached, condition))
+                elif isinstance(bound, Perhaps):
+                    if (needed := bound.within(both(self.when, both(reached, condition)))) or not condition:
+                        self.record((name, *keys), needed)
                 elif isinstance(bound, Macro) and bound not in seen and not bound.blind_since:
                     seen.add(bound)
                     own = bound.names | dict.fromkeys(bound.parameters)
