@@ -52,7 +52,7 @@ def _check(prompt: Prompt, blocks: Mapping[str, str]) -> dict[str, Prompt]:
 
 
 def _child(base: Prompt, blocks: Mapping[str, str], dependencies: dict[str, Prompt]) -> str:
-    while included := base.model.parsed()["template",].sole_include():  # type: ignore[attr-defined]
+    while included := base.own_template.parsed()["template",].sole_include():  # type: ignore[attr-defined]
         base = base.dependencies[included]
     target = f"{base.name}@sha256:{base.digest}"
     dependencies[target] = base

@@ -103,7 +103,7 @@ class Prompt:
     @property
     def config(self) -> dict[str, Any]:
         """A copy of the settings for the model call."""
-        config: dict[str, Any] = fresh(self.model.config)
+        config: dict[str, Any] = fresh(self.own_template.config)
         return config
 
     @property
@@ -176,7 +176,7 @@ class Prompt:
         return self._options
 
     @property
-    def model(self) -> Template:
+    def own_template(self) -> Template:
         """The template itself, not a copy; never hand it out."""
         if self._model is None:
             self._model = from_document(self._document)
@@ -187,7 +187,7 @@ class Prompt:
         """The template's own renderer, without bound inputs or logging."""
         if self._plain is None:
             links = {target: other.renderer for target, other in self._dependencies.items()}
-            self._plain = self.model.build(links, self._options.filters)
+            self._plain = self.own_template.build(links, self._options.filters)
         return self._plain
 
     @property

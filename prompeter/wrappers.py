@@ -2,10 +2,10 @@
 
 import logging
 import sys
-from functools import cached_property
 from typing import Any
 
 from prompeter.errors import harmless
+from prompeter.templates.lazy import lazy
 from prompeter.templates.renderer import Interface, Renderer, transcript
 from prompeter.templates.values import Message, Values, fresh
 
@@ -65,7 +65,7 @@ class Bound(_Wrapper):
         bound = {name: fresh(value) for name, value in self._values.items() if values.get(name) is None}
         return {**values, **bound}
 
-    @cached_property
+    @lazy
     def interface(self) -> Interface:
         inner = self._inner.interface
         inputs = {

@@ -134,7 +134,7 @@ class VersionRows:
         signed = {"author": signature.author, "message": signature.message, "created_at": created_at}
         self.add(
             {**identity, **signed, "digest": prompt.digest, "document": prompt.document},
-            prompt.model,
+            prompt.own_template,
             is_latest=is_latest,
         )
         self._rows[dependencies] += (

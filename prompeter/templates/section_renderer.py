@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from prompeter import limits
@@ -12,6 +11,7 @@ from prompeter.templates.conditions import ALWAYS, Fact, Needs, add_need, given
 from prompeter.templates.inputs import Declared, Input, InputSpec, MissingInputError, missing_inputs
 from prompeter.templates.items import Shape, as_list, flatten_examples, item_metadata, item_text
 from prompeter.templates.layout import Layout
+from prompeter.templates.lazy import lazy
 from prompeter.templates.renderer import Interface, Renderer, transcript
 from prompeter.templates.section_layout import SectionLayout
 from prompeter.templates.values import Message, Values
@@ -146,11 +146,11 @@ class SectionRenderer(Renderer):
             }
         return missing_inputs(variables, values, inputs)
 
-    @cached_property
+    @lazy
     def _item_variables(self) -> set[str]:
         return {name for field, s in self._snippets if field[:-1] in _ITEM_FRAMES for name in s.meta_data_vars}
 
-    @cached_property
+    @lazy
     def interface(self) -> Interface:
         template, declared = self._template, self._declared
         sections = {name: section for name, section in LISTS.items() if getattr(template, section)}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
@@ -13,6 +12,7 @@ from prompeter.templates.body import Body, PlainBody
 from prompeter.templates.conditions import ALWAYS, EACH, Needs, add_need, spelt
 from prompeter.templates.inputs import Declared, MissingInputError, missing_inputs
 from prompeter.templates.items import as_list
+from prompeter.templates.lazy import lazy
 from prompeter.templates.renderer import Interface, Renderer, transcript
 from prompeter.templates.values import Filters, Message, Values, fresh
 
@@ -52,7 +52,7 @@ class _WrittenRenderer(Renderer):
     def _passed(self, name: str, values: Values) -> bool:
         return name in values if self._jinja else values.get(name) is not None
 
-    @cached_property
+    @lazy
     def interface(self) -> Interface:
         needs: Needs = {}
         for body in self.bodies.values():
@@ -141,7 +141,7 @@ class ChatRenderer(_WrittenRenderer):
         ]
         """A role and its body, or a placeholder's name and None."""
 
-    @cached_property
+    @lazy
     def _in_one_budget(self) -> Callable[..., Any] | None:
         if not self._jinja:
             return None

@@ -12,7 +12,7 @@ from alembic.script import ScriptDirectory
 from prompeter import DatabaseError, Registry
 from prompeter.registry import database, loading
 from prompeter.registry.tables import REVISION, REVISION_TABLE
-from tests.helpers import ROOT, in_processes, plain, sql, text
+from tests.helpers import PROMPTS, ROOT, in_processes, plain, python, sql, text
 
 
 def alembic(db, *arguments):
@@ -149,3 +149,20 @@ def test_the_cache_is_bounded(local, monkeypatch):
     for prompt in local.publish_many({f"n{n}": plain(str(n)) for n in range(50)}):
         assert local.get(prompt.ref) == prompt
     assert max(len(local._answers), len(local._store.loader.cache.entries)) <= 10
+
+
+def test_threads_may_all_make_the_first_read_of_a_process(local):
+    local.import_files(PROMPTS)
+    code = """
+        import sys, threading
+        from concurrent.futures import ThreadPoolExecutor
+        from prompeter import Registry
+
+        registry = Registry()
+        names = [record.name for record in registry.search()] * 2
+        barrier = threading.Barrier(len(names))
+        sys.setswitchinterval(1e-5)
+        with ThreadPoolExecutor(len(names)) as pool:
+            print(len(set(pool.map(lambda name: (barrier.wait(), registry.get(name).preview())[1], names))))
+    """
+    assert python(code) == "13\n"

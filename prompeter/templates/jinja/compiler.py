@@ -10,7 +10,8 @@ from typing import Any
 from jinja2 import Template, TemplateSyntaxError, nodes
 from jinja2.compiler import CodeGenerator, Frame
 
-from prompeter.templates.jinja.sandbox import FILTERS, TESTS, Missing, Sandbox
+from prompeter.templates.jinja.filters import FILTERS, TESTS
+from prompeter.templates.jinja.sandbox import Missing, Sandbox
 from prompeter.templates.jinja.source import TOO_DEEP, Source, block_called, guard, refuse
 from prompeter.templates.values import Filters
 

@@ -1,7 +1,6 @@
 """A Jinja text with the versions that it extends, includes and imports."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
 from traceback import walk_tb
 from typing import Any
 
@@ -15,9 +14,10 @@ from prompeter.templates.inputs import Declared, MissingInputError
 from prompeter.templates.jinja.analysis import Analysis
 from prompeter.templates.jinja.budget import emit, within_budget
 from prompeter.templates.jinja.compiler import compile_source
+from prompeter.templates.jinja.filters import FILTERS, TESTS
 from prompeter.templates.jinja.preview import Placeholder
-from prompeter.templates.jinja.sandbox import FILTERS, TESTS
 from prompeter.templates.jinja.source import TOO_DEEP, Source, descendants, from_pieces, refuse, super_levels
+from prompeter.templates.lazy import lazy
 from prompeter.templates.values import Filters, Values, fresh
 
 
@@ -42,7 +42,7 @@ class JinjaBody(Body):
     def prepare(self) -> None:
         _ = self._compiled
 
-    @cached_property
+    @lazy
     def _compiled(self) -> Template:
         # A filter that was only named compiles as a stand-in; `render` refuses before it could run.
         filters = dict.fromkeys(self._lacking, str) | dict(self._supplied)
@@ -94,7 +94,7 @@ class JinjaBody(Body):
         except PrompeterError:  # it computes with its inputs, so only its text can be shown
             return self._source.text
 
-    @cached_property
+    @lazy
     def _analysis(self) -> Analysis:
         links = {body._source: body._links for body in self._chain}
         try:

@@ -2,9 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
-from functools import wraps
-from itertools import islice
+from collections.abc import Callable, Iterable, Mapping, MappingView
 from numbers import Number
 from pathlib import PurePath
 from sys import getsizeof
@@ -13,11 +11,8 @@ from typing import Any, NoReturn
 
 from jinja2 import StrictUndefined, Template, Undefined, UndefinedError
 from jinja2.environment import TemplateModule
-from jinja2.filters import FILTERS as DEFAULT_FILTERS
-from jinja2.filters import make_attrgetter, make_multi_attrgetter
 from jinja2.runtime import BlockReference, Context, LoopContext, Macro
 from jinja2.sandbox import SandboxedEnvironment, SandboxedFormatter
-from jinja2.tests import TESTS as DEFAULT_TESTS
 from jinja2.utils import Cycler, Joiner, Namespace, missing
 from markupsafe import EscapeFormatter, Markup
 from pydantic import BaseModel
@@ -28,7 +23,8 @@ from prompeter.templates.inputs import MissingInputError
 from prompeter.templates.jinja import budget, costs
 from prompeter.templates.jinja.budget import allow, allow_bits, keep, spend
 from prompeter.templates.jinja.costs import printed_size, weigh
-from prompeter.templates.values import Filters, printed, readable_json
+from prompeter.templates.jinja.filters import FILTERS, LIGHT, charged, settled
+from prompeter.templates.values import Filters, printed
 
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
@@ -41,7 +37,6 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 }
 _SEQUENCES = (str, bytes, list, tuple)
 _BUILT_IN = (*_SEQUENCES, int, dict, set, frozenset, range, MappingView)
-_LIGHT = frozenset({str, int, float, bool, type(None)})
 _STORES = frozenset({"append", "insert"})  # these never look into their argument
 _LOOKUPS = frozenset({"get", "pop", "setdefault"})  # these look at a key and build nothing
 _verdicts: dict[tuple[type, str], bool] = {}
@@ -59,72 +54,6 @@ class Missing(StrictUndefined):
 
     def __repr__(self) -> NoReturn:  # Jinja's would put "[Undefined]" into a prompt
         self._fail_with_undefined_error()
-
-
-def _listed(value: Any) -> Any:
-    """Read an iterator, since nothing can be told about it otherwise."""
-    if isinstance(value, Iterator) and not isinstance(value, LoopContext):
-        value = list(islice(value, limits.RENDER_SIZE // costs.ITEM + 1))
-        allow(costs.ITEM * len(value))
-    return value
-
-
-def _settled(value: Any) -> Any:
-    if type(value) not in _LIGHT:
-        weigh(value := _listed(value))
-    return value
-
-
-def _priced(name: str, function: Any, estimate: costs.Estimate) -> Callable[..., Any]:
-    skip = hasattr(function, "jinja_pass_arg")  # Jinja hands these a context or environment first
-
-    @wraps(function)
-    def guarded(*args: Any, **kwargs: Any) -> Any:
-        first, value, others = args[:skip], args[skip], [*map(_settled, args[skip + 1 :])]
-        if kwargs:
-            kwargs = {key: _settled(argument) for key, argument in kwargs.items()}
-        read = value
-        if type(value) not in _LIGHT:
-            read = value = _listed(value)
-        if name in costs.ATTRIBUTE_AT:
-            read = _attributes(name, first[0], value, others, kwargs)
-        if type(read) not in _LIGHT and name not in costs.SHALLOW_FILTERS:
-            weigh(read)
-        allow(estimate(read, *others, **kwargs))
-        return keep(function(*first, value, *others, **kwargs))
-
-    return guarded
-
-
-def _attributes(name: str, context: Any, items: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
-    """Return what a filter will look at: the attribute of each item, if it is given one."""
-    at = costs.ATTRIBUTE_AT[name]
-    attribute = kwargs.get("attribute", args[at] if at is not None and at < len(args) else None)
-    if isinstance(attribute, str) and len(attribute) > 200:
-        raise RenderError("an attribute's name passes the limit of 200 characters")
-    if attribute is None or name in costs.SHALLOW_FILTERS or isinstance(items, str | bytes):
-        return items
-    getter = make_multi_attrgetter if name == "sort" else make_attrgetter
-    return list(map(getter(getattr(context, "environment", context), attribute), items))
-
-
-def _charged(function: Callable[..., Any]) -> Callable[..., Any]:
-    @wraps(function)
-    def guarded(*args: Any, **kwargs: Any) -> Any:
-        return keep(function(*args, **kwargs))
-
-    return guarded
-
-
-FILTERS: dict[str, Any] = {
-    name: function if name in costs.FREE_FILTERS else _priced(name, function, costs.FILTERS.get(name, costs.walked))
-    for name, function in {**DEFAULT_FILTERS, "tojson": readable_json}.items()
-    if name != "random"  # a pinned prompt renders the same text every time
-}
-TESTS: dict[str, Any] = {
-    name: _priced(name, test, costs.TESTS[name]) if name in costs.TESTS else test
-    for name, test in DEFAULT_TESTS.items()
-}
 
 
 class _Formatter(SandboxedFormatter):
@@ -168,7 +97,7 @@ class Sandbox(SandboxedEnvironment):
         own = object.__new__(Sandbox)
         vars(own).update(vars(self), links=links)
         if filters:
-            own.filters = FILTERS | {name: _charged(function) for name, function in filters.items()}
+            own.filters = FILTERS | {name: charged(function) for name, function in filters.items()}
         return own
 
     def get_template(self, name: Any, parent: Any = None, globals: Any = None) -> Template:
@@ -230,7 +159,7 @@ class Sandbox(SandboxedEnvironment):
             if name in _LOOKUPS and args:
                 self.weighed(args[0])
             return function(*args, **kwargs)
-        given = list(map(_settled, args))
+        given = list(map(settled, args))
         size = allow(costs.METHODS[name](owner, *given, **kwargs)) if name in costs.METHODS else 0
         before = getsizeof(owner)
         result = function(*given, **kwargs)
@@ -267,7 +196,7 @@ class Sandbox(SandboxedEnvironment):
     @staticmethod
     def weighed(value: Any) -> Any:
         """Let through a value that is about to be hashed or compared."""
-        if type(value) not in _LIGHT:
+        if type(value) not in LIGHT:
             weigh(value)
         return value
 
@@ -279,16 +208,16 @@ class Sandbox(SandboxedEnvironment):
     @classmethod
     def contains(cls, item: Any, container: Any) -> bool:
         spend(0)
-        if type(item) not in _LIGHT or (type(item) is str and len(item) > 256):
+        if type(item) not in LIGHT or (type(item) is str and len(item) > 256):
             weigh(item)
             if not isinstance(container, dict | set):
-                container = _settled(container)
+                container = settled(container)
         return item in container
 
     @staticmethod
     def spread(value: Any) -> Any:
         """Let through the ``*args`` or ``**kwargs`` of a call."""
-        value = _settled(value)
+        value = settled(value)
         spend(allow(costs.walked(value) or 2 * costs.ITEM * len(value)))
         return value
 
@@ -308,7 +237,7 @@ class Sandbox(SandboxedEnvironment):
         elif symbol == "+" and isinstance(left, _SEQUENCES) and isinstance(right, _SEQUENCES):
             allow(_length(left) + _length(right))
         elif symbol == "-":  # the views of a dict subtract any iterable
-            left, right = _settled(left), _settled(right)
+            left, right = settled(left), settled(right)
             allow(costs.walked(left) + costs.walked(right))
             if isinstance(left, MappingView) or isinstance(right, MappingView):
                 remaining = left - right  # a set, whose own order would differ between processes
@@ -332,7 +261,7 @@ class Sandbox(SandboxedEnvironment):
 
     @staticmethod
     def global_dict(*args: Any, **kwargs: Any) -> dict[Any, Any]:
-        return keep(dict(*map(_settled, args), **kwargs))
+        return keep(dict(*map(settled, args), **kwargs))
 
     @classmethod
     def global_namespace(cls, /, *args: Any, **kwargs: Any) -> Namespace:
