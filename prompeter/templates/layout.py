@@ -14,19 +14,19 @@ from prompeter.templates.inputs import Declared, MissingInputError
 from prompeter.templates.items import item_metadata, item_text
 from prompeter.templates.values import Values, printed
 
-Hole = tuple[int, str]
-"""A position in the list, and the variable that goes there."""
-
 
 class Layout:
-    __slots__ = ("_open", "_size", "declared", "holes", "marks", "messages", "parts", "places", "slots")
+    __slots__ = ("_open", "_size", "declared", "holes", "item_holes", "marks", "messages", "parts", "places", "slots")
 
     def __init__(self, declared: Declared) -> None:
         self.declared = declared
         self.parts: list[str] = []
-        self.holes: list[Hole] = []
-        self.slots: list[tuple[int, list[Hole]]] = []
-        """Per item: where its text goes, and the holes that its metadata may fill."""
+        self.holes: list[tuple[int, str]] = []
+        """A position in the parts, and the variable that goes there."""
+        self.item_holes: list[tuple[int, str, int]] = []
+        """The same, and the item in whose frame it stands."""
+        self.slots: list[tuple[int, int]] = []
+        """A position, and the item whose text goes there."""
         self.places: list[str] = []
         """Per item: what an error calls it."""
         self.marks: list[tuple[slice, Callable[[str], str]]] = []
@@ -41,23 +41,23 @@ class Layout:
             value = values.get(name)
             out[at] = value if type(value) is str else self._variable(name, value, None)
         if items:
-            index = 0
-            for at, holes in self.slots:
+            for at, index in self.slots:
                 item = items[index]
-                text = item.get("text") if type(item) is dict else item
-                out[at] = text if type(text) is str else item_text(item, self.places[index])
-                for at, name in holes:
-                    if name in values:
-                        value = values[name]
-                    else:
-                        try:
-                            value = item["metadata"][name]
-                        except (LookupError, TypeError):
-                            value = None
-                    out[at] = value if type(value) is str else self._variable(name, value, item)
-                index += 1  # noqa: SIM113 - enumerate costs a tenth of a small render
-            for span, markup in self.marks:
-                out[span] = [markup("".join(out[span]))] + [""] * (span.stop - span.start - 1)
+                if type(item) is dict:
+                    item = item.get("text")
+                out[at] = item if type(item) is str else item_text(items[index], self.places[index])
+            for at, name, index in self.item_holes:
+                if name in values:
+                    value = values[name]
+                else:
+                    try:
+                        value = items[index]["metadata"][name]
+                    except (LookupError, TypeError):
+                        value = None
+                out[at] = value if type(value) is str else self._variable(name, value, items[index])
+            if self.marks:
+                for span, markup in self.marks:
+                    out[span] = [markup("".join(out[span]))] + [""] * (span.stop - span.start - 1)
         return out
 
     def _variable(self, name: str, value: Any, item: Any) -> str:
@@ -77,10 +77,9 @@ class Layout:
             return values.get(name) is None and name not in metadata and name not in self.declared.defaults
 
         found = {name: "" for _, name in self.holes if lacks(name, {})}
-        for (_, holes), place, item in zip(self.slots, self.places, items, strict=True):
-            for _, name in holes:
-                if lacks(name, item_metadata(item)):
-                    found.setdefault(name, f"pass it, or put it in the metadata of {place}")
+        for _, name, index in self.item_holes:
+            if lacks(name, item_metadata(items[index])):
+                found.setdefault(name, f"pass it, or put it in the metadata of {self.places[index]}")
         return found
 
     def literal(self, text: str) -> None:
@@ -93,15 +92,18 @@ class Layout:
             self.parts.append(text)
             self._open = True
 
-    def hole(self, name: str, holes: list[Hole] | None = None) -> None:
-        """Leave a gap for a variable, and record it in an item's `holes` if given."""
+    def hole(self, name: str, item: int | None = None) -> None:
+        """Leave a gap for a variable, which the metadata of `item` may fill."""
         if name in self.declared.defaults:
             self.grow(len(printed(self.declared.defaults[name], name)))
-        (self.holes if holes is None else holes).append((self._gap(), name))
+        if item is None:
+            self.holes.append((self._gap(), name))
+        else:
+            self.item_holes.append((self._gap(), name, item))
 
-    def slot(self, place: str, holes: list[Hole]) -> None:
+    def slot(self, place: str) -> None:
         """Leave a gap for the text of the next item."""
-        self.slots.append((self._gap(), holes))
+        self.slots.append((self._gap(), len(self.slots)))
         self.places.append(place)
 
     @contextmanager

@@ -11,7 +11,7 @@ from prompeter.errors import RenderError
 from prompeter.templates.category import PromptStyle
 from prompeter.templates.inputs import Declared
 from prompeter.templates.items import Shape, as_list, flatten_examples
-from prompeter.templates.layout import Hole, Layout
+from prompeter.templates.layout import Layout
 
 if TYPE_CHECKING:
     from prompeter.templates.sections import (
@@ -69,7 +69,7 @@ class SectionLayout(Layout):
         return items
 
     def snippet(
-        self, snippet: PromptTextSnippet, number: int | None, total: int | None, holes: list[Hole] | None = None
+        self, snippet: PromptTextSnippet, number: int | None, total: int | None, item: int | None = None
     ) -> None:
         counters = {snippet.num_var: number} if snippet.numbered else {}
         if snippet.counted:
@@ -81,7 +81,7 @@ class SectionLayout(Layout):
                 run.append(piece)
             elif piece in variables:
                 self.literal("".join(run))
-                self.hole(piece, holes)
+                self.hole(piece, item)
                 run = []
             elif piece not in counters:
                 run.append(f"{{{piece}}}")
@@ -93,9 +93,8 @@ class SectionLayout(Layout):
         self.literal("".join(run))
 
     def section(self, section: PromptSection, place: str, number: int | None, total: int | None) -> None:
-        holes: list[Hole] = []
-        with self._framed(section, number, total, holes):
-            self.slot(place, holes)
+        with self._framed(section, number, total, len(self.slots)):
+            self.slot(place)
 
     def _sections(self, template: PromptTemplate, shape: Shape, pieces: int) -> list[Step | None]:
         system, examples, context = template.system, template.examples, template.context
@@ -141,17 +140,15 @@ class SectionLayout(Layout):
         ]
 
     @contextmanager
-    def _framed(
-        self, frame: Frame, number: int | None, total: int | None, holes: list[Hole] | None = None
-    ) -> Iterator[None]:
+    def _framed(self, frame: Frame, number: int | None, total: int | None, item: int | None = None) -> Iterator[None]:
         if frame.text_before:
-            self.snippet(frame.text_before, number, total, holes)
+            self.snippet(frame.text_before, number, total, item)
             self.literal(frame.text_before.seperator)
         with self.marked(frame.prompt_text_markup.apply if frame.prompt_text_markup else None):
             yield
         if frame.text_after:
             self.literal(frame.text_after.seperator)
-            self.snippet(frame.text_after, number, total, holes)
+            self.snippet(frame.text_after, number, total, item)
 
     def _joined(self, separator: str, *steps: Step | None) -> None:
         for index, step in enumerate(filter(None, steps)):

@@ -77,14 +77,13 @@ class SectionRenderer(Renderer):
 
         items: list[Any] = []
         shape: int | Shape = len(examples)
-        for example in examples:
-            if type(example) is not dict or "context" in example:
-                break
-            try:
-                items += example["question"], example["answer"]
-            except KeyError:
-                break
-        if len(items) != 2 * len(examples):  # some example is more, or less, than a question and an answer
+        try:
+            for example in examples:
+                if type(example) is not dict or "context" in example:
+                    raise KeyError
+                items.append(example["question"])
+                items.append(example["answer"])
+        except KeyError:  # some example is more, or less, than a question and an answer
             items, shape = flatten_examples(examples, "example_texts")
         items += pieces
         items.append(question)
@@ -130,11 +129,9 @@ class SectionRenderer(Renderer):
                 )
         types = self._declared.types
         self._declared.check_types(values, self)
-        if self._item_variables.isdisjoint(types):
-            return
-        for (_, holes), item in zip(layout.slots, items, strict=True):
-            own = [name for _, name in holes if name in types and values.get(name) is None]
-            self._declared.check_types({name: item_metadata(item).get(name) for name in own}, self)
+        for _, name, index in layout.item_holes if types else ():
+            if name in types and values.get(name) is None:
+                self._declared.check_types({name: item_metadata(items[index]).get(name)}, self)
 
     def _missing(self, values: Values, variables: dict[str, str] | None = None) -> RenderError:
         inputs = self.interface.inputs
@@ -145,10 +142,6 @@ class SectionRenderer(Renderer):
                 if spec.required and values.get(name) is None
             }
         return missing_inputs(variables, values, inputs)
-
-    @lazy
-    def _item_variables(self) -> set[str]:
-        return {name for field, s in self._snippets if field[:-1] in _ITEM_FRAMES for name in s.meta_data_vars}
 
     @lazy
     def interface(self) -> Interface:

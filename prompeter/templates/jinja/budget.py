@@ -13,6 +13,7 @@ from prompeter.errors import RenderError
 T = TypeVar("T")
 
 INTEGER_BITS = 16_384  # more than Python will print
+STRIDE = 64  # divides the limit on steps, so that the first step past it is looked at
 _REVIEW_SECONDS = 0.02
 _BATCH = 4096
 _LARGE = 4096
@@ -22,7 +23,7 @@ class Budget:
     __slots__ = ("_cpu_limit", "large", "memory", "review_at", "steps", "text")
 
     def __init__(self) -> None:
-        self.steps = limits.RENDER_STEPS
+        self.steps = 0
         self.memory = limits.RENDER_MEMORY
         self.text = limits.RENDER_SIZE
         self.review_at = monotonic() + _REVIEW_SECONDS
@@ -30,9 +31,14 @@ class Budget:
         self.large: dict[int, tuple[Any, int]] = {}
         """The large values that were charged for, with their sizes, by id."""
 
+    def turned(self) -> None:
+        """Called every `STRIDE` steps; whatever is slow within a step looks at the clock itself."""
+        if self.steps > limits.RENDER_STEPS or monotonic() > self.review_at:
+            self.review()
+
     def review(self) -> None:
         """Stop the render if anything has run out."""
-        if self.steps < 0:
+        if self.steps > limits.RENDER_STEPS:
             raise RenderError(f"the render passes the limit of {limits.RENDER_STEPS:,} loop steps")
         # A text that grows in a loop leaves old copies behind. Two references are the entry's and the call's.
         for key in [key for key, entry in self.large.items() if getrefcount(entry[0]) <= 2]:
@@ -50,12 +56,12 @@ class Budget:
 
 
 CURRENT: ContextVar[Any] = ContextVar("budget", default=None)
-_current = CURRENT.get
+current = CURRENT.get
 
 
 def within_budget(function: Callable[..., T], *args: Any) -> T:
     """Call `function` under one budget, which all the renders within it share."""
-    if _current() is not None:
+    if current() is not None:
         return function(*args)
     token = CURRENT.set(Budget())
     try:
@@ -65,18 +71,17 @@ def within_budget(function: Callable[..., T], *args: Any) -> T:
 
 
 def step(size: int) -> bool:
-    """Charge one turn of a loop that adds `size` bytes to the list of output."""
-    budget = _current()
-    budget.steps -= 1
+    """Charge one turn of a loop that adds `size` bytes to a buffer. `compiler` inlines the case of none."""
+    budget = current()
+    budget.steps += 1
     budget.memory -= size
-    # Whatever is slow within a turn looks at the clock itself.
-    if budget.steps < 0 or (not budget.steps & 63 and monotonic() > budget.review_at):
-        budget.review()
+    if budget.steps % STRIDE == 1:
+        budget.turned()
     return True
 
 
 def spend(size: int) -> None:
-    budget = _current()
+    budget = current()
     budget.memory -= size
     if budget.memory < 0 or monotonic() > budget.review_at:
         budget.review()
@@ -88,7 +93,7 @@ def keep(value: T) -> T:
         allow_bits(value.bit_length())
     size = getsizeof(value) + (32 * len(value) if isinstance(value, list) else 0)
     if size > _LARGE:
-        large = _current().large
+        large = current().large
         size = 0 if id(value) in large else large.setdefault(id(value), (value, size))[1]
     spend(size)
     return value
@@ -121,7 +126,7 @@ def joined(parts: Iterable[str], room: int = limits.RENDER_SIZE) -> str:
 
 def emit(parts: Iterable[str]) -> str:
     """Join a render's final output. The messages of a chat share the limit."""
-    budget = _current()
+    budget = current()
     text = joined(parts, budget.text)
     budget.text -= len(text)
     return text

@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import Template, TemplateSyntaxError, nodes
 from jinja2.compiler import CodeGenerator, Frame
 
+from prompeter.templates.jinja.budget import STRIDE
 from prompeter.templates.jinja.filters import FILTERS, TESTS
 from prompeter.templates.jinja.sandbox import Missing, Sandbox
 from prompeter.templates.jinja.source import TOO_DEEP, Source, block_called, guard, refuse
@@ -102,7 +103,18 @@ def _output_size(node: nodes.Node) -> int:
 
 
 class _Generator(CodeGenerator):
-    """Writes the sandbox's calls directly, and the commonest cases of three of them inline."""
+    """Writes the sandbox's calls directly, and the commonest cases of some inline."""
+
+    def write_commons(self) -> None:
+        super().write_commons()
+        self.writeline("_budget = environment.current_budget()")
+
+    def visit_ExprStmt(self, node: nodes.ExprStmt, frame: Frame) -> None:
+        if frame.buffer is None and node.node.node.name == "step":  # type: ignore[attr-defined]
+            self.writeline("_budget.steps += 1", node)
+            self.writeline(f"if _budget.steps % {STRIDE} == 1: _budget.turned()")
+        else:
+            super().visit_ExprStmt(node, frame)
 
     def visit_Call(self, node: nodes.Call, frame: Frame, forward_caller: bool = False) -> None:
         if not isinstance(node.node, nodes.EnvironmentAttribute):

@@ -169,6 +169,7 @@ class Sandbox(SandboxedEnvironment):
 
     # What compiled code calls by name; see `compiler`.
 
+    current_budget = staticmethod(budget.current)
     step = staticmethod(budget.step)
     spend = staticmethod(budget.spend)
     keep = staticmethod(budget.keep)
