@@ -20,7 +20,6 @@ def load_draft(path: Path, fetch: Fetch, options: Options, reading: Reading) -> 
     """Link a file as an import of its folder would: to the files under its root, else to stored versions."""
     where = real(path.parent)
     root = reading.real_root()
-    # With no root to go by, `Actor/main` may lie beside the file or beside its folder.
     rooted = reading.root is not None or where.is_relative_to(root)
     entries = cache(lambda: Folder([os.path.relpath(root)], reading._replace(root=root)).entries)
     linked: dict[str, Prompt] = {}
@@ -31,13 +30,13 @@ def load_draft(path: Path, fetch: Fetch, options: Options, reading: Reading) -> 
             return fetch(ref)
         if rooted and ref.key in entries():
             return load(entries()[ref.key], ref.name)
-        # An invalid file is not among the entries, and must not give way to a stored version.
-        files = filter(None, (_find(folder, ref) for folder in ([root] if rooted else [where, where.parent])))
-        entry = next(
-            (e for e in (read_one(file, reading) for file in files) if fold(e.template.name or ref.key) == ref.key),
-            None,
-        )
-        return load(entry, ref.name) if entry else fetch(ref)
+        # Under a root, this finds an invalid file, which must not give way to a stored version.
+        # With none to go by, `Actor/main` may lie beside the file or beside its folder.
+        for folder in [root] if rooted else [where, where.parent]:
+            entry = read_one(file, reading) if (file := _find(folder, ref)) else None
+            if entry and fold(entry.template.name or ref.key) == ref.key:
+                return load(entry, ref.name)
+        return fetch(ref)
 
     def load(entry: Entry, name: str) -> Prompt:
         if (key := fold(name)) in reading_now:

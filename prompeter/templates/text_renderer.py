@@ -42,12 +42,8 @@ class _WrittenRenderer(Renderer):
                 f"an import or include hides the input {first.name!r}. End that tag with 'with context'."
             )
         inputs = self.interface.inputs
-        missing = {
-            name: ""
-            for name, spec in inputs.items()
-            if name == first.name or (spec.required and not self._passed(name, values))
-        }
-        return missing_inputs(missing or {first.name: ""}, values, inputs)
+        missing = {name: "" for name, spec in inputs.items() if spec.required and not self._passed(name, values)}
+        return missing_inputs(missing | {first.name: ""}, values, inputs)
 
     def _passed(self, name: str, values: Values) -> bool:
         return name in values if self._jinja else values.get(name) is not None

@@ -127,7 +127,7 @@ BOMB = "template: x\nconfig:\n  a0: &a0 [aaaaaaaaaa]\n" + "".join(
         ("a.yaml", "```yaml\nsystem: a\n```", ":1: invalid YAML.*Remove the ```"),
         ("a.json", '```json\n{"system": "a"}\n```', ":1: invalid JSON.*Remove the ```"),
         ("a.yaml", "description:\xa0d\nsystem: a", "no-break space"),
-        ("a.yaml", "description: æø\ntemplate: Fix issue #42 now\n", ":2: YAML takes ' #'"),
+        ("a.yaml", "description: æø\ntemplate: Fix bug #42 now\n", ":2: YAML takes ' #'"),
         ("a.yaml", "question:\n  text_before: ### Question\n", ":2: YAML takes ' #'"),
         ("a.yaml", "template: Sum up: {{ text }}\n", "with ': ' in it needs quotes"),
         ("a.yaml", 'template: "C:\\users"\n', "backslash twice"),

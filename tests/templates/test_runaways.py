@@ -85,6 +85,9 @@ RUNAWAYS = [
     "{% if x %}" * 500 + "{% endif %}" * 500,
     "{{ x" + ".a" * 5000 + " }}",
     "{{x}}" * 500_000,
+    "".join(f"{{% if a{n} %}}{{{{ b{n} }}}}{{% endif %}}" for n in range(8000)),
+    "".join(f"{{% set a{n} = 1 %}}" for n in range(7000)) + "{% if x %}{% endif %}" * 7000,
+    "{% macro m() %}" + "".join(f"{{{{a{n}}}}}" for n in range(9000)) + "{% endmacro %}" + "{{m()}}" * 9000,
 ]
 
 ATTEMPT = """

@@ -14,7 +14,7 @@ from jinja2.idtracking import VAR_LOAD_UNDEFINED, symbols_for_node
 from prompeter.templates.conditions import ALWAYS, EACH, NEVER, Condition, Fact, Needs, Path, both, either, given
 from prompeter.templates.jinja.branching import condition_of
 from prompeter.templates.jinja.costs import ATTRIBUTE_AT
-from prompeter.templates.jinja.scope import LIST_OF, PAIR_WITH, Macro, Module, Perhaps, Scope, items_of
+from prompeter.templates.jinja.scope import LIST_OF, PAIR_WITH, Effort, Macro, Module, Perhaps, Scope, items_of
 from prompeter.templates.jinja.source import Source, block_called, imported_names, refuse, super_levels
 
 _SAME_ITEMS = ("list", "reverse", "sort", "unique", "select", "reject", "selectattr", "rejectattr")
@@ -31,9 +31,10 @@ class Analysis:
         self._blocks: dict[tuple[str, int], Needs] = {}
         self._at: tuple[int, str | None] = (0, None)  # the template and block being read
         self._extended = False
-        self._top = top = Scope({})
+        self._top = top = Scope(Effort(), {})
         for index, source in enumerate(chain):
             self._at, self._extended = (index, None), False
+            top.effort.spend(source.tracking_work)
             top.hidden = _set_first(source.tree, source)
             self._walk(source.tree.body, top)
         self.needs, self.exports = top.needs, top.names
@@ -106,9 +107,10 @@ class Analysis:
             rest = rest.branch(condition_of(branch.test, False, rest))
         self._walk(otherwise, rest)
         ends.append(rest)
-        for name in {
-            name for end in ends for name, value in end.names.items() if value is not scope.names.get(name, ...)
-        }:
+        before = scope.names
+        changed = (name for end in ends for name, value in end.names.items() if value is not before.get(name, ...))
+        for name in dict.fromkeys(changed):
+            scope.effort.spend(len(ends))
             values = [end.names.get(name, Perhaps(ALWAYS)) for end in ends]
             unset = (both(e.when, v.unset) for e, v in zip(ends, values, strict=True) if isinstance(v, Perhaps))
             cases = frozenset(case for case in reduce(either, unset, NEVER) if Fact("defined", (name,)) not in case)
@@ -132,7 +134,7 @@ class Analysis:
     def _macro(self, node: nodes.Macro | nodes.CallBlock, scope: Scope) -> Macro:
         parameters = [argument.name for argument in node.args]
         known = {name: value for name, value in scope.macros().items() if name not in parameters}
-        inner = Scope({}, known | dict.fromkeys(("caller", "varargs", "kwargs")), {})
+        inner = Scope(scope.effort, {}, known | dict.fromkeys(("caller", "varargs", "kwargs")), {})
         for default in node.defaults:
             self._read(default, inner.branch(given(Fact("other", ("an argument is left out",)))))
         self._walk(node.body, inner)
@@ -145,7 +147,7 @@ class Analysis:
             outer, self._at = self._at, (index, name)
             self._blocks[name, index] = {}  # a block may render itself
             block = self._chain[index].blocks[name]
-            scope = Scope({}, self._top.macros(), hidden=_set_first(block, self._chain[index]))
+            scope = Scope(self._top.effort, {}, self._top.macros(), hidden=_set_first(block, self._chain[index]))
             self._walk(block.body, scope)
             self._blocks[name, index], self._at = scope.needs, outer
         return self._blocks.get((name, index), {})

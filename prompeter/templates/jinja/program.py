@@ -112,7 +112,8 @@ class JinjaBody(Body):
         self._verify_names({*FILTERS, *self._supplied, *filters})
         self._verify_blocks()
         self._verify_imports()
-        _ = self._compiled, self._analysis
+        # The analysis first: it refuses the sizes at which Jinja's compiler takes quadratic time too.
+        _ = self._analysis, self._compiled
 
     def _verify_names(self, filters: set[str]) -> None:
         for name, line in self._source.filters.items():

@@ -12,6 +12,8 @@ from prompeter.templates.jinja.source import refuse
 LIST_OF = "\0list"
 PAIR_WITH = "\0pair"
 
+_MOST_EFFORT = 15_000_000  # in names copied; about a second
+_RECORDING = 40
 _LONGEST_PATH = 8
 _MOST_PATHS = 2000  # includes can multiply keys without end; inputs themselves are always recorded
 
@@ -55,8 +57,21 @@ class Perhaps:
         return frozenset(case for case in cases if not any(f._replace(holds=not f.holds) in case for f in case))
 
 
+class Effort:
+    """Bounds the analysis, whose work can grow with the square of a template's size."""
+
+    def __init__(self) -> None:
+        self._left = _MOST_EFFORT
+
+    def spend(self, amount: int) -> None:
+        self._left -= amount
+        if self._left < 0:
+            raise refuse("its names, branches and includes pass the limit of what can be checked. Split it up.", None)
+
+
 @dataclass
 class Scope:
+    effort: Effort
     needs: Needs
     """Where findings go."""
     names: dict[str, Any] = field(default_factory=dict)
@@ -71,11 +86,15 @@ class Scope:
     """Names that a later `set` keeps from being inputs here; Jinja reserves them from the start of a scope."""
 
     def branch(self, condition: Condition) -> "Scope":
-        return Scope(self.needs, dict(self.names), self.shared, both(self.when, condition), self.sifted, self.hidden)
+        self.effort.spend(len(self.names))
+        return Scope(
+            self.effort, self.needs, dict(self.names), self.shared, both(self.when, condition), self.sifted, self.hidden
+        )
 
     def inner(self, names: dict[str, Any]) -> "Scope":
+        self.effort.spend(len(self.names))
         shared = self.names if self.shared is None else self.shared
-        return Scope(self.needs, self.names | names, shared, self.when, self.sifted, self.hidden)
+        return Scope(self.effort, self.needs, self.names | names, shared, self.when, self.sifted, self.hidden)
 
     def guards(self, path: Path) -> bool:
         return all(Fact("defined", path) in case for case in self.when)
@@ -92,6 +111,7 @@ class Scope:
         return None
 
     def macros(self) -> dict[str, Any]:
+        self.effort.spend(len(self.names))
         return {name: value for name, value in self.names.items() if isinstance(value, Macro | Module)}
 
     def macro(self, node: nodes.Node) -> Macro | None:
@@ -120,6 +140,7 @@ class Scope:
         pending, seen = [(needs, names, ALWAYS)], set()
         while pending:
             needs, names, reached = pending.pop()
+            self.effort.spend(_RECORDING * len(needs))
             for (name, *keys), condition in list(needs.items()):
                 bound = names.get(name, (name,))
                 if isinstance(bound, tuple) and (keys or name not in names):  # an alias was recorded where it was set

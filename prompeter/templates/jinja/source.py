@@ -54,10 +54,14 @@ class Source:
         self.bound: set[str] = set()
         """Every name that the text sets."""
         calls: list[nodes.Call] = []
+        names, branches = set(), 0
         for node in descendants(tree):
             if isinstance(node, nodes.Name):
+                names.add(node.name)
                 if node.ctx != "load":
                     self.bound.add(node.name)
+            elif isinstance(node, nodes.If):
+                branches += 1
             elif isinstance(node, nodes.Call):
                 calls.append(node)
             elif isinstance(node, nodes.Filter):
@@ -73,6 +77,8 @@ class Source:
                 self.bound.update(imported_names(node))
             elif isinstance(node, nodes.EvalContextModifier) and node.options[0].value != nodes.Const(False):
                 raise refuse("prompts are not HTML, so there is no autoescape. Use the filter 'e'.", node.lineno)
+        self.tracking_work = branches * (len(names) + 4 * len(self.bound))
+        """Jinja copies its table of names at every branch."""
         for call in calls:
             _call_global(call, self.bound)
 
