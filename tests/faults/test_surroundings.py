@@ -7,6 +7,7 @@ import signal
 import subprocess
 import tempfile
 import traceback
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -168,7 +169,9 @@ def test_ctrl_c_in_the_middle_of_a_write_loses_nothing(local, db, registry):
     local.dump("dump.jsonl")
     registry.upgrade()
     command = [*CLI, "--db", db, "db", "load", "-"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as loading:
+    # A shell starts its background jobs, and so perhaps these tests, with SIGINT ignored.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=listen) as loading:
         loading.stdin.write(Path("dump.jsonl").read_bytes()[:-500])  # more than a pipe holds, so the load has begun
         loading.stdin.flush()
         loading.send_signal(signal.SIGINT)
