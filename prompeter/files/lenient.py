@@ -5,6 +5,7 @@ from typing import Any
 from jinja2 import nodes
 
 from prompeter.errors import quoted
+from prompeter.templates.conditions import EACH
 from prompeter.templates.document import validate
 from prompeter.templates.text import WrittenTemplate
 
@@ -35,7 +36,7 @@ def blank_defaults(data: dict[str, Any]) -> list[str]:
     data["inputs"] = (data.get("inputs") or {}) | {name: {"default": ""} for name in blank}
     notes = [f"{quoted(blank)} now default to '', as a missing input printed nothing there."] if blank else []
     strict = [name for name in required if name in tested]
-    strict += [name + key for name, spec in interface.inputs.items() for key in spec.keys]
+    strict += [name + key for name, spec in interface.inputs.items() for key in spec.keys if key != EACH]
     if strict:
         notes.append(f"a missing {quoted(strict)} is an error here, where it printed nothing there.")
     if any("tojson" in source.filters for source in sources):

@@ -25,6 +25,13 @@ def test_a_prompt_keeps_its_tags_and_partials_and_names_its_parser(local):
     assert notes == ["lc/p.json: its output_parser is not carried over."]
 
 
+def test_only_a_key_that_is_stricter_here_is_named(local):
+    loops = "{% for a in xs %}{{ a }}{% endfor %}{% for b in ys %}{{ b.k }}{% endfor %}"
+    prompt, notes = imported(local, {"_type": "prompt", "template": loops, "template_format": "jinja2"})
+    assert prompt.render() == ""
+    assert notes[1].startswith("lc/p.json: a missing 'ys[].k' is an error")
+
+
 def test_few_shot_examples_are_written_out(local):
     saved = {"_type": "few_shot", "prefix": "P", "suffix": "{q}?", "examples": "e.yaml"}
     saved["example_prompt"] = {"template_path": "t.txt"}
