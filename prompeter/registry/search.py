@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, reduce
 from time import monotonic
 from typing import Any, NamedTuple, TypedDict
 
@@ -25,6 +25,7 @@ _FACETS: dict[str, type[Choice]] = {
     "language": Language,
     "method": PromptMethod,
 }
+_TURKISH_I = ("i\u0307", "ı")  # what İ folds to, and the lower case of I
 _LAST_CHARACTER = "\U0010ffff"
 
 LABELS_OF_VERSION = (
@@ -66,7 +67,7 @@ class _Shape(NamedTuple):
 
 def searchable(text: str) -> str:
     """Fold case and line breaks, so that a phrase is found however it was wrapped."""
-    return " ".join(fold(text).replace("i\u0307", "i").replace("ı", "i").split())  # Turkish has two pairs of i
+    return " ".join(reduce(lambda folded, form: folded.replace(form, "i"), _TURKISH_I, fold(text)).split())
 
 
 def search(
@@ -197,7 +198,8 @@ def _conditions(leader: Any, given: frozenset[str]) -> Iterator[Any]:
         if column in given:
             yield versions.c[column] == bindparam(column)
     if "text" in given:  # `replace` is spelt alike in both databases, and knows no wildcards
-        yield or_(*(func.replace(text, bindparam("text"), "") != text for text in (key, versions.c.search_text)))
+        name = reduce(lambda folded, form: func.replace(folded, form, "i"), _TURKISH_I, key)
+        yield or_(*(func.replace(text, bindparam("text"), "") != text for text in (name, versions.c.search_text)))
     if "key" in given:
         yield key == bindparam("key")
     if "start" in given:

@@ -97,3 +97,9 @@ def test_bad_criteria_are_explained(filled):
             filled.search(**criteria)
     with pytest.raises(TypeError, match="keyword"):
         filled.search(keyword="rag")
+
+
+def test_text_ignores_the_turkish_forms_of_i_in_names_and_in_wording(registry):
+    registry.publish_many({"İzmir": plain("x"), "ılık": plain("x"), "city": plain("İstanbul")})
+    found = {"İzmir": "İzmir", "izmir": "İzmir", "ılık": "ılık", "ILIK": "ılık", "istanbul": "city"}
+    assert {text: " ".join(names(registry.search(text=text))) for text in found} == found
