@@ -6,24 +6,22 @@ from typing import Any
 from prompeter import limits
 from prompeter.errors import Problem, TemplateError
 from prompeter.linking import draft_prompt
-from prompeter.options import Options
 from prompeter.prompt import Prompt
 from prompeter.templates.document import validate
 from prompeter.templates.jinja.program import unknown_block
 from prompeter.templates.jinja.source import parse
 
 
-def overridden(prompt: Prompt, blocks: Mapping[str, str], options: Options) -> Prompt:
+def overridden(prompt: Prompt, blocks: Mapping[str, str]) -> Prompt:
     """Return a draft that renders like `prompt` with new text in `blocks`."""
     try:
-        used = _check(prompt, blocks)
-        data, dependencies = prompt.data(), dict(used)
+        data, dependencies = prompt.data(), _check(prompt, blocks)
         if "template" in data:
             data["template"] = _child(prompt, blocks, dependencies)
         else:
             for message in data["messages"]:
                 _override_message(prompt, message, blocks, dependencies)
-        return draft_prompt(prompt.name, validate(data), dependencies, options, prompt.interface.filters)
+        return draft_prompt(prompt.name, validate(data), dependencies, prompt.options, prompt.interface.filters)
     except TemplateError as error:
         problems = (Problem(problem.message) if problem.field else problem for problem in error.problems)
         raise TemplateError(*problems).within(f"override of {prompt.ref}") from None
@@ -68,8 +66,8 @@ def _override_message(
 ) -> None:
     if "content" not in message:
         return
-    own = {target: prompt.dependencies[target] for target in parse(message["content"]).references}
     alone = validate({"template": message["content"]})
+    own = {reference.target: prompt.dependencies[reference.target] for reference in alone.references()}
     base = draft_prompt(prompt.name, alone, own, prompt.options, prompt.interface.filters)
     if mine := {name: text for name, text in blocks.items() if name in base.blocks}:
         message["content"] = _child(base, mine, dependencies)

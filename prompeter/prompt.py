@@ -152,7 +152,7 @@ class Prompt:
 
         if not blocks:
             return self
-        child = overridden(self._copy(bound=None), blocks, self._options)
+        child = overridden(self._copy(bound=None), blocks)
         return self.replaced_by(child)
 
     def fit(

@@ -1,7 +1,7 @@
 """Checks template files without storing them, and points out likely slips."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -42,19 +42,22 @@ def check_files(*paths: Paths, **reading: Any) -> CheckReport:
 def check(folder: Folder, fetch: Fetch, options: Options) -> CheckReport:
     prompts = folder.link(fetch, options)
     valid = [prompt.name for prompt in prompts.values()]
-    return CheckReport(valid, folder.problems, likely_slips(folder, prompts, prompts), folder.skipped)
+    warnings = [folder.entries[key].origin.place(slip) for key, slip in likely_slips(prompts, prompts)]
+    return CheckReport(valid, folder.problems, warnings, folder.skipped)
 
 
-def likely_slips(folder: Folder, chosen: dict[str, Prompt], everything: dict[str, Prompt]) -> list[Problem]:
-    bases = {base.digest for prompt in everything.values() for base in prompt.dependencies.values()}
+def likely_slips(keys: Iterable[str], prompts: dict[str, Prompt]) -> list[tuple[str, Problem]]:
+    """Return the slips in some of a folder's prompts, each with its prompt's key."""
+    bases = {base.digest for prompt in prompts.values() for base in prompt.dependencies.values()}
     return [
-        folder.entries[key].origin.place(problem)
-        for key, prompt in chosen.items()
-        for problem in islice(_slips(folder.entries[key].template, prompt, prompt.digest in bases), _SLIPS_PER_FILE)
+        (key, slip)
+        for key in keys
+        for slip in islice(_slips(prompts[key], prompts[key].digest in bases), _SLIPS_PER_FILE)
     ]
 
 
-def _slips(template: Template, prompt: Prompt, is_base: bool) -> Iterator[Problem]:
+def _slips(prompt: Prompt, is_base: bool) -> Iterator[Problem]:
+    template = prompt.own_template
     yield from _slips_in_text(template) if isinstance(template, WrittenTemplate) else _slips_in_sections(template)
     for name in template.inputs:
         if not is_base and name not in prompt.interface.inputs:

@@ -47,8 +47,7 @@ def load_draft(path: Path, fetch: Fetch, options: Options, reading: Reading) -> 
             reading_now.pop()
         return linked[key]
 
-    below = where.relative_to(root).parts if where.is_relative_to(root) else ()
-    name = "/".join((*below, path.stem))
+    name = "/".join((*reading.below_root(path.parent), path.stem))
     try:
         return load(read_one(path, reading), derive_name(name) if name_fault(name) else name)
     except RecursionError:

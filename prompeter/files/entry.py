@@ -40,6 +40,11 @@ class Reading(NamedTuple):
     def real_root(self) -> Path:
         return real("prompts" if self.root is None else self.root)
 
+    def below_root(self, folder: Path) -> tuple[str, ...]:
+        """Return the segments that the names of a folder's files start with; none outside the root."""
+        where, root = real(folder), self.real_root()
+        return where.relative_to(root).parts if where.is_relative_to(root) else ()
+
 
 class NotATemplateError(TemplateError):
     """A file is plainly something else: skipped in a folder, an error when named directly."""

@@ -70,8 +70,7 @@ def export(prompts: Iterable[Prompt], directory: Path, *, force: bool = False) -
             f"the file of {blocked[0]!r} in {directory} is invalid. Nothing was written; mend or remove it."
         )
     # An import gives the files in ./prompts/team names that start with team/.
-    where, root = real(directory), Reading().real_root()
-    above = where.relative_to(root).parts if where.is_relative_to(root) else ()
+    above = Reading().below_root(directory)
     taken = {fold(str(entry.origin.path)) for entry in present.entries.values()}
     taken |= {fold(str(directory / key[:end])) for key in by_key for end, letter in enumerate(key) if letter == "/"}
     files: dict[Path, str] = {}

@@ -70,8 +70,7 @@ class Folder:
 
     def prefixes(self) -> list[str]:
         """Return, for each folder that was given, how the keys of the names in it start."""
-        folders = (real(path) for path in self.paths if os.path.isdir(path))
-        below = (f.relative_to(self._root).parts if f.is_relative_to(self._root) else () for f in folders)
+        below = (self._reading.below_root(path) for path in self.paths if os.path.isdir(path))
         return [fold("".join(f"{part}/" for part in parts)) for parts in below]
 
     def _files(self, given: Path) -> Iterator[tuple[Path, Path]]:

@@ -73,10 +73,9 @@ class Database:
     def __init__(self, db: StrPath | URL | None) -> None:
         self._backend = open_backend(db)
         self.label = self._backend.label
-        self.identity = self._backend.identity
         self.engine = self._engine()
         self._checked: object = False  # the identity of the database whose schema is known to be ours
-        self._opened = self.identity()
+        self._opened = self._backend.identity()
         self._turn = threading.Lock()
         forks.watchers.add(self)
 
@@ -92,8 +91,7 @@ class Database:
 
     def rows(self, statement: Executable, parameters: Parameters | None = None) -> Rows:
         """Run one statement on its own, which sees one consistent state."""
-        if self.identity() != self._checked:
-            self.check()
+        self._ready()
         return self._rows(statement, parameters)
 
     def _rows(self, statement: Executable, parameters: Parameters | None = None, *, again: bool = True) -> Rows:
@@ -111,16 +109,14 @@ class Database:
     @contextmanager
     def snapshot(self) -> Iterator[Transaction]:
         """Read one consistent state with several statements."""
-        if self.identity() != self._checked:
-            self.check()
+        self._ready()
         with self._transaction(self.engine, write=False) as connection:
             yield Transaction(connection)
 
     @contextmanager
     def writing(self, *, create: bool = False) -> Iterator[Transaction]:
         """Commit all that is done within, or on any error nothing."""
-        if self.identity() != self._checked:
-            self.check(create=create)
+        self._ready(create=create)
         # Threads queue here, or those that wait for the write lock would take all connections from the readers.
         if not (turn := self._turn).acquire(timeout=2 * LOCK_SECONDS):
             raise DatabaseError(
@@ -151,19 +147,23 @@ class Database:
 
     def exists(self) -> bool:
         try:
-            if self.identity() != self._checked:
-                self.check()
+            self._ready()
         except NoRegistryError:
             return False
         return True
 
+    def _ready(self, *, create: bool = False) -> None:
+        """Check the schema on first use, and again when the database has been replaced."""
+        if self._backend.identity() != self._checked:
+            self.check(create=create)
+
     def check(self, *, create: bool = False) -> None:
         """Make sure that the schema is this release's."""
-        self._checked, identity = False, self.identity()
+        self._checked, identity = False, self._backend.identity()
         revision = self._revision()
         if create if revision is None else _is_older(revision) and self._backend.upgrades_itself:
             self.upgrade()
-            identity = self._opened = self.identity()
+            identity = self._opened = self._backend.identity()
             revision = REVISION
         self._require_ours(revision)
         self._checked = identity
@@ -184,7 +184,7 @@ class Database:
         return before
 
     def _revision(self) -> str | None:
-        if (identity := self.identity()) != self._opened:  # pooled connections would still see the old file
+        if (identity := self._backend.identity()) != self._opened:  # pooled connections would still see the old file
             self.engine.dispose()
             self._opened = identity
         try:

@@ -54,7 +54,9 @@ def _link(store: Store, folder: Folder, *, skip_invalid: bool = False) -> dict[s
 
 
 def _names(plan: Plan) -> tuple[list[str], list[str], list[str]]:
-    new, changed, unchanged = ([plan.prompts[key].name for key in sorted(keys)] for keys in plan[1:4])
+    new, changed, unchanged = (
+        [plan.prompts[key].name for key in sorted(keys)] for keys in (plan.new, plan.changed, plan.unchanged)
+    )
     return new, changed, unchanged
 
 
@@ -87,7 +89,7 @@ def import_folder(
             publishing.write(transaction, plan, signature)
             events = releases.apply(transaction, moves, signature)
         store.answers.relabelled(events)
-    if slips := len(likely_slips(folder, {key: drafts[key] for key in (*plan.new, *plan.changed)}, drafts)):
+    if slips := len(likely_slips((*plan.new, *plan.changed), drafts)):
         folder.notes.append(f"{slips} likely slip{'s' * (slips > 1)} in the wording: see `prompeter check`.")
     prompts = {prompt.name: prompt for prompt in plan.prompts.values()}
     return ImportReport(*_names(plan), folder.skipped, folder.problems, folder.notes, [m.name for m in moves], prompts)

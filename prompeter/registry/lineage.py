@@ -7,15 +7,13 @@ from sqlalchemy import bindparam, literal_column, select
 from prompeter.registry.database import Reader
 from prompeter.registry.records import Dependent
 from prompeter.registry.search import LABELS_OF_VERSION
-from prompeter.registry.tables import dependencies, names, same_version, versions
+from prompeter.registry.tables import dependencies, is_base, names, same_version, versions
 
 _d = dependencies.c
 _direct: Any = select(_d.name_key, _d.version, _d.base_version, literal_column("1").label("direct"))
 _reach = _direct.where(_d.base_key == bindparam("key")).cte("reach", recursive=True)
 _reach = _reach.union(
-    select(_d.name_key, _d.version, _reach.c.base_version, literal_column("0")).where(
-        _d.base_key == _reach.c.name_key, _d.base_version == _reach.c.version
-    )
+    select(_d.name_key, _d.version, _reach.c.base_version, literal_column("0")).where(is_base(_reach))
 )
 _base = versions.alias("base")
 _DEPENDENTS = (

@@ -13,7 +13,7 @@ from prompeter.names import SUFFIXES, Ref, fold, without_suffix
 from prompeter.options import Options
 from prompeter.prompt import Prompt
 from prompeter.registry.database import Reader
-from prompeter.registry.tables import dependencies, labels, names, same_version, versions
+from prompeter.registry.tables import dependencies, is_base, labels, names, same_version, versions
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
@@ -27,7 +27,7 @@ _base = versions.alias("base")
 _DEPENDENCIES = (
     select(dependencies.c.target, _base.c.name_key, _base.c.version, _base.c.digest)
     .select_from(versions.outerjoin(dependencies, same_version(dependencies, versions)))
-    .outerjoin(_base, (_base.c.name_key == dependencies.c.base_key) & (_base.c.version == dependencies.c.base_version))
+    .outerjoin(_base, is_base(_base))
     .where(versions.c.name_key == _KEY, versions.c.version == bindparam("choice"))
 )
 

@@ -111,3 +111,8 @@ events = Table(
 def same_version(a: Any, b: Any) -> Any:
     """The condition that two tables' rows are about one version."""
     return (a.c.name_key == b.c.name_key) & (a.c.version == b.c.version)
+
+
+def is_base(rows: Any) -> Any:
+    """The condition that a row is about the version that a dependency points to."""
+    return (rows.c.name_key == dependencies.c.base_key) & (rows.c.version == dependencies.c.base_version)

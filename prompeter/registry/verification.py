@@ -9,7 +9,7 @@ from prompeter.errors import TemplateError
 from prompeter.names import fold, name_fault
 from prompeter.registry.database import Transaction
 from prompeter.registry.publishing import index_of
-from prompeter.registry.tables import dependencies, events, keywords, labels, names, same_version, versions
+from prompeter.registry.tables import dependencies, events, is_base, keywords, labels, names, same_version, versions
 from prompeter.templates.document import digest_of, from_document
 
 DOCUMENTS_AT_A_TIME = 16
@@ -39,7 +39,7 @@ def _versions(indexes: bool) -> Any:
     base, d, v = versions.alias(), dependencies.c, versions.c
     links = (
         select(func.aggregate_strings(func.coalesce(base.c.digest, "").concat(" ").concat(d.target), "\n"))
-        .select_from(dependencies.outerjoin(base, (base.c.name_key == d.base_key) & (base.c.version == d.base_version)))
+        .select_from(dependencies.outerjoin(base, is_base(base)))
         .where(same_version(dependencies, versions))
     )
     statement: Any = select(v.name_key, v.version, v.digest, v.document, links.scalar_subquery().label("links"))

@@ -94,8 +94,8 @@ class Analysis:
         if isinstance(node, nodes.Import):
             scope.names[node.target] = module
             return
-        for name, alias in zip(node.names, imported_names(node), strict=True):
-            scope.names[alias] = module.member(name if isinstance(name, str) else name[0])
+        for name, alias in imported_names(node):
+            scope.names[alias] = module.member(name)
 
     def _branches(self, tests: list[nodes.If], otherwise: list[nodes.Node], scope: Scope) -> None:
         ends = []

@@ -16,7 +16,15 @@ from prompeter.templates.jinja.budget import emit, within_budget
 from prompeter.templates.jinja.compiler import compile_source
 from prompeter.templates.jinja.filters import FILTERS, TESTS
 from prompeter.templates.jinja.preview import Placeholder
-from prompeter.templates.jinja.source import TOO_DEEP, Source, descendants, from_pieces, refuse, super_levels
+from prompeter.templates.jinja.source import (
+    TOO_DEEP,
+    Source,
+    descendants,
+    from_pieces,
+    imported_names,
+    refuse,
+    super_levels,
+)
 from prompeter.templates.lazy import lazy
 from prompeter.templates.values import Filters, Values, fresh
 
@@ -130,7 +138,7 @@ class JinjaBody(Body):
         for node in (node for node in descendants(self._source.tree) if isinstance(node, nodes.FromImport)):
             target = node.template.as_const()
             defined = {name for body in self._links[target]._chain for name in body._source.bound}
-            for name in (name if isinstance(name, str) else name[0] for name in node.names):
+            for name, _ in imported_names(node):
                 if name not in defined:
                     raise refuse(f"{target!r} defines no {name!r}.{did_you_mean(name, defined)}", node.lineno)
 

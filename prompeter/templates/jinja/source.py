@@ -74,7 +74,6 @@ class Source:
                 self.bound.add(node.name)
             elif isinstance(node, _LINKS):
                 self._note_link(node)
-                self.bound.update(imported_names(node))
             elif isinstance(node, nodes.EvalContextModifier) and node.options[0].value != nodes.Const(False):
                 raise refuse("prompts are not HTML, so there is no autoescape. Use the filter 'e'.", node.lineno)
         self.tracking_work = branches * (len(names) + 4 * len(self.bound))
@@ -122,6 +121,10 @@ class Source:
             if self.parent is not None or not any(node is statement for statement in self.tree.body):
                 raise refuse("a template extends one base, outside any other tag.", node.lineno)
             self.parent = node.template.value
+        elif isinstance(node, nodes.Import):
+            self.bound.add(node.target)
+        elif isinstance(node, nodes.FromImport):
+            self.bound.update(alias for _, alias in imported_names(node))
         self.references.setdefault(node.template.value, node.lineno)
 
 
@@ -162,10 +165,9 @@ def super_levels(node: nodes.Node) -> int:
     return levels if isinstance(node, nodes.Name) and node.name == "super" else 0
 
 
-def imported_names(node: nodes.Node) -> list[str]:
-    if isinstance(node, nodes.FromImport):
-        return [name if isinstance(name, str) else name[1] for name in node.names]
-    return [node.target] if isinstance(node, nodes.Import) else []
+def imported_names(node: nodes.FromImport) -> list[tuple[str, str]]:
+    """Return each name that is imported, with what it is called here."""
+    return [(name, name) if isinstance(name, str) else name for name in node.names]
 
 
 def parse(text: str, tokens: int = 0) -> Source:
