@@ -19,7 +19,7 @@ stress: .venv/.dev-installed
 	PROMPETER_STRESS=1 $(BIN)/pytest -n 2
 
 # Moving in from the real MLflow and langchain-core.
-test-peers: .venv-peers/.installed
+test-peers: .venv-peers/.installed .venv-peers-old/.installed
 	MLFLOW_DISABLE_TELEMETRY=true .venv-peers/bin/pytest -m peers tests/peers
 
 bench: .venv/.dev-installed
@@ -39,4 +39,10 @@ $(BIN)/python:
 .venv-peers/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet --editable '.[mlflow,postgres]' langchain-core pytest hypothesis
+	@touch $@
+
+# An older MLflow, whose databases an import must leave as they are.
+.venv-peers-old/.installed:
+	$(PYTHON) -m venv .venv-peers-old
+	.venv-peers-old/bin/pip install --quiet 'mlflow==3.4.*' 'sqlalchemy<2.1' psycopg2-binary
 	@touch $@

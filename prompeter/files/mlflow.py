@@ -1,14 +1,13 @@
 """Reads a whole MLflow prompt registry through MLflow's own client."""
 
-import os
 import re
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from prompeter.errors import DatabaseError, PrompeterError, TemplateError, brief
+from prompeter.errors import PrompeterError, TemplateError, brief
 from prompeter.files.lenient import blank_defaults
+from prompeter.files.mlflow_client import mlflow_client
 from prompeter.linking import Draft, link_one, nothing_stored
 from prompeter.names import derive_name, fold, label_key, name_fault
 from prompeter.options import Options
@@ -55,28 +54,12 @@ def read_mlflow(uri: str, options: Options) -> tuple[list[ForeignVersion], list[
 
 
 def _download(uri: str) -> list[tuple[Any, list[Any]]]:
-    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
-    try:
-        from mlflow import MlflowClient
-    except ImportError:
-        raise PrompeterError("this needs MLflow's client. Install it with: pip install mlflow") from None
-    if Path(uri).is_file():
-        uri = f"sqlite:///{uri}"
-    # MLflow would create an empty registry at a mistyped path.
-    if ":" not in uri or uri.startswith("sqlite:///"):
-        path = uri.removeprefix("sqlite:///")
-        if not uri.startswith("databricks") and not Path(path).exists():
-            raise DatabaseError(f"there is no MLflow registry at {path}.")
-    try:
-        client = MlflowClient(tracking_uri=uri, registry_uri=uri)
+    with mlflow_client(uri) as client:
         found = []
         for prompt in sorted(_pages(client.search_prompts), key=lambda prompt: prompt.name):
             numbers = sorted(int(version.version) for version in _pages(client.search_prompt_versions, prompt.name))
             # Only this call returns a version's aliases.
             found.append((prompt, [client.get_prompt_version(prompt.name, number) for number in numbers]))
-    except Exception as error:  # the client passes on whatever its own drivers raise
-        reason = re.sub(r"(://[^/:@\s]*:)\S*@|(password=)\S+", r"\1\2***", str(error).partition("\n")[0])
-        raise DatabaseError(f"cannot read the MLflow registry: {reason[:300]}") from None
     return found
 
 
