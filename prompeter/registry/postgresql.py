@@ -1,5 +1,6 @@
 """PostgreSQL, also behind PgBouncer in transaction mode: no session state and no prepared statements."""
 
+from contextlib import suppress
 from time import monotonic
 from typing import Any
 
@@ -45,6 +46,9 @@ class _Connection(psycopg.Connection[Any]):
                 if ready:
                     deadline = monotonic() + seconds
                 elif monotonic() > deadline:
+                    # A backend that waits for a lock does not notice that its client has gone.
+                    with suppress(psycopg.Error):
+                        self.cancel_safe(timeout=2)
                     self.pgconn.finish()
                     raise NoAnswerError(f"the server gave no answer for {seconds:g} seconds")
                 wanted = steps.send(ready)

@@ -6,6 +6,7 @@ import socket
 from contextlib import contextmanager
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from prompeter import DatabaseError, NotFoundError, Registry
@@ -94,3 +95,13 @@ def test_a_server_that_accepts_and_never_answers_is_given_up(monkeypatch):
     monkeypatch.setattr(postgresql, "QUICK_SECONDS", 2)
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(DatabaseError, match="timeout"):
         Registry(f"postgresql://me@127.0.0.1:{silent.getsockname()[1]}/db").get("a")
+
+
+def test_a_lookup_that_is_given_up_leaves_no_backend_waiting(postgres):
+    with Registry(url := postgres.new_database()) as registry, psycopg.connect(url) as blocker:
+        registry.publish("a", plain("one"))
+        blocker.execute("LOCK TABLE prompeter_versions")
+        for _ in range(3):
+            with patience(0.2):
+                pytest.raises(DatabaseError, registry.get, "a")
+        assert wait_until(lambda: not postgres.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
