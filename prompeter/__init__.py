@@ -8,24 +8,27 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from prompeter.errors import (
+        AccessError,
         BreakingChangeError,
         ConflictError,
         DatabaseError,
+        InvalidArgumentError,
         NotFoundError,
         PrompeterError,
         RenderError,
         TemplateError,
+        UnavailableError,
     )
-    from prompeter.files.check import check_files
-    from prompeter.files.template_file import get_prompt_template
+    from prompeter.importers.reading import check_files, get_prompt_template
     from prompeter.lock.editing import LockFile
     from prompeter.lock.reading import Lock, load_lock
-    from prompeter.mapping import PromptSet
-    from prompeter.prompt import Prompt
+    from prompeter.prompt.prompt import Prompt
+    from prompeter.prompt.prompt_set import PromptSet
     from prompeter.registry.registry import Registry
+    from prompeter.render.inputs import InputSpec
+    from prompeter.render.items import PromptInput, QnAPromptInput
     from prompeter.templates.category import Language, PromptCategory, PromptMethod, PromptStyle, PromptTask
-    from prompeter.templates.inputs import Input, InputSpec
-    from prompeter.templates.items import PromptInput, QnAPromptInput
+    from prompeter.templates.inputs import Input
     from prompeter.templates.schema import json_schema
     from prompeter.templates.sections import (
         Markup,
@@ -40,6 +43,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "AccessError",
     "BreakingChangeError",
     "ChatMessage",
     "ChatTemplate",
@@ -47,6 +51,7 @@ __all__ = [
     "DatabaseError",
     "Input",
     "InputSpec",
+    "InvalidArgumentError",
     "Language",
     "Lock",
     "LockFile",
@@ -70,6 +75,7 @@ __all__ = [
     "RepeatablePromptSection",
     "TemplateError",
     "TextTemplate",
+    "UnavailableError",
     "check_files",
     "get_prompt_template",
     "json_schema",
@@ -78,6 +84,9 @@ __all__ = [
 
 _HOMES = {
     "errors": (
+        "AccessError",
+        "InvalidArgumentError",
+        "UnavailableError",
         "BreakingChangeError",
         "ConflictError",
         "DatabaseError",
@@ -86,16 +95,16 @@ _HOMES = {
         "RenderError",
         "TemplateError",
     ),
-    "files.check": ("check_files",),
-    "mapping": ("PromptSet",),
-    "files.template_file": ("get_prompt_template",),
+    "importers.reading": ("check_files", "get_prompt_template"),
+    "prompt.prompt_set": ("PromptSet",),
     "lock.reading": ("Lock", "load_lock"),
     "lock.editing": ("LockFile",),
-    "prompt": ("Prompt",),
+    "prompt.prompt": ("Prompt",),
     "registry.registry": ("Registry",),
     "templates.category": ("Language", "PromptCategory", "PromptMethod", "PromptStyle", "PromptTask"),
-    "templates.inputs": ("Input", "InputSpec"),
-    "templates.items": ("PromptInput", "QnAPromptInput"),
+    "render.inputs": ("InputSpec",),
+    "templates.inputs": ("Input",),
+    "render.items": ("PromptInput", "QnAPromptInput"),
     "templates.schema": ("json_schema",),
     "templates.sections": (
         "Markup",

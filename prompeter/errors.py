@@ -1,18 +1,48 @@
-"""Everything that Prompeter raises. Each message says what is wrong, where, and what to do."""
+"""Everything that Prompeter raises.
+
+An error has a stable `code` to branch on, a `message` that says what is wrong and where, perhaps a `hint`
+that says what to do, and `details` that can be written as JSON. Messages and hints name no command or flag:
+the command line chooses its own hint by the code (`cli/hints.py`).
+"""
 
 import re
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, Self
 
 Field = tuple[str | int, ...]
 """The path to a value in a template, such as ``("messages", 0, "content")``."""
 
-STEERING = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
-"""What can move a terminal's cursor or reorder a line, other than the line end and the tab."""
+CONTROL_CHARS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
+"""The characters that can move a terminal's cursor or reorder a line, other than the line end and the tab."""
 
 
 class PrompeterError(Exception):
-    """The root of all errors."""
+    """The root of all errors. Each class has a general code, which most errors replace with a specific one."""
+
+    code = "error"
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        code: str | None = None,
+        hint: str | None = None,
+        details: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.code = code or self.code
+        self.hint = hint or None
+        self.details = dict(details or {})
+
+    def __str__(self) -> str:
+        return with_hint(self.message, self.hint)
+
+    def prefixed(self, place: str) -> Self:
+        """Start the message with the place where the error happened, and return the error."""
+        self.message = f"{place}: {self.message}"
+        self.args = (self.message,)
+        return self
 
 
 class Problem(NamedTuple):
@@ -26,24 +56,30 @@ class Problem(NamedTuple):
     """A file's path or a template's name."""
     key: str | int | None = None
     """The key below `field` that is at fault, which helps to find the line."""
+    code: str = "invalid_template"
+    hint: str | None = None
 
     def __str__(self) -> str:
         if self.source and self.line:
             place = f"{self.source}:{self.line}"
         else:
             place = self.source or (f"line {self.line}" if self.line else "")
-        return ": ".join(filter(None, (place, ".".join(map(str, self.field)), self.message)))
+        return ": ".join(filter(None, (place, ".".join(map(str, self.field)), with_hint(self.message, self.hint))))
 
 
 class TemplateError(PrompeterError):
-    """A template, name or file is invalid. `problems` lists all that was found."""
+    """A template, name or file is invalid. `problems` lists all that was found, each with its own code."""
+
+    code = "invalid_template"
 
     def __init__(self, *problems: Problem | str) -> None:
-        super().__init__(*problems)
-        self.problems = [Problem(p) if isinstance(p, str) else p for p in problems]
-
-    def __str__(self) -> str:
-        return "\n".join(map(str, self.problems))
+        self.problems = [Problem(problem) if isinstance(problem, str) else problem for problem in problems]
+        codes = {problem.code for problem in self.problems}
+        super().__init__(
+            "\n".join(map(str, self.problems)),
+            code=codes.pop() if len(codes) == 1 else None,
+            details={"problems": [{**problem._asdict(), "field": list(problem.field)} for problem in self.problems]},
+        )
 
     def within(self, source: str | None = None, field: Field = ()) -> "TemplateError":
         """Return the same problems, placed in `source` and below `field`."""
@@ -53,36 +89,67 @@ class TemplateError(PrompeterError):
 class RenderError(PrompeterError):
     """A prompt cannot be rendered from these inputs."""
 
+    code = "render_failed"
+
+
+class InvalidArgumentError(PrompeterError):
+    """An argument has the wrong type or form, whatever the registry holds."""
+
+    code = "invalid_argument"
+
 
 class NotFoundError(PrompeterError):
-    """No such name, version, label or digest."""
+    """There is no such name, version, label, digest or release."""
+
+    code = "not_found"
 
 
 class ConflictError(PrompeterError):
-    """What is already there forbids the change."""
+    """What is already stored forbids the change."""
+
+    code = "conflict"
 
 
 class BreakingChangeError(PrompeterError):
     """A release could break callers. `changes` names each reason."""
 
-    def __init__(self, *changes: str) -> None:
-        super().__init__(*changes)
-        self.changes = list(changes)
+    code = "breaking_change"
 
-    def __str__(self) -> str:
-        listed = "".join(f"\n  {change}" for change in self.changes)
-        return (
-            f"calls that work today could fail, so nothing was changed:{listed}\n"
-            "Make the new version compatible, or update the callers and pass --force (force=True)."
+    def __init__(self, *changes: str) -> None:
+        self.changes = list(changes)
+        listed = "".join(f"\n  {change}" for change in changes)
+        super().__init__(
+            f"calls that work today could fail, so nothing was changed:{listed}",
+            hint="Make the new version compatible, or update the callers and pass force=True.",
+            details={"changes": list(map(str, changes))},
         )
 
 
+class AccessError(PrompeterError):
+    """The user may not do this."""
+
+    code = "access_denied"
+
+
 class DatabaseError(PrompeterError):
-    """The database cannot be reached, read or written."""
+    """The database cannot be read or written."""
+
+    code = "database_error"
+
+
+class UnavailableError(DatabaseError):
+    """The database gave no answer. The same call may work later."""
+
+    code = "database_unavailable"
+
+
+def with_hint(message: str, hint: str | None) -> str:
+    """Append a hint to a message, on a line of its own if the message has several."""
+    return message if not hint else f"{message}\n{hint}" if "\n" in message else f"{message} {hint}"
 
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
-    """Return the choice that `word` is most likely a slip for."""
+    """Return the choice of which `word` is most likely a misspelling."""
     from difflib import get_close_matches
 
     spellings = {choice.casefold(): choice for choice in choices}
@@ -109,6 +176,6 @@ def brief(value: object) -> str:
     return text if len(text) <= 80 else f"{text[:77]}..."
 
 
-def harmless(text: str) -> str:
-    """Spell out the characters with which text could steer a terminal."""
-    return re.sub(STEERING, lambda found: ascii(found[0])[1:-1], text)
+def escape_controls(text: str) -> str:
+    """Write control characters as escapes, so that stored text cannot steer a terminal."""
+    return re.sub(CONTROL_CHARS, lambda found: ascii(found[0])[1:-1], text)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from prompeter import limits
-from prompeter.errors import NotFoundError, PrompeterError, TemplateError, brief
+from prompeter.errors import InvalidArgumentError, NotFoundError, Problem, PrompeterError, TemplateError, brief
 
 TEXT_SUFFIXES = (".md", ".txt")
 JINJA_SUFFIXES = (".jinja2", ".jinja", ".j2")
@@ -58,7 +58,7 @@ def name_fault(name: object) -> str | None:
 def name_key(name: str) -> str:
     """Check a name and return the key under which it is matched."""
     if fault := name_fault(name):
-        raise TemplateError(f"invalid name {brief(name)}: {fault}.")
+        raise TemplateError(Problem(f"invalid name {brief(name)}: {fault}.", code="invalid_name"))
     return fold(name)
 
 
@@ -97,7 +97,7 @@ def label_key(label: str) -> str:
         fault = "a label must consist of letters in lower case too"
     else:
         return key
-    raise PrompeterError(f"invalid label {brief(label)}: {fault}.")
+    raise InvalidArgumentError(f"invalid label {brief(label)}: {fault}.", code="invalid_label")
 
 
 class Ref(NamedTuple):
@@ -126,7 +126,7 @@ class Ref(NamedTuple):
 def parse_ref(ref: str) -> Ref:
     """Read ``name``, ``name@3``, ``name@production`` or ``name@sha256:1f3a9c2e``."""
     if not isinstance(ref, str):
-        raise NotFoundError(f"a ref is text such as 'support/qa@3', not {brief(ref)}.")
+        raise NotFoundError(f"a ref is text such as 'support/qa@3', not {brief(ref)}.", code="invalid_ref")
     return _parse_ref(ref)
 
 
@@ -136,7 +136,7 @@ def _parse_ref(ref: str) -> Ref:
     try:
         return Ref(name, name_key(name), *_parse_selector(selector if at else "latest"))
     except PrompeterError as error:
-        raise NotFoundError(f"invalid ref {brief(ref)}: {error}") from None
+        raise NotFoundError(f"invalid ref {brief(ref)}: {error}", code="invalid_ref") from None
 
 
 def _parse_selector(selector: str) -> tuple[int | None, str | None, str | None]:
@@ -145,10 +145,10 @@ def _parse_selector(selector: str) -> tuple[int | None, str | None, str | None]:
         return None, None, None
     if selector.isascii() and selector.isdigit():
         if len(selector) > 10 or not 1 <= int(selector) <= limits.VERSION:
-            raise PrompeterError(f"versions are numbered from 1 to {limits.VERSION}.")
+            raise InvalidArgumentError(f"versions are numbered from 1 to {limits.VERSION}.")
         return int(selector), None, None
     if digest := _DIGEST.fullmatch(lowered):
         return None, None, digest[1]
     if not selector[:1].isalpha() or ":" in selector:
-        raise PrompeterError("after '@' comes a number, a label, or 'sha256:' and 8 to 64 hex digits.")
+        raise InvalidArgumentError("after '@' comes a number, a label, or 'sha256:' and 8 to 64 hex digits.")
     return None, label_key(selector), None

@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 import sqlalchemy
 
-from prompeter.linking import link_templates, nothing_stored
-from prompeter.options import Options
+from prompeter import Prompt
+from prompeter.prompt.linking import link_templates, nothing_stored
+from prompeter.prompt.options import RenderOptions
 
 ROOT = Path(__file__).parent.parent
 PROMPTS = ROOT / "prompts"
@@ -39,7 +40,7 @@ def draft(template, filters=None, **others):
     """Link a template, and the others that it names, without a database."""
     templates = {"main": template, **others}
     named = [(name, text(each) if isinstance(each, str) else each) for name, each in templates.items()]
-    return link_templates(named, nothing_stored, Options.of(filters, None))["main"]
+    return Prompt(link_templates(named, nothing_stored, RenderOptions.of(filters, None))["main"])
 
 
 def write(files, folder="."):

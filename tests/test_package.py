@@ -2,6 +2,7 @@
 
 import ast
 import tomllib
+from graphlib import TopologicalSorter
 
 import pytest
 
@@ -10,53 +11,71 @@ from tests.helpers import ROOT, plain, python
 
 PACKAGE = ROOT / "prompeter"
 LAYERS = [
-    {"errors", "limits"},
-    {"names"},
-    {"templates"},
-    {
-        "prompt",
-        "options",
-        "wrappers",
-        "linking",
-        "overrides",
-        "fitting",
-        "providers",
-        "compatibility",
-        "diff",
-        "mapping",
-    },
-    {"files"},
-    {"registry", "lock"},
-    {"__init__"},
-    {"cli", "__main__"},
+    "cli",
+    "server",
+    "registry",
+    "storage",
+    "lock",
+    "importers",
+    "files",
+    "review",
+    "prompt",
+    "providers",
+    "templates",
+    "render",
 ]
-LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
+"""A folder imports only from those after it, and from the three modules at the top."""
+SHARED = ["names", "limits", "errors"]
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in PACKAGE.rglob("*.py")
+}
 
 
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_text())):
+def imports(module):
+    """Yield every module that one imports, also inside functions and for type checkers."""
+    for node in ast.walk(ast.parse(MODULES[module].read_text())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            parts = [alias.name if alias.name in LEVEL else "__init__" for alias in node.names]
-            yield from [f"prompeter.{part}" for part in parts] if node.module == "prompeter" else [node.module]
+            for alias in node.names:
+                yield member if (member := f"{node.module}.{alias.name}") in MODULES else node.module
 
 
-def test_imports_point_one_way_and_only_the_registry_knows_sql():
-    wrong = []
-    for path in PACKAGE.rglob("*.py"):
-        own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        for package, _, rest in (module.partition(".") for module in imports(path)):
-            other = rest.partition(".")[0]
-            if package == "prompeter" and (LEVEL[other] > LEVEL[own] or {own, other} == {"lock", "registry"}):
-                wrong.append((path.name, rest))
-            if (
-                package in ("sqlalchemy", "alembic", "psycopg", "sqlite3")
-                and own != "registry"
-                and path.name != "mlflow_client.py"
-            ):
-                wrong.append((path.name, package))
-    assert wrong == []
+def folder_of(module):
+    return [*module.split("."), None][1]
+
+
+def test_only_the_shared_modules_lie_outside_the_folders():
+    assert {path.stem for path in PACKAGE.glob("*.py")} == {*SHARED, "__init__", "__main__"}
+
+
+def test_a_folder_imports_only_from_those_below_it():
+    # The package itself holds the public names, which the command line uses like any application.
+    order = ["__main__", "cli", None, *LAYERS[1:], *SHARED]
+    upward = [
+        (module, other)
+        for module in MODULES
+        for other in imports(module)
+        if other in MODULES and order.index(folder_of(other)) < order.index(folder_of(module))
+    ]
+    assert upward == []
+
+
+def test_no_modules_import_each_other():
+    graph = {module: set(imports(module)) & MODULES.keys() for module in MODULES}
+    assert len(list(TopologicalSorter(graph).static_order())) == len(MODULES)
+
+
+def test_only_storage_knows_sql():
+    drivers = {"sqlalchemy", "alembic", "psycopg", "sqlite3"}
+    users = {module for module in MODULES if drivers & {other.partition(".")[0] for other in imports(module)}}
+    assert {module for module in users if folder_of(module) != "registry"} == {"prompeter.importers.mlflow_client"}
+
+
+def test_a_prompt_shows_only_its_documented_members():
+    manual = (ROOT / "docs/library.md").read_text()
+    assert [name for name in dir(prompeter.Prompt) if name[0] != "_" and f"`{name}" not in manual] == []
 
 
 def test_every_public_name_resolves_and_every_package_ships():

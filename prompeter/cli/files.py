@@ -18,6 +18,7 @@ from prompeter.cli.framework import (
     registry,
     signed,
 )
+from prompeter.cli.hints import describe_error, describe_problem
 from prompeter.cli.output import counted, line, say
 from prompeter.errors import PrompeterError, TemplateError
 
@@ -40,14 +41,14 @@ def _skipped(skipped: list[Skipped]) -> None:
 def _report(report: ImportReport, as_json: bool, label: str | None = None, dry_run: bool = False) -> None:
     if as_json:
         refs = {name: prompt.ref for name, prompt in report.prompts.items()}
-        output.json(report._asdict() | {"prompts": refs, "invalid": list(map(str, report.invalid))})
+        output.json(report._asdict() | {"prompts": refs, "invalid": list(map(describe_problem, report.invalid))})
         return
     for word, names in (("new", report.new), ("changed", report.changed)):
         for name in names:
             line(f"{word:10} {report.prompts[name].ref}")
     _skipped(report.skipped)
     for problem in report.invalid:
-        say(f"invalid    {problem}")
+        say(f"invalid    {describe_problem(problem)}")
     for note in report.notes:
         say(f"note       {note}")
     counts = [f"{len(getattr(report, word))} {word}" for word in ("new", "changed", "unchanged", "skipped")]
@@ -79,7 +80,7 @@ def import_(paths: tuple[str, ...], as_json: bool, **choices: Any) -> None:
         with output.progress_bar() as progress:
             report = registry().import_files(paths, progress=progress, **choices)
     except TemplateError as error:
-        raise PrompeterError(f"nothing was imported.\n{error}") from None
+        raise PrompeterError(f"nothing was imported.\n{describe_error(error)}") from None
     _report(report, as_json, choices["label"], choices["dry_run"])
     exit_if(not report.prompts)
 
@@ -137,7 +138,7 @@ def edit(name: str, **signature: Any) -> None:
     def retry(error: TemplateError) -> bool:
         if not sys.stdin.isatty():
             return False
-        say(str(error))
+        say(describe_error(error))
         return click.confirm("Edit it again?", default=True, err=True)
 
     if prompt := registry().edit(name, open_editor, retry=retry, **signature):
@@ -198,7 +199,7 @@ def status(paths: tuple[str, ...], as_json: bool, **reading: Any) -> None:
 @click.option("--strict", is_flag=True, help="Exit 1 on a warning too.")
 @as_json
 def check(paths: tuple[str, ...], strict: bool, as_json: bool, **reading: Any) -> None:
-    """Find errors and likely slips in files.
+    """Find errors and likely mistakes in files.
 
     Needs no database unless a base is missing from the files.
 
@@ -212,7 +213,7 @@ def check(paths: tuple[str, ...], strict: bool, as_json: bool, **reading: Any) -
     else:
         for word, problems in (("error", report.errors), ("warning", report.warnings)):
             for problem in problems:
-                say(f"{word}: {problem}")
+                say(f"{word}: {describe_problem(problem)}")
         _skipped(report.skipped)
         counts = counted(len(report.errors), "error"), counted(len(report.warnings), "warning")
         line(f"{len(report.valid)} valid, {', '.join(counts)}, {len(report.skipped)} skipped")

@@ -108,13 +108,19 @@ def show(ref: str, as_json: bool) -> None:
       prompeter show support/qa@production
     """
     from prompeter.files.yaml_writer import dump
+    from prompeter.prompt.prompt import unwrap
 
     opened = registry()
     record = opened.record(ref)
     prompt = opened.get(record.ref)
     bases = {target: base.ref for target, base in prompt.dependencies.items()}
     if as_json:
-        more = {"inputs": prompt.inputs, "blocks": prompt.blocks, "dependencies": bases, "template": prompt.data()}
+        more = {
+            "inputs": prompt.inputs,
+            "blocks": prompt.blocks,
+            "dependencies": bases,
+            "template": unwrap(prompt).data(),
+        }
         output.json({"ref": prompt.ref} | record._asdict() | more)
         return
     facts = {
@@ -123,14 +129,14 @@ def show(ref: str, as_json: bool) -> None:
         "labels": [", ".join(record.labels)],
         "builds on": list(bases.values()),
         "blocks": [", ".join(prompt.blocks)],
-        "filters": [", ".join(prompt.interface.filters)],
+        "filters": [", ".join(unwrap(prompt).interface.filters)],
         "inputs": [_described(spec) for spec in prompt.inputs.values()],
     }
     line(f"{prompt.ref} ({record.kind}{', archived' * record.archived})")
     for heading, values in facts.items():
         for index, value in enumerate(filter(None, values)):
             line(f"{'' if index else heading + ':':11}{' '.join(value.split())}")
-    line(f"\n{dump(prompt.data()).removesuffix(chr(10))}")
+    line(f"\n{dump(unwrap(prompt).data()).removesuffix(chr(10))}")
 
 
 @click.command()
@@ -180,7 +186,7 @@ def diff(a: str, b: str, assignments: tuple[str, ...], inputs: str | None, as_js
     Example:
       prompeter diff support/qa@production prompts/support/qa.yaml
     """
-    from prompeter.files.call_inputs import read_inputs
+    from prompeter.cli.call_inputs import read_inputs
 
     opened = registry()
     old, new = opened.open(a, **reading), opened.open(b, **reading)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from prompeter.cli.hints import describe_error
 from prompeter.cli.output import say
 from prompeter.errors import PrompeterError
 
@@ -43,7 +44,7 @@ class Root(click.Group):
             finally:
                 sys.stdout.flush()
         except PrompeterError as error:
-            say(f"Error: {error}")
+            say(f"Error: {describe_error(error)}")
         except (KeyboardInterrupt, click.Abort) as error:
             say("\n".join(["\nInterrupted.", *getattr(error, "__notes__", ())]))
         except UnicodeEncodeError as error:

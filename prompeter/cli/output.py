@@ -8,24 +8,24 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from prompeter.errors import STEERING, harmless
+from prompeter.errors import CONTROL_CHARS, escape_controls
 
 _RICH_ROWS = 500
 
 
 def say(text: str) -> None:
     """Tell the user something that is not the result."""
-    print(harmless(text), file=sys.stderr)
+    print(escape_controls(text), file=sys.stderr)
 
 
 def line(text: str) -> None:
-    print(harmless(text))
+    print(escape_controls(text))
 
 
 def exact(text: str) -> None:
     """Print a prompt or a file. A pipe gets it byte for byte, with no line end added."""
     if sys.stdout.isatty():
-        print(harmless(text.replace("\r\n", "\n")), end="" if text.endswith("\n") else "\n")
+        print(escape_controls(text.replace("\r\n", "\n")), end="" if text.endswith("\n") else "\n")
     else:
         sys.stdout.write(text)
 
@@ -45,12 +45,12 @@ def json(value: Any) -> None:
     from json import dumps
 
     text = dumps(plain(value), ensure_ascii=False, indent=2)
-    print(re.sub(STEERING, lambda found: f"\\u{ord(found[0]):04x}", text))
+    print(re.sub(CONTROL_CHARS, lambda found: f"\\u{ord(found[0]):04x}", text))
 
 
 def _cell(value: Any) -> str:
     text = ", ".join(value) if isinstance(value, list) else "" if value is None else str(value)
-    return text if text.isprintable() else harmless(" ".join(text.split()))
+    return text if text.isprintable() else escape_controls(" ".join(text.split()))
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Any]], empty: str, *, whole: int = 1) -> None:
@@ -84,7 +84,7 @@ def diff(text: str) -> None:
     import click
 
     colours = {"+": "green", "-": "red", "@": "cyan", "b": "yellow"}
-    for row in harmless(text).split("\n"):
+    for row in escape_controls(text).split("\n"):
         click.secho(row, fg=colours.get(row[:1]))
 
 

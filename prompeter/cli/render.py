@@ -31,7 +31,7 @@ def render(
     Example:
       prompeter render support/qa@3 --inputs call.json --var name=Eliza
     """
-    from prompeter.files.call_inputs import read_inputs
+    from prompeter.cli.call_inputs import read_inputs
 
     prompt = registry(log_level).open(ref, **reading)
     values = read_inputs(inputs, assignments, prompt.inputs, reading["encoding"])

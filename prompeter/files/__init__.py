@@ -1,1 +1,1 @@
-"""Reading and writing template files, folders and other tools' formats."""
+"""Our template files and folders: YAML, front matter, lint and export."""

@@ -21,19 +21,29 @@ def read_text(path: Path | BinaryIO, encoding: str | None = None, limit: int = l
         with TextIOWrapper(path.open("rb") if isinstance(path, Path) else path, encoding or "utf-8") as file:
             text = file.read(limit + 1)
     except UnicodeError:
-        message = f"this is not {encoding or 'UTF-8'} text. Save it as UTF-8, or name its encoding with --encoding."
+        problem = _wrong_encoding(f"this is not {encoding or 'UTF-8'} text.")
     except LookupError:
-        message = f"unknown encoding {encoding!r}. Try utf-8, utf-16 or cp1252."
+        problem = Problem(f"unknown encoding {encoding!r}. Try utf-8, utf-16 or cp1252.", code="unknown_encoding")
     except (OSError, ValueError) as error:
-        message = f"cannot read this file: {getattr(error, 'strerror', None) or error}."
+        problem = Problem(f"cannot read this file: {getattr(error, 'strerror', None) or error}.", code="cannot_read")
     else:
         if len(text) > limit:
             message = f"the file is larger than the limit of {limit // limits.MIB} MiB. Split it up."
+            problem = Problem(message, code="limit_exceeded")
         elif "\0" in text:
-            message = "this holds NUL characters. If it is UTF-16, save it as UTF-8 or pass --encoding utf-16."
+            problem = _wrong_encoding("this holds NUL characters, so it may be UTF-16.")
         else:
             return text.removeprefix("\ufeff")
-    raise TemplateError(Problem(message, source=str(path) if isinstance(path, Path) else "stdin"))
+    raise TemplateError(problem._replace(source=str(path) if isinstance(path, Path) else "stdin"))
+
+
+def _wrong_encoding(message: str) -> Problem:
+    return Problem(message, code="wrong_encoding", hint="Save it as UTF-8, or name its encoding with encoding=.")
+
+
+def write_error(path: StrPath, error: OSError, outcome: str = "") -> PrompeterError:
+    message = f"cannot write {path}: {error.strerror}.{outcome}"
+    return PrompeterError(message, code="cannot_write", details={"path": str(path)})
 
 
 def real(path: StrPath) -> Path:
@@ -62,7 +72,7 @@ def replacing(path: Path, *, durably: bool = True) -> Iterator[TextIO]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise PrompeterError(f"cannot write {path}: {error.strerror}. It was left as it was.") from None
+        raise write_error(path, error, " It was left as it was.") from None
     finally:
         if os.path.lexists(scratch):
             scratch.unlink()

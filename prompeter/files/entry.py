@@ -1,41 +1,62 @@
 """A template as found in a file, and the choices that govern reading."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, TypedDict
 
 from prompeter.errors import Problem, TemplateError
+from prompeter.files import json_reader, yaml_reader
 from prompeter.files.disk import StrPath, real
+from prompeter.names import YAML_SUFFIXES
+from prompeter.render.lazy import lazy
+from prompeter.render.syntaxes import Syntax, has_jinja_statement
 from prompeter.templates.base import Template
 from prompeter.templates.category import keyword_key
 from prompeter.templates.document import validate
 from prompeter.templates.model import split_commas
-from prompeter.templates.syntaxes import Syntax, has_jinja_statement
 
 
-class Reading(NamedTuple):
-    """How to read files. These are the keyword arguments of `import_files`, `status` and `check_files`."""
+class ReadArguments(TypedDict, total=False):
+    """The keyword arguments of the methods that read files. `ReadOptions` explains each."""
+
+    root: StrPath | None
+    syntax: Syntax | None
+    keywords: str | Iterable[str] | None
+    filters: str | Iterable[str] | None
+    exclude: str | Iterable[str] | None
+    encoding: str | None
+    name_column: str
+    text_column: str
+
+
+class Importer(Protocol):
+    """Reads another tool's files. The modules in `importers/` have these functions."""
+
+    def claims(self, file: "SourceFile") -> bool:
+        """Return whether the file is in this format."""
+
+    def read(self, file: "SourceFile") -> list["Entry"]:
+        """Return the templates in a file that this format claims."""
+
+
+class ReadOptions(NamedTuple):
+    """How to read files."""
 
     root: StrPath | None = None
     """The folder that names are relative to."""
     syntax: Syntax | None = None
-    """For templates that state none."""
+    """The syntax of templates that state none."""
     keywords: Sequence[str] = ()
-    """Added to every template."""
+    """Keywords to add to every template."""
     filters: Sequence[str] = ()
-    """Jinja filters that the application will supply."""
+    """The Jinja filters that the application will supply."""
     exclude: Sequence[str] = ()
     """Glob patterns of files and folders to skip."""
     encoding: str | None = None
     name_column: str = "name"
     text_column: str = "prompt"
-
-    @classmethod
-    def of(cls, **choices: Any) -> "Reading":
-        """Accept one text where a list of them is wanted."""
-        lists: dict[str, Any] = {key: choices.get(key) or () for key in ("keywords", "filters", "exclude")}
-        choices.update((key, [words] if isinstance(words, str) else list(words)) for key, words in lists.items())
-        return cls(**choices)
+    importers: Sequence[Importer] = ()
+    """Each is asked whether it claims a file before that is read as one of ours."""
 
     def real_root(self) -> Path:
         return real("prompts" if self.root is None else self.root)
@@ -44,6 +65,21 @@ class Reading(NamedTuple):
         """Return the segments that the names of a folder's files start with; none outside the root."""
         where, root = real(folder), self.real_root()
         return where.relative_to(root).parts if where.is_relative_to(root) else ()
+
+
+class SourceFile:
+    """A file that has been read and is yet to be understood."""
+
+    def __init__(self, path: Path, text: str, options: ReadOptions) -> None:
+        self.path, self.text, self.options = path, text, options
+        self.suffix = path.suffix.lower()
+
+    @lazy
+    def data(self) -> Any:
+        """The content of a YAML or JSON file, and None for any other."""
+        if self.suffix in YAML_SUFFIXES:
+            return yaml_reader.load(self.text)
+        return json_reader.load(self.text) if self.suffix == ".json" else None
 
 
 class NotATemplateError(TemplateError):
@@ -70,13 +106,21 @@ class Entry(NamedTuple):
     """What was changed or could not be carried over on the way in."""
 
 
-def make_entry(data: dict[str, Any], origin: Origin, reading: Reading, notes: Sequence[str] = ()) -> Entry:
+class PartlyInvalidError(TemplateError):
+    """Some of the templates in a file are invalid; `entries` are the others."""
+
+    def __init__(self, entries: list[Entry], *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.entries = entries
+
+
+def make_entry(data: dict[str, Any], origin: Origin, options: ReadOptions, notes: Sequence[str] = ()) -> Entry:
     """Apply the reader's choices to what a file said, and validate it."""
-    if reading.syntax and data.get("syntax") is None and ("template" in data or "messages" in data):
-        data["syntax"] = reading.syntax
-    if reading.keywords and isinstance(own := split_commas(data.get("keywords") or []), list):
+    if options.syntax and data.get("syntax") is None and ("template" in data or "messages" in data):
+        data["syntax"] = options.syntax
+    if options.keywords and isinstance(own := split_commas(data.get("keywords") or []), list):
         present = {keyword_key(str(keyword)) for keyword in own}
-        added = {keyword_key(word): word for words in reading.keywords for word in split_commas(words)}
+        added = {keyword_key(word): word for words in options.keywords for word in split_commas(words)}
         data["keywords"] = own + [word for key, word in added.items() if key not in present]
     try:
         return Entry(validate(data), origin, notes)
@@ -84,16 +128,17 @@ def make_entry(data: dict[str, Any], origin: Origin, reading: Reading, notes: Se
         raise origin.locate(error) from None
 
 
-def default_to_variables(data: dict[str, Any], origin: Origin, reading: Reading, state_it: str) -> None:
+def default_to_variables(data: dict[str, Any], origin: Origin, options: ReadOptions, other_way: str = "") -> None:
     """Give a plain text the `variables` syntax, unless it may well be Jinja."""
-    if data.get("syntax") is None and not reading.syntax:
+    if data.get("syntax") is None and not options.syntax:
         text = data["template"]
         if has_jinja_statement(text):
-            message = (
-                "this holds {% ... %} but states no syntax, so it could be Jinja or plain text. "
-                f"Pass --syntax jinja2, variables or literal{state_it}."
+            problem = Problem(
+                f"this holds {{% ... %}} but states no syntax, so it could be Jinja or plain text.{other_way}",
+                ("template",),
+                text.count("\n", 0, text.find("{%")) + 1,
+                code="syntax_not_stated",
+                hint="To state it for all files, pass syntax='jinja2', 'variables' or 'literal'.",
             )
-            raise origin.locate(
-                TemplateError(Problem(message, ("template",), text.count("\n", 0, text.find("{%")) + 1))
-            )
+            raise origin.locate(TemplateError(problem))
         data["syntax"] = "variables"

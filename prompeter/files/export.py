@@ -7,16 +7,16 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from prompeter.errors import ConflictError, PrompeterError, TemplateError
+from prompeter.errors import ConflictError, InvalidArgumentError, TemplateError
 from prompeter.files import yaml_writer
-from prompeter.files.disk import real, replacing
-from prompeter.files.entry import Entry, Reading
+from prompeter.files.disk import real, replacing, write_error
+from prompeter.files.entry import Entry, ReadOptions, SourceFile
 from prompeter.files.folder import Folder, is_passed_over
 from prompeter.files.template_file import parse_file
 from prompeter.names import JINJA_SUFFIXES, SHEET_SUFFIXES, TEXT_SUFFIXES, derive_name, fold, parse_ref
-from prompeter.prompt import Prompt
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.render.values import readable_json
 from prompeter.templates.document import BODY_FIELDS, to_document
-from prompeter.templates.values import readable_json
 
 _FILE_NAME_BYTES = 240
 _FILE_SYSTEM = sys.getfilesystemencoding(), "replace"
@@ -30,7 +30,7 @@ class ExportReport(NamedTuple):
     """A sentence for each child that would not import to the same digest."""
 
 
-def as_file(prompt: Prompt, suffix: str | None = None, *, named: bool = False) -> tuple[str, str]:
+def as_file(prompt: LinkedTemplate, suffix: str | None = None, *, named: bool = False) -> tuple[str, str]:
     """Return the suffix and text of the most readable file that holds a prompt exactly."""
     data = ({"name": prompt.name} if named else {}) | prompt.data()
     if "template" in data and suffix in (None, *TEXT_SUFFIXES, *JINJA_SUFFIXES):
@@ -50,27 +50,33 @@ def as_file(prompt: Prompt, suffix: str | None = None, *, named: bool = False) -
     return suffix if suffix == ".yml" else ".yaml", yaml_writer.dump(data)
 
 
-def _reads_back(suffix: str, text: str, prompt: Prompt) -> bool:
+def _reads_back(suffix: str, text: str, prompt: LinkedTemplate) -> bool:
     if "\r" in text or text.startswith("\ufeff"):  # reading a file changes these
         return False
     try:
-        return to_document(parse_file(Path(f"file{suffix}"), text, Reading()).template) == prompt.document
+        return (
+            to_document(parse_file(SourceFile(Path(f"file{suffix}"), text, ReadOptions()))[0].template)
+            == prompt.document
+        )
     except TemplateError:
         return False
 
 
-def export(prompts: Iterable[Prompt], directory: Path, *, force: bool = False) -> ExportReport:
+def export(
+    prompts: Iterable[LinkedTemplate], directory: Path, options: ReadOptions, *, force: bool = False
+) -> ExportReport:
     """Write nothing unless every file can be written."""
     by_key = {fold(prompt.name): prompt for prompt in prompts}
     if os.path.exists(directory) and not os.path.isdir(directory):
-        raise PrompeterError(f"{directory} is a file. Name a folder to export to.")
-    present = Folder([directory] if os.path.isdir(directory) else [], Reading())
+        raise InvalidArgumentError(f"{directory} is a file. Name a folder to export to.")
+    present = Folder([directory] if os.path.isdir(directory) else [], options)
     if blocked := [name for key, name in present.unreadable.items() if key in by_key]:
         raise ConflictError(
-            f"the file of {blocked[0]!r} in {directory} is invalid. Nothing was written; mend or remove it."
+            f"the file of {blocked[0]!r} in {directory} is invalid. Nothing was written; fix or remove it.",
+            code="invalid_file_in_the_way",
         )
     # An import gives the files in ./prompts/team names that start with team/.
-    above = Reading().below_root(directory)
+    above = options.below_root(directory)
     taken = {fold(str(entry.origin.path)) for entry in present.entries.values()}
     taken |= {fold(str(directory / key[:end])) for key in by_key for end, letter in enumerate(key) if letter == "/"}
     files: dict[Path, str] = {}
@@ -93,7 +99,7 @@ def export(prompts: Iterable[Prompt], directory: Path, *, force: bool = False) -
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            raise PrompeterError(f"cannot make the folder {path.parent}: {error.strerror}.") from None
+            raise write_error(path.parent, error) from None
         with replacing(path, durably=False) as file:
             file.write(text)
     for path in replaced:
@@ -101,15 +107,17 @@ def export(prompts: Iterable[Prompt], directory: Path, *, force: bool = False) -
     return ExportReport(list(map(str, files)), unchanged, list(_stale(by_key)))
 
 
-def _rewritten(prompt: Prompt, entry: Entry) -> tuple[Path, str]:
+def _rewritten(prompt: LinkedTemplate, entry: Entry) -> tuple[Path, str]:
     path = entry.origin.path
     if path.suffix.lower() in SHEET_SUFFIXES:
-        raise ConflictError(f"{path} holds another {prompt.name!r} among its rows. Export to another folder.")
+        raise ConflictError(
+            f"{path} holds another {prompt.name!r} among its rows. Export to another folder.", code="path_in_the_way"
+        )
     suffix, text = as_file(prompt, path.suffix.lower(), named=entry.template.name is not None)
     return path if suffix == path.suffix.lower() else path.with_suffix(suffix), text
 
 
-def _placed(prompt: Prompt, directory: Path, above: tuple[str, ...], taken: set[str]) -> tuple[Path, str]:
+def _placed(prompt: LinkedTemplate, directory: Path, above: tuple[str, ...], taken: set[str]) -> tuple[Path, str]:
     suffix, text = as_file(prompt)
     parts = (prompt.name + suffix).split("/")
     start, below = parts[: len(above)], parts[len(above) :]
@@ -126,7 +134,7 @@ def _placed(prompt: Prompt, directory: Path, above: tuple[str, ...], taken: set[
     return path, text
 
 
-def _named_inside(prompt: Prompt, directory: Path) -> tuple[Path, str]:
+def _named_inside(prompt: LinkedTemplate, directory: Path) -> tuple[Path, str]:
     """For a name whose own path an import would skip or read as another name, or the disk refuse."""
     suffix, text = as_file(prompt, named=True)
     stem = derive_name(prompt.name.encode("ascii", "ignore").decode().replace("/", " ").replace(".", " "))
@@ -136,20 +144,28 @@ def _named_inside(prompt: Prompt, directory: Path) -> tuple[Path, str]:
 def _check_targets(paths: list[Path], directory: Path, force: bool) -> None:
     top = real(directory)
     if outside := [path for path in paths if os.path.islink(path) or not real(path).is_relative_to(top)]:
-        raise ConflictError(f"{outside[0]} is, or lies behind, a link. Nothing was written; remove the link.")
+        raise ConflictError(
+            f"{outside[0]} is, or lies behind, a link. Nothing was written; remove the link.", code="path_in_the_way"
+        )
     existing = [path for path in paths if os.path.lexists(path)]
     if blocked := [path for path in existing if not path.is_file()]:
-        raise ConflictError(f"{blocked[0]} is not a file. Nothing was written; move it away.")
+        raise ConflictError(f"{blocked[0]} is not a file. Nothing was written; move it away.", code="path_in_the_way")
     if in_the_way := [p for p in {parent for path in paths for parent in path.parents} if os.path.isfile(p)]:
-        raise ConflictError(f"{in_the_way[0]} is a file, where a folder must go. Nothing was written; move it away.")
+        raise ConflictError(
+            f"{in_the_way[0]} is a file, where a folder must go. Nothing was written; move it away.",
+            code="path_in_the_way",
+        )
     if existing and not force:
         listed = "".join(f"\n  {path}" for path in existing)
         raise ConflictError(
-            f"these files differ from the registry:{listed}\nNothing was written. Pass --force to replace them."
+            f"these files differ from the registry:{listed}\nNothing was written.",
+            code="files_differ",
+            hint="Pass force=True to replace them.",
+            details={"paths": list(map(str, existing))},
         )
 
 
-def _stale(exported: dict[str, Prompt]) -> Iterator[str]:
+def _stale(exported: dict[str, LinkedTemplate]) -> Iterator[str]:
     for prompt in exported.values():
         for member in prompt.lineage():
             for target, base in member.dependencies.items():

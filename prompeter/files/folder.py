@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from prompeter.errors import Problem, TemplateError, did_you_mean
 from prompeter.files.disk import StrPath, real
-from prompeter.files.entry import Entry, NotATemplateError, Reading
-from prompeter.files.template_file import PartlyInvalidError, read_file
-from prompeter.linking import Draft, Fetch, link
+from prompeter.files.entry import Entry, NotATemplateError, PartlyInvalidError, ReadOptions
+from prompeter.files.template_file import read_file
 from prompeter.names import fold, name_key
-from prompeter.options import Options
-from prompeter.prompt import Prompt
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.prompt.linking import Draft, Fetch, link
+from prompeter.prompt.options import RenderOptions
 
 Paths = StrPath | Iterable[StrPath]
 Progress = Callable[[str, int, int], object]
@@ -32,16 +32,16 @@ class Skipped(NamedTuple):
 class Folder:
     """The templates in some files and folders, by key, with what was skipped and what is wrong."""
 
-    def __init__(self, paths: Iterable[Paths], reading: Reading, progress: Progress | None = None) -> None:
+    def __init__(self, paths: Iterable[Paths], options: ReadOptions, progress: Progress | None = None) -> None:
         self.paths = [Path(p) for given in paths for p in ([given] if isinstance(given, str | os.PathLike) else given)]
         self.entries: dict[str, Entry] = {}
         self.drafts: dict[str, Draft] = {}
         self.skipped: list[Skipped] = []
         self.problems: list[Problem] = []
         self.notes: list[str] = []
-        self._reading = reading
+        self.options = options
         self._progress = progress or (lambda *_: None)
-        self._root = reading.real_root()
+        self._root = options.real_root()
         self._contested: set[str] = set()
         self.unreadable: dict[str, str] = {}
         """The names, by key, of the files that hold no valid template."""
@@ -52,14 +52,14 @@ class Folder:
         for key in self._contested:
             self.unreadable[key] = self.drafts.pop(key).name
 
-    def link(self, fetch: Fetch, options: Options) -> dict[str, Prompt]:
+    def link(self, fetch: Fetch, options: RenderOptions) -> dict[str, LinkedTemplate]:
         """Return the drafts that link and compile, bases first. The others join `problems`."""
         done = iter(range(1, len(self.drafts) + 1))
         prompts, errors = link(
             self.drafts,
             fetch,
             options,
-            self._reading.filters,
+            self.options.filters,
             progress=lambda: self._progress("Checking", next(done), len(self.drafts)),
             invalid=self.unreadable,
         )
@@ -70,7 +70,7 @@ class Folder:
 
     def prefixes(self) -> list[str]:
         """Return, for each folder that was given, how the keys of the names in it start."""
-        below = (self._reading.below_root(path) for path in self.paths if os.path.isdir(path))
+        below = (self.options.below_root(path) for path in self.paths if os.path.isdir(path))
         return [fold("".join(f"{part}/" for part in parts)) for parts in below]
 
     def _files(self, given: Path) -> Iterator[tuple[Path, Path]]:
@@ -107,7 +107,7 @@ class Folder:
                 yield path, lies
 
     def _reason_to_skip(self, member: os.DirEntry[str], lies: Path, top: Path) -> str | None:
-        if self._reading.exclude and self._excluded(lies.relative_to(top), Path(member.path)):
+        if self.options.exclude and self._excluded(lies.relative_to(top), Path(member.path)):
             return "excluded"
         if member.is_symlink() and not (os.path.isfile(lies) and real(lies).is_relative_to(top)):
             return "a link to a folder, or to a file outside this one"
@@ -117,14 +117,14 @@ class Folder:
 
     def _excluded(self, *paths: Path | PurePosixPath) -> bool:
         spellings = [spelling for path in paths for spelling in (path.as_posix(), path.name)]
-        patterns = (pattern.removeprefix("./").removeprefix("**/").rstrip("/") for pattern in self._reading.exclude)
+        patterns = (pattern.removeprefix("./").removeprefix("**/").rstrip("/") for pattern in self.options.exclude)
         return any(fnmatch(spelling, pattern) for pattern in patterns for spelling in spellings)
 
     def _read(self, path: Path, where: Path, given: Path) -> None:
         name = None
         try:
             name = self._name(path, where, given)
-            entries = read_file(path, self._reading)
+            entries = read_file(path, self.options)
         except NotATemplateError as error:
             if path == given:
                 self.problems += error.problems
@@ -142,8 +142,8 @@ class Folder:
     def _name(self, path: Path, where: Path, given: Path) -> str:
         if where.is_relative_to(self._root):
             parts = where.parts[len(self._root.parts) :]
-        elif self._reading.root is not None:
-            raise TemplateError(Problem(f"this lies outside the root {self._reading.root}.", source=str(path)))
+        elif self.options.root is not None:
+            raise TemplateError(Problem(f"this lies outside the root {self.options.root}.", source=str(path)))
         else:
             parts = (path.name,) if path == given else path.parts[len(given.parts) :]
         return "/".join((*parts[:-1], path.stem))

@@ -4,10 +4,10 @@ import json
 from typing import Any, NoReturn
 
 from prompeter import limits
-from prompeter.errors import Problem, TemplateError, brief
+from prompeter.errors import Problem, TemplateError
 from prompeter.files import yaml_reader
 
-_USUAL_MEND = "JSON takes double quotes, and no comments or trailing commas."
+_USUAL_HINT = "JSON takes double quotes, and no comments or trailing commas."
 
 
 def load(text: str) -> Any:
@@ -15,9 +15,7 @@ def load(text: str) -> Any:
         found: dict[str, Any] = {}
         for key, value in pairs:
             if key in found:
-                raise TemplateError(
-                    Problem(f"the key {brief(key)} is given twice. Remove or rename one.", line=_repeat(text))
-                )
+                raise yaml_reader.repeated_key(key, _repeat(text))
             found[key] = value
         return found
 
@@ -27,8 +25,8 @@ def load(text: str) -> Any:
     try:
         return json.loads(text, object_pairs_hook=mapping, parse_constant=constant)
     except json.JSONDecodeError as error:
-        mend = yaml_reader.pasting_fault(text, error.lineno - 1) or _USUAL_MEND
-        raise TemplateError(Problem(f"invalid JSON: {error.msg}. {mend}", line=error.lineno)) from None
+        hint = yaml_reader.pasting_fault(text, error.lineno - 1) or _USUAL_HINT
+        raise TemplateError(Problem(f"invalid JSON: {error.msg}. {hint}", line=error.lineno)) from None
     except RecursionError:
         raise TemplateError(limits.NESTED_TOO_DEEPLY) from None
     except ValueError as error:
@@ -40,5 +38,5 @@ def _repeat(text: str) -> int | None:
     try:
         yaml_reader.load(text)
     except TemplateError as error:
-        return next((problem.line for problem in error.problems if "twice" in problem.message), None)
+        return next((problem.line for problem in error.problems if problem.code == "repeated_key"), None)
     return None

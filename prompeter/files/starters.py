@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from prompeter.errors import ConflictError, PrompeterError
+from prompeter.errors import ConflictError, InvalidArgumentError
 from prompeter.files import yaml_reader
+from prompeter.files.disk import write_error
 from prompeter.names import JINJA_SUFFIXES, TEMPLATE_SUFFIXES, TEXT_SUFFIXES, name_key
+from prompeter.render.values import readable_json
 from prompeter.templates.base import Kind
-from prompeter.templates.values import readable_json
 
 _COMMON = """\
 description: Say what this prompt is for.
@@ -85,16 +86,16 @@ def start_file(path: Path, kind: Kind | None = None) -> None:
             file.write(text)
     except OSError as error:
         if path.exists():
-            raise ConflictError(f"{path} exists. Edit it, or choose another name.") from None
-        raise PrompeterError(f"cannot write {path}: {error.strerror}.") from None
+            raise ConflictError(f"{path} exists. Edit it, or choose another name.", code="file_exists") from None
+        raise write_error(path, error) from None
 
 
 def _starter(suffix: str, kind: Kind | None) -> str:
     if suffix not in TEMPLATE_SUFFIXES:
-        raise PrompeterError(f"a template's file ends in one of {', '.join(TEMPLATE_SUFFIXES)}.")
+        raise InvalidArgumentError(f"a template's file ends in one of {', '.join(TEMPLATE_SUFFIXES)}.")
     if suffix in (*TEXT_SUFFIXES, *JINJA_SUFFIXES):
         if kind not in (None, "text"):
-            raise PrompeterError(f"a {suffix} file holds a text template. Use .yaml for {kind}.")
+            raise InvalidArgumentError(f"a {suffix} file holds a text template. Use .yaml for {kind}.")
         return f"---\n{_COMMON}---\n{_TEXT if suffix in TEXT_SUFFIXES else _JINJA}"
     text = _COMMON + _YAML[kind or "sections"]
     return readable_json(yaml_reader.load(text, yaml_reader.scalar), indent=2) + "\n" if suffix == ".json" else text

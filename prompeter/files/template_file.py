@@ -7,15 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from prompeter.errors import Problem, TemplateError, nearest
-from prompeter.files import json_reader, yaml_reader
-from prompeter.files.disk import StrPath, read_text
-from prompeter.files.entry import Entry, NotATemplateError, Origin, Reading, default_to_variables, make_entry
+from prompeter.files import yaml_reader
+from prompeter.files.disk import read_text
+from prompeter.files.entry import (
+    Entry,
+    NotATemplateError,
+    Origin,
+    PartlyInvalidError,
+    ReadOptions,
+    SourceFile,
+    default_to_variables,
+    make_entry,
+)
 from prompeter.files.yaml_reader import as_typed, resolve, resolve_input, scalar, text_or_nothing
-from prompeter.names import JINJA_SUFFIXES, SHEET_SUFFIXES, SUFFIXES, TEXT_SUFFIXES, YAML_SUFFIXES
-from prompeter.templates.base import Template
-from prompeter.templates.document import BODY_FIELDS, to_document
+from prompeter.names import JINJA_SUFFIXES, SUFFIXES, TEXT_SUFFIXES
+from prompeter.templates.document import BODY_FIELDS
 from prompeter.templates.model import split_commas
-from prompeter.templates.syntaxes import Syntax
 from prompeter.templates.text import TextTemplate
 
 _OPENING = re.compile(r"\s*?^---[ \t]*\n", re.MULTILINE)
@@ -25,77 +32,42 @@ _OUR_KEY = re.compile(r"^(tags|keywords|syntax|description|inputs|config):", re.
 _CONVERTERS: dict[str, Callable[[str], Any]] = {"config": scalar, "metadata": as_typed}
 
 
-def get_prompt_template(
-    path_prompt_template: StrPath, *, syntax: Syntax | None = None, encoding: str | None = None
-) -> Template:
-    """Return the template in a YAML, JSON, Jinja, Markdown or text file."""
-    entry = read_one(Path(path_prompt_template), Reading(syntax=syntax, encoding=encoding))
-    try:
-        entry.template.references()
-        to_document(entry.template)
-    except TemplateError as error:
-        raise entry.origin.locate(error) from None
-    return entry.template
-
-
-def read_one(path: Path, reading: Reading) -> Entry:
-    entries = read_file(path, reading)
+def read_one(path: Path, options: ReadOptions) -> Entry:
+    entries = read_file(path, options)
     if len(entries) != 1:
         raise TemplateError(Problem(f"this holds {len(entries)} templates, not one. Import it.", source=str(path)))
     return entries[0]
 
 
-def read_file(path: Path, reading: Reading) -> list[Entry]:
+def read_file(path: Path, options: ReadOptions) -> list[Entry]:
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
-        mend = "Save the sheet as CSV." if suffix in (".xlsx", ".xls", ".ods") else f"Use {', '.join(SUFFIXES)}."
-        raise NotATemplateError(Problem(f"not a template's suffix. {mend}", source=str(path)))
-    text = read_text(path, reading.encoding)
-    if suffix in SHEET_SUFFIXES:
-        from prompeter.files.spreadsheet import read_sheet
-
-        entries, problems = read_sheet(path, text, reading)
-        if problems:
-            raise PartlyInvalidError(entries, *problems)
-        return entries
-    return [parse_file(path, text, reading)]
+        hint = "Save the sheet as CSV." if suffix in (".xlsx", ".xls", ".ods") else f"Use {', '.join(SUFFIXES)}."
+        raise NotATemplateError(Problem(f"not a template's suffix. {hint}", source=str(path)))
+    return parse_file(SourceFile(path, read_text(path, options.encoding), options))
 
 
-class PartlyInvalidError(TemplateError):
-    """Some rows of a sheet are invalid; `entries` are the others."""
-
-    def __init__(self, entries: list[Entry], *problems: Problem) -> None:
-        super().__init__(*problems)
-        self.entries = entries
-
-
-def parse_file(path: Path, text: str, reading: Reading) -> Entry:
-    """Read `text` as the content of a file at `path`."""
-    if not text.strip():
-        raise NotATemplateError(Problem("the file is empty.", source=str(path)))
+def parse_file(file: SourceFile) -> list[Entry]:
     try:
-        if path.suffix.lower() in (*TEXT_SUFFIXES, *JINJA_SUFFIXES):
-            return _read_text_file(path, text, reading)
-        return _read_structured(path, text, reading)
-    except NotATemplateError:
+        if importer := next((importer for importer in file.options.importers if importer.claims(file)), None):
+            return importer.read(file)
+        if not file.text.strip():
+            raise NotATemplateError(Problem("the file is empty.", source=str(file.path)))
+        if file.suffix in (*TEXT_SUFFIXES, *JINJA_SUFFIXES):
+            return [_read_text_file(file.path, file.text, file.options)]
+        return [_read_structured(file)]
+    except (NotATemplateError, PartlyInvalidError):
         raise
     except TemplateError as error:
-        raise error.within(str(path)) from None
+        raise error.within(str(file.path)) from None
 
 
-def _read_structured(path: Path, text: str, reading: Reading) -> Entry:
-    data = yaml_reader.load(text) if path.suffix.lower() in YAML_SUFFIXES else json_reader.load(text)
-    origin = Origin(path, partial(yaml_reader.locate, text))
-    if isinstance(data, dict) and ("_type" in data or "lc" in data or "input_variables" in data):
-        from prompeter.files.langchain import convert
-
-        converted, notes = convert(resolve(data, scalar) if path.suffix.lower() != ".json" else data, path, reading)
-        return make_entry(converted, Origin(path), reading, notes)
-    if not _looks_like_a_template(data):
+def _read_structured(file: SourceFile) -> Entry:
+    if not _looks_like_a_template(data := file.data):
         message = "this is data, not a template: it has no 'template', 'messages', 'system' or 'question'."
-        raise NotATemplateError(Problem(message, source=str(path)))
+        raise NotATemplateError(Problem(message, source=str(file.path)))
     data.pop("$schema", None)
-    return make_entry(_typed(data), origin, reading)
+    return make_entry(_typed(data), Origin(file.path, partial(yaml_reader.locate, file.text)), file.options)
 
 
 def _looks_like_a_template(data: Any) -> bool:
@@ -129,7 +101,7 @@ def _typed_input(name: str, declared: Any) -> Any:
     return {key: default if key == "default" else resolve(value, text_or_nothing) for key, value in declared.items()}
 
 
-def _read_text_file(path: Path, text: str, reading: Reading) -> Entry:
+def _read_text_file(path: Path, text: str, options: ReadOptions) -> Entry:
     header, fields, body = _split_front_matter(text)
     body_line = text.count("\n", 0, len(text) - len(body))
 
@@ -141,8 +113,8 @@ def _read_text_file(path: Path, text: str, reading: Reading) -> Entry:
     origin = Origin(path, find_line)
     data = _front_matter_fields(fields) | {"template": body}
     if path.suffix.lower() in TEXT_SUFFIXES:
-        default_to_variables(data, origin, reading, ", or put 'syntax: jinja2' in its front matter")
-    return make_entry(data, origin, reading)
+        default_to_variables(data, origin, options, " Its front matter may say 'syntax: jinja2'.")
+    return make_entry(data, origin, options)
 
 
 def _split_front_matter(text: str) -> tuple[str, dict[str, Any], str]:

@@ -180,7 +180,7 @@ def _add(top: _Open, value: Any, is_key: bool, event: Any) -> None:
         if not isinstance(value, str):
             raise _refuse(event, "a key must be text.")
         if value in top.value:
-            raise _refuse(event, f"the key {brief(value)} is given twice. Remove or rename one.")
+            raise repeated_key(value, event.start_mark.line + 1)
         top.key = value
         top.key_end = event.end_mark
     elif top.key is _NO_KEY:
@@ -204,6 +204,11 @@ def _tagged(event: Any) -> Any:
     return value if tag == "str" else scalar(value)
 
 
+def repeated_key(key: str, line: int | None) -> TemplateError:
+    message = f"the key {brief(key)} is given twice. Remove or rename one."
+    return TemplateError(Problem(message, line=line, code="repeated_key"))
+
+
 def _refuse(event: Any, message: str) -> TemplateError:
     return TemplateError(Problem(message, line=event.start_mark.line + 1))
 
@@ -217,16 +222,16 @@ def _syntax_error(text: str, error: yaml.MarkedYAMLError) -> TemplateError:
     if "nesting depth" in (error.problem or ""):  # the scanner runs ahead of our own count
         return TemplateError(Problem(limits.NESTED_TOO_DEEPLY, line=number + 1))
     if pasted := pasting_fault(text, number):
-        mend = pasted
+        hint = pasted
     elif re.match(r"\s*(-\s+)?([^\s:]+:\s+)?\{", line) and not line.rstrip().endswith(","):
-        mend = _NEEDS_QUOTES.capitalize()
+        hint = _NEEDS_QUOTES.capitalize()
     elif "escape" in f"{error.problem} {error.context}" or "hexdecimal" in str(error.problem):
-        mend = "Within double quotes, write a backslash twice; or use single quotes."
+        hint = "Within double quotes, write a backslash twice; or use single quotes."
     elif "\t" in line[: len(line) - len(line.lstrip())]:
-        mend = "Indent with spaces, not tabs."
+        hint = "Indent with spaces, not tabs."
     else:
-        mend = "Check the indentation and the quotes; a text with ': ' in it needs quotes or a '|' block."
-    return TemplateError(Problem(f"invalid YAML: {error.problem}. {mend}", line=number + 1))
+        hint = "Check the indentation and the quotes; a text with ': ' in it needs quotes or a '|' block."
+    return TemplateError(Problem(f"invalid YAML: {error.problem}. {hint}", line=number + 1))
 
 
 def pasting_fault(text: str, line: int) -> str | None:

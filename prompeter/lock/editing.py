@@ -9,15 +9,16 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from prompeter.compatibility import as_blockers, breaking_changes
 from prompeter.errors import BreakingChangeError, ConflictError, NotFoundError, did_you_mean
 from prompeter.files.disk import StrPath, replacing
 from prompeter.lock import format
 from prompeter.lock.format import Pin
 from prompeter.lock.reading import DEFAULT_PATH
 from prompeter.names import Ref, parse_ref
-from prompeter.options import Options
-from prompeter.prompt import Prompt
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.prompt.options import RenderOptions
+from prompeter.prompt.prompt import Prompt, unwrap
+from prompeter.review.gate import as_blockers, breaking_changes
 
 logger = logging.getLogger("prompeter")
 
@@ -96,7 +97,7 @@ class LockFile:
             file.write(text)
 
     def pins(self) -> dict[str, Pin]:
-        return format.read(self.path, Options())
+        return format.read(self.path, RenderOptions())
 
     def _pin(self, pins: dict[str, Pin], name: str) -> Pin:
         ref = parse_ref(name)
@@ -133,9 +134,10 @@ def _repin(pins: dict[str, Pin], refs: list[Ref], registry: Source, force: bool)
     changes = []
     blockers: list[str] = []
     passed: list[str] = []
-    for ref, prompt in zip(refs, registry.resolve(map(str, refs)), strict=True):
-        if isinstance(prompt, NotFoundError):
-            raise prompt
+    for ref, found in zip(refs, registry.resolve(map(str, refs)), strict=True):
+        if isinstance(found, NotFoundError):
+            raise found
+        prompt = unwrap(found)
         old = pins[ref.key].prompt if ref.key in pins else None
         if old and old.version == prompt.version and old.digest != prompt.digest and not force:
             raise ConflictError(
@@ -154,7 +156,7 @@ def _repin(pins: dict[str, Pin], refs: list[Ref], registry: Source, force: bool)
     return changes
 
 
-def _rolled_back_from(locked: Prompt, ref: Ref, registry: Source) -> bool:
+def _rolled_back_from(locked: LinkedTemplate, ref: Ref, registry: Source) -> bool:
     """Whether the followed label has left the locked version by rollbacks alone, which are never blocked."""
     moves = [event for event in registry.history(locked.name) if ref.label and event.label == ref.label]
     return any(move.previous == locked.version for move in takewhile(lambda m: m.action == "rollback", moves[::-1]))

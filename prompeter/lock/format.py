@@ -12,22 +12,22 @@ from prompeter.errors import NotFoundError, Problem, TemplateError
 from prompeter.files import yaml_reader
 from prompeter.files.disk import read_text
 from prompeter.names import Ref, fold, parse_ref
-from prompeter.options import Options
-from prompeter.prompt import Prompt
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.prompt.options import RenderOptions
 from prompeter.templates.document import canonical
 
 FORMAT = 1
 
 _SIZE = 256 * limits.MIB
 _HEADER = "# Written by `prompeter lock`. Do not edit: the digests are verified on load.\n"
-_MEND = "Restore it with `git checkout`, then repeat the change with `prompeter lock add` or `prompeter lock update`."
+_HINT = "Restore it with `git checkout`, then repeat the change with `prompeter lock add` or `prompeter lock update`."
 
 
 class Pin(NamedTuple):
     """A locked prompt, and the ref that `lock update` follows."""
 
     ref: Ref
-    prompt: Prompt
+    prompt: LinkedTemplate
 
 
 def write(pins: Iterable[Pin]) -> str:
@@ -35,7 +35,7 @@ def write(pins: Iterable[Pin]) -> str:
     from prompeter.files.yaml_writer import dump
 
     prompts: dict[str, Any] = {}
-    bases: dict[str, Prompt] = {}
+    bases: dict[str, LinkedTemplate] = {}
     for ref, prompt in sorted(pins, key=lambda pin: pin.ref.key):
         prompts[prompt.name] = {"follows": ref.selector, **_entry(prompt, ref.selector)}
         *lineage, _ = prompt.lineage()
@@ -48,12 +48,12 @@ def write(pins: Iterable[Pin]) -> str:
     )
 
 
-def _base_key(prompt: Prompt) -> str:
+def _base_key(prompt: LinkedTemplate) -> str:
     # With the digest, since pins taken from two registries may disagree about a number.
     return f"{prompt.ref} {prompt.digest[:8]}"
 
 
-def _entry(prompt: Prompt, follows: str) -> dict[str, Any]:
+def _entry(prompt: LinkedTemplate, follows: str) -> dict[str, Any]:
     dependencies = {target: _base_key(base) for target, base in sorted(prompt.dependencies.items())}
     return {
         "version": prompt.version,
@@ -64,12 +64,12 @@ def _entry(prompt: Prompt, follows: str) -> dict[str, Any]:
     }
 
 
-def _seal(prompt: Prompt, follows: str) -> str:
+def _seal(prompt: LinkedTemplate, follows: str) -> str:
     """Cover what the digest does not: the name, the number and what the pin follows."""
     return sha256(f"{prompt.ref} {prompt.digest} {follows}".encode(errors="replace")).hexdigest()[:8]
 
 
-def read(path: Path, options: Options) -> dict[str, Pin]:
+def read(path: Path, options: RenderOptions) -> dict[str, Pin]:
     """Return the pins by key, having verified every digest."""
     if not os.path.exists(path):
         raise NotFoundError(f"there is no lock file at {path}. Start one with `prompeter lock add REF`.")
@@ -80,7 +80,7 @@ def read(path: Path, options: Options) -> dict[str, Pin]:
         raise error.within(str(path)) from None
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError, NotFoundError):
         raise TemplateError(
-            Problem(f"a part of this lock file is missing or malformed. {_MEND}", source=str(path))
+            Problem(f"a part of this lock file is missing or malformed. {_HINT}", source=str(path))
         ) from None
 
 
@@ -96,10 +96,10 @@ def _load(text: str) -> dict[str, Any]:
     except TemplateError as error:
         first = error.problems[0]
         raise TemplateError(
-            first._replace(message=f"{first.message.partition('. ')[0].rstrip('.')}. {_MEND}")
+            first._replace(message=f"{first.message.partition('. ')[0].rstrip('.')}. {_HINT}")
         ) from None
     if not isinstance(data, dict) or type(data.get("format")) is not int:
-        raise TemplateError(f"this is not a Prompeter lock file. {_MEND}")
+        raise TemplateError(f"this is not a Prompeter lock file. {_HINT}")
     if data["format"] != FORMAT:
         raise TemplateError(
             f"this lock file has format {data['format']}, and this release reads {FORMAT}. Upgrade Prompeter."
@@ -108,32 +108,32 @@ def _load(text: str) -> dict[str, Any]:
 
 
 class _Reader:
-    def __init__(self, data: dict[str, Any], options: Options) -> None:
+    def __init__(self, data: dict[str, Any], options: RenderOptions) -> None:
         self._data, self._options = data, options
-        self._bases: dict[str, Prompt] = {}
+        self._bases: dict[str, LinkedTemplate] = {}
 
     def pins(self) -> dict[str, Pin]:
         pins = {}
         for name, entry in self._data["prompts"].items():
             if fold(name) in pins:
-                raise TemplateError(f"{name!r} is locked twice. {_MEND}")
+                raise TemplateError(f"{name!r} is locked twice. {_HINT}")
             pins[fold(name)] = Pin(parse_ref(f"{name}@{entry['follows']}"), self._prompt(name, entry, entry["follows"]))
         if lost := set(self._data["index"].splitlines()) ^ self._data["prompts"].keys():
-            raise TemplateError(f"a part of the entry of {min(lost)!r} is gone. {_MEND}")
+            raise TemplateError(f"a part of the entry of {min(lost)!r} is gone. {_HINT}")
         return pins
 
-    def _base(self, key: str) -> Prompt:
+    def _base(self, key: str) -> LinkedTemplate:
         if key not in self._bases:
             entry = self._data["bases"][key]
             self._bases[key] = self._prompt(entry["name"], entry, "")
         return self._bases[key]
 
-    def _prompt(self, name: str, entry: dict[str, Any], follows: str) -> Prompt:
+    def _prompt(self, name: str, entry: dict[str, Any], follows: str) -> LinkedTemplate:
         dependencies = {target: self._base(key) for target, key in entry.get("dependencies", {}).items()}
-        prompt = Prompt(name, int(entry["version"]), canonical(entry["content"]), dependencies, self._options)
+        prompt = LinkedTemplate(name, int(entry["version"]), canonical(entry["content"]), dependencies, self._options)
         if prompt.digest != entry["digest"] or _seal(prompt, follows) != entry["seal"]:
             raise TemplateError(
                 f"{prompt.ref} does not match its digest, so the file was edited, badly merged "
-                f"or stripped of trailing spaces. {_MEND}"
+                f"or stripped of trailing spaces. {_HINT}"
             )
         return prompt

@@ -5,11 +5,12 @@ from pathlib import Path
 from prompeter.errors import NotFoundError, did_you_mean
 from prompeter.files.disk import StrPath
 from prompeter.lock import format
-from prompeter.mapping import Overrides, PromptSet, Replacements, folder_key
 from prompeter.names import Ref, fold
-from prompeter.options import Options
-from prompeter.prompt import Prompt
-from prompeter.templates.values import Filters
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.prompt.options import RenderOptions
+from prompeter.prompt.prompt import Prompt, unwrap
+from prompeter.prompt.prompt_set import Overrides, PromptSet, Replacements, folder_key
+from prompeter.render.values import Filters
 
 DEFAULT_PATH = "prompeter.lock"
 
@@ -21,17 +22,19 @@ class Lock(PromptSet):
         self, folder: str, *, template_overrides: Overrides | None = None, prompts: Replacements | None = None
     ) -> PromptSet:
         """Return the locked prompts below `folder`, as `Registry.prompt_set` does."""
-        from prompeter.files.prompt_set import make_prompt_set
+        from prompeter.files.replacements import make_prompt_set
+        from prompeter.importers.reading import read_options
 
         start = folder_key(folder)
-        members = [prompt for name, prompt in self.items() if fold(name).startswith(start)]
+        members = {name: prompt for name, prompt in self.items() if fold(name).startswith(start)}
         if not members:
             folders = {name.rpartition("/")[0] for name in self}
             raise NotFoundError(f"nothing in the folder {folder!r} is locked.{did_you_mean(folder, folders)}")
-        return make_prompt_set(folder, members, self._find, template_overrides, prompts)
+        return make_prompt_set(folder, members, self._find, read_options(), template_overrides, prompts)
 
-    def _find(self, ref: Ref) -> Prompt:
-        for prompt in (*self.values(), *(base for locked in self.values() for base in locked.lineage())):
+    def _find(self, ref: Ref) -> LinkedTemplate:
+        locked = list(map(unwrap, self.values()))
+        for prompt in (*locked, *(base for template in locked for base in template.lineage())):
             chosen = (
                 not ref.label and ref.version in (None, prompt.version) and prompt.digest.startswith(ref.digest or "")
             )
@@ -44,5 +47,5 @@ def load_lock(
     path: StrPath = DEFAULT_PATH, *, filters: Filters | None = None, log_level: int | str | None = None
 ) -> Lock:
     """Read a lock file and verify its digests. No database is needed."""
-    pins = format.read(Path(path), Options.of(filters, log_level))
-    return Lock(str(path), {prompt.name: prompt for _, prompt in pins.values()})
+    pins = format.read(Path(path), RenderOptions.of(filters, log_level))
+    return Lock(str(path), {prompt.name: Prompt(prompt) for _, prompt in pins.values()})

@@ -11,8 +11,8 @@ from hashlib import sha256
 from pathlib import Path
 from unicodedata import normalize
 
-from prompeter.prompt import Prompt
-from prompeter.templates.inputs import InputSpec
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.render.inputs import InputSpec
 
 HEADER = "# Written by `prompeter lock types`. Do not edit."
 
@@ -66,7 +66,7 @@ _OURS = {"use_filters", "_b", "_abc", "_functools", "_pathlib", "_t", "_prompete
 _OURS |= {"_FILTERS", "_Messages", "_Item", "_Example", "_result"}
 
 
-def generate(prompts: list[Prompt], lock: Path, module: Path) -> str:
+def generate(prompts: list[LinkedTemplate], lock: Path, module: Path) -> str:
     relative = Path(os.path.relpath(lock.absolute(), module.absolute().parent)).as_posix()
     stems = [_identifier(prompt.name) for prompt in prompts]
     claims = Counter([*_OURS, *stems, *(f"{stem}_messages" for stem in stems)])
@@ -78,10 +78,10 @@ def generate(prompts: list[Prompt], lock: Path, module: Path) -> str:
     return "\n\n".join([_OPENING.format(header=HEADER, lock=relative), *functions])
 
 
-def _functions(prompt: Prompt, name: str) -> Iterator[str]:
-    specs = sorted(prompt.inputs.values(), key=lambda spec: not spec.required)
+def _functions(prompt: LinkedTemplate, name: str) -> Iterator[str]:
+    specs = sorted(prompt.interface.inputs.values(), key=lambda spec: not spec.required)
     parameters = list(zip(_identifiers([spec.name for spec in specs], set(_OURS)), specs, strict=True))
-    sections = prompt.template.kind == "sections"
+    sections = prompt.model.kind == "sections"
     signature = "".join(
         f"    {parameter}: {_annotation(spec, sections)}{'' if spec.required else ' | None = None'},\n"
         for parameter, spec in parameters
@@ -90,7 +90,7 @@ def _functions(prompt: Prompt, name: str) -> Iterator[str]:
     optional = ", ".join(f"{spec.name!r}: {parameter}" for parameter, spec in parameters if not spec.required)
     inputs = ", ".join([*required, *([f"**_given({{{optional}}})"] if optional else [])])
     head = f"\n    *,\n{signature}" if parameters else ""
-    summary = f"{prompt.ref}: {prompt.template.description}".removesuffix(": ")
+    summary = f"{prompt.ref}: {prompt.model.description}".removesuffix(": ")
     for function, method, result in ((name, "render", "_b.str"), (f"{name}_messages", "render_messages", "_Messages")):
         yield (
             f"def {function}({head}) -> {result}:\n"

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from time import monotonic, sleep
 
-from prompeter.errors import NotFoundError, PrompeterError
+from prompeter.errors import NotFoundError, PrompeterError, UnavailableError
 from prompeter.names import Ref, fold, parse_ref
-from prompeter.prompt import Prompt
+from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry import forks
-from prompeter.registry.database import Database, UnavailableError
+from prompeter.registry.database import Database
 from prompeter.registry.loading import CACHED_ENTRIES, Cache, Loader
 from prompeter.registry.records import Event
 
@@ -26,9 +26,9 @@ _all: weakref.WeakSet["Answers"] = weakref.WeakSet()
 class Answers:
     def __init__(self, database: Database, loader: Loader, label_ttl: float) -> None:
         self._database, self._loader, self._label_ttl = database, loader, label_ttl
-        self.fresh: dict[str, tuple[float, Prompt]] = {}
+        self.fresh: dict[str, tuple[float, LinkedTemplate]] = {}
         """By ref as it was written: until when it need not be asked again, and the answer."""
-        self._last: Cache[tuple[str, str], Prompt] = Cache()
+        self._last: Cache[tuple[str, str], LinkedTemplate] = Cache()
         self._changes = 0  # lets a lookup notice that a change by this process has overtaken it
         self._outage: object | None = None
         self._lock = threading.Lock()
@@ -40,12 +40,12 @@ class Answers:
         if self._outage:  # threads do not survive a fork
             self._start_probing()
 
-    def at_hand(self, text: str) -> Prompt | None:
+    def at_hand(self, text: str) -> LinkedTemplate | None:
         """Return the answer if it is fresh."""
         until, prompt = self.fresh.get(text, (0.0, None)) if isinstance(text, str) else (0.0, None)
         return prompt if monotonic() < until else None
 
-    def ask(self, text: str) -> Prompt:
+    def ask(self, text: str) -> LinkedTemplate:
         """Look a ref up in the database or, if that is away, return its last answer."""
         ref, changes = parse_ref(text), self._changes
         key = ref.key, ref.selector
@@ -71,7 +71,7 @@ class Answers:
                     self.fresh[text] = monotonic() + ttl, prompt
         return prompt
 
-    def remember(self, key: str, selector: str, prompt: Prompt) -> None:
+    def remember(self, key: str, selector: str, prompt: LinkedTemplate) -> None:
         if self._last.put((key, selector), prompt, len(prompt.document)) or len(self.fresh) > CACHED_ENTRIES:
             self.fresh.clear()
 

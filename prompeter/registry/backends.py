@@ -1,17 +1,12 @@
 """Which database a URL or path means, and all that differs between SQLite and PostgreSQL."""
 
 import os
-import re
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
-from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, inspect, make_url
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, inspect
 
-from prompeter.errors import DatabaseError
-from prompeter.files.disk import StrPath
 from prompeter.registry.tables import PREFIX
 
 LOCK_SECONDS = 30
@@ -119,7 +114,7 @@ class SQLite(Backend):
         return str(error).startswith("no such table")
 
     def explain(self, error: BaseException) -> str:
-        mend = {
+        hint = {
             "NOTADB": "Check the path.",
             "CORRUPT": "Restore it from a backup.",
             "READONLY": "The file and its folder must both be writable.",
@@ -128,7 +123,7 @@ class SQLite(Backend):
             "IOERR": "Check the disk and its free space.",
             "BUSY": f"Another process has held it for {LOCK_SECONDS} seconds. Try again.",
         }.get(_code(error), "")
-        return f"{error}. {mend}"
+        return f"{error}. {hint}"
 
     def is_outage(self, error: BaseException) -> bool:
         return _code(error) in ("BUSY", "LOCKED", "IOERR", "CANTOPEN", "NOTADB")
@@ -136,35 +131,3 @@ class SQLite(Backend):
 
 def _code(error: BaseException) -> str:
     return str(getattr(error, "sqlite_errorname", "")).removeprefix("SQLITE_").partition("_")[0]
-
-
-def open_backend(db: StrPath | URL | None) -> Backend:
-    """Read a URL or a path; by default $PROMPETER_DB, else ./prompeter.db."""
-    if isinstance(db, os.PathLike):
-        return SQLite(os.fspath(db))
-    if db is None or db == "":
-        db = os.environ.get("PROMPETER_DB") or "prompeter.db"
-    if not isinstance(db, str | URL):
-        raise DatabaseError(f"a database cannot be given as {type(db).__name__}. {_EXAMPLE}")
-    # None of these messages repeats its input, which may hold a password in an unexpected place.
-    if isinstance(db, str) and "://" not in db:
-        if re.match(r"(?i)(postgres(ql)?|sqlite)[+\w]*:|.*\bpassword\s*=|([^/\\]{2,}|.*//[^/]*):.*@", db):
-            raise DatabaseError(f"the database is neither a path nor a URL. {_EXAMPLE}")
-        return SQLite(db)
-    try:
-        url = make_url(db.strip() if isinstance(db, str) else db)
-    except (ArgumentError, ValueError):
-        raise DatabaseError(f"the database URL cannot be read. {_EXAMPLE}") from None
-    kind, query = url.get_backend_name().lower(), dict(url.query)
-    if kind == "sqlite":
-        path = url.database or ""
-        return SQLite(unquote(urlsplit(path).path) if query.pop("uri", None) else path, query)
-    if kind not in ("postgresql", "postgres"):
-        raise DatabaseError(f"only SQLite and PostgreSQL are supported, not {kind!r}. {_EXAMPLE}")
-    try:
-        from prompeter.registry.postgresql import PostgreSQL
-    except ImportError:
-        raise DatabaseError(
-            "PostgreSQL needs the driver psycopg. Install it with: pip install 'psycopg[binary]'"
-        ) from None
-    return PostgreSQL(url)

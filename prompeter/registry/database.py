@@ -9,12 +9,13 @@ from typing import Any, Protocol
 from sqlalchemy import URL, Connection, Engine, Executable, column, select, table
 from sqlalchemy.exc import DBAPIError, IntegrityError, SQLAlchemyError
 
-from prompeter.errors import ConflictError, DatabaseError, NotFoundError, PrompeterError
+from prompeter.errors import ConflictError, DatabaseError, NotFoundError, PrompeterError, UnavailableError
 from prompeter.files.disk import StrPath
 from prompeter.registry import forks
-from prompeter.registry.backends import LOCK_SECONDS, open_backend
+from prompeter.registry.backends import LOCK_SECONDS
 from prompeter.registry.patience import SLOW_SECONDS, patience
 from prompeter.registry.tables import REVISION, REVISION_TABLE
+from prompeter.registry.urls import open_backend
 
 Parameters = Mapping[str, Any]
 Rows = Sequence[Any]
@@ -22,10 +23,6 @@ Rows = Sequence[Any]
 _REVISION: Executable = select(column("version_num")).select_from(table(REVISION_TABLE))
 _KEYS_PER_STATEMENT = 5000  # below both databases' limits on parameters
 _alembic = threading.Lock()  # it keeps its state in module globals
-
-
-class UnavailableError(DatabaseError):
-    """The database gave no answer, as opposed to one that shows damage."""
 
 
 class NoRegistryError(UnavailableError, NotFoundError):
@@ -197,9 +194,9 @@ class Database:
         if revision is None:
             raise self._no_registry()
         if revision != REVISION:
-            mend = "Run `prompeter db upgrade`." if _is_older(revision) else "It is newer: upgrade Prompeter."
+            hint = "Run `prompeter db upgrade`." if _is_older(revision) else "It is newer: upgrade Prompeter."
             raise DatabaseError(
-                f"{self.label}: its schema is at {revision!r}, and this release uses {REVISION!r}. {mend}"
+                f"{self.label}: its schema is at {revision!r}, and this release uses {REVISION!r}. {hint}"
             )
 
     def _engine(self, *, for_migration: bool = False) -> Engine:

@@ -7,11 +7,11 @@ from tempfile import mkdtemp
 
 from prompeter.errors import Problem, PrompeterError, TemplateError
 from prompeter.files.drafts import link_entry
-from prompeter.files.entry import Reading
+from prompeter.files.entry import ReadOptions
 from prompeter.files.export import as_file
 from prompeter.files.template_file import read_one
 from prompeter.names import Ref, fold
-from prompeter.prompt import Prompt
+from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry.records import Signature
 from prompeter.registry.store import Store
 
@@ -22,7 +22,7 @@ def edit(
     editor: Callable[[Path], object],
     retry: Callable[[TemplateError], bool],
     signature: Signature,
-) -> Prompt | None:
+) -> LinkedTemplate | None:
     start = store.loader.find(store.database, ref)
     suffix, text = as_file(start, named=True)
     path = Path(mkdtemp(prefix="prompeter-"), f"template{suffix}")
@@ -48,9 +48,13 @@ def edit(
 
 
 def _edited(
-    store: Store, path: Path, start: Prompt, editor: Callable[[Path], object], retry: Callable[[TemplateError], bool]
-) -> Prompt:
-    reading = Reading(filters=start.interface.filters)
+    store: Store,
+    path: Path,
+    start: LinkedTemplate,
+    editor: Callable[[Path], object],
+    retry: Callable[[TemplateError], bool],
+) -> LinkedTemplate:
+    reading = ReadOptions(filters=start.interface.filters)
     while True:
         editor(path)
         try:

@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from prompeter.errors import Problem, TemplateError
-from prompeter.files.check import likely_slips
 from prompeter.files.folder import Folder, Skipped
+from prompeter.files.lint import find_warnings
 from prompeter.names import fold
-from prompeter.prompt import Prompt
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.prompt.prompt import Prompt
 from prompeter.registry import publishing, releases
 from prompeter.registry.database import Reader
 from prompeter.registry.history import Step
@@ -46,7 +47,7 @@ class Status(NamedTuple):
         return bool(self.new or self.changed or self.only_in_registry)
 
 
-def _link(store: Store, folder: Folder, *, skip_invalid: bool = False) -> dict[str, Prompt]:
+def _link(store: Store, folder: Folder, *, skip_invalid: bool = False) -> dict[str, LinkedTemplate]:
     drafts = folder.link(store.fetch, store.options)
     if folder.problems and not skip_invalid:
         raise TemplateError(*folder.problems)
@@ -89,9 +90,9 @@ def import_folder(
             publishing.write(transaction, plan, signature)
             events = releases.apply(transaction, moves, signature)
         store.answers.relabelled(events)
-    if slips := len(likely_slips((*plan.new, *plan.changed), drafts)):
+    if slips := len(find_warnings((*plan.new, *plan.changed), drafts)):
         folder.notes.append(f"{slips} likely slip{'s' * (slips > 1)} in the wording: see `prompeter check`.")
-    prompts = {prompt.name: prompt for prompt in plan.prompts.values()}
+    prompts = {prompt.name: Prompt(prompt) for prompt in plan.prompts.values()}
     return ImportReport(*_names(plan), folder.skipped, folder.problems, folder.notes, [m.name for m in moves], prompts)
 
 

@@ -10,8 +10,8 @@ from sqlalchemy import Select, bindparam, select
 from prompeter import limits
 from prompeter.errors import DatabaseError, NotFoundError, did_you_mean, quoted
 from prompeter.names import SUFFIXES, Ref, fold, without_suffix
-from prompeter.options import Options
-from prompeter.prompt import Prompt
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.prompt.options import RenderOptions
 from prompeter.registry.database import Reader
 from prompeter.registry.tables import dependencies, is_base, labels, names, same_version, versions
 
@@ -98,30 +98,30 @@ def locate(reader: Reader, ref: Ref, whole: bool = False) -> Any:
 class Loader:
     """Versions never change, so one that the database still lists under the same digest is reused."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: RenderOptions) -> None:
         self._options = options
-        self.cache: Cache[tuple[str, int], Prompt] = Cache()
+        self.cache: Cache[tuple[str, int], LinkedTemplate] = Cache()
 
-    def find(self, reader: Reader, ref: Ref, *, probably_cached: bool = False) -> Prompt:
+    def find(self, reader: Reader, ref: Ref, *, probably_cached: bool = False) -> LinkedTemplate:
         version, digest, *content = locate(reader, ref, not probably_cached)
         return self.load(reader, ref.key, version, digest, *content)
 
     def load(
         self, reader: Reader, key: str, version: int, digest: str, name: str = "", document: Any = None, depth: int = 0
-    ) -> Prompt:
+    ) -> LinkedTemplate:
         prompt = self.cache.entries.get((key, version))
         if prompt is not None and prompt.digest == digest:
             return prompt
         if document is None:
             _, digest, name, document = locate(reader, Ref(key, key, version), True)
-        prompt = Prompt(name, version, str(document), {}, self._options)
+        prompt = LinkedTemplate(name, version, str(document), {}, self._options)
         # A digest that the document alone explains has no dependencies, which saves most loads a query.
         if prompt.digest != digest and depth < limits.INHERITANCE_DEPTH:
             rows = reader.rows(_DEPENDENCIES, {"key": key, "choice": version})
             if not rows:
                 raise NotFoundError(f"{prompt.ref} was purged.")
             bases = {target: self.load(reader, k, v, d, depth=depth + 1) for target, k, v, d in rows if k}
-            prompt = Prompt(name, version, prompt.document, bases, self._options)
+            prompt = LinkedTemplate(name, version, prompt.document, bases, self._options)
         if prompt.digest != digest:
             raise DatabaseError(
                 f"{prompt.ref} does not match its digest: its rows were edited or damaged. "

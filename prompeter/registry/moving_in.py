@@ -3,9 +3,10 @@
 from itertools import groupby
 
 from prompeter.errors import ConflictError
-from prompeter.files.mlflow import ForeignVersion, read_mlflow
+from prompeter.importers.mlflow import ForeignVersion, read_mlflow
 from prompeter.names import fold
-from prompeter.prompt import Prompt
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.prompt.prompt import Prompt
 from prompeter.registry import history, publishing, releases
 from prompeter.registry.database import Transaction
 from prompeter.registry.history import Step
@@ -36,7 +37,7 @@ class _Copier:
     def __init__(self, transaction: Transaction, loader: Loader, signature: Signature, report: ImportReport) -> None:
         self._transaction, self._loader, self._signature, self._report = transaction, loader, signature, report
 
-    def versions(self, name: str, theirs: list[ForeignVersion]) -> dict[int, Prompt]:
+    def versions(self, name: str, theirs: list[ForeignVersion]) -> dict[int, LinkedTemplate]:
         """Add a name's new versions. Return, by number, those of `theirs` that the registry now holds."""
         transaction, key, report = self._transaction, fold(name), self._report
         before = publishing.name_states(transaction, [key])
@@ -57,10 +58,10 @@ class _Copier:
             gaps = [Step(name, "purge", version=n) for n in range(last + 1, added[-1].number) if n not in held]
             history.record(transaction, gaps, self._signature._replace(message="not carried over from MLflow"))
         (report.unchanged if not added else report.changed if before else report.new).append(name)
-        report.prompts.update((name, prompt) for prompt in held.values())
+        report.prompts.update((name, Prompt(prompt)) for prompt in held.values())
         return held
 
-    def _already_here(self, key: str, theirs: list[ForeignVersion]) -> dict[int, Prompt]:
+    def _already_here(self, key: str, theirs: list[ForeignVersion]) -> dict[int, LinkedTemplate]:
         ours = {record.version: record for record in versions_of(self._transaction, key)}
         held = {}
         for version in theirs:
@@ -76,7 +77,7 @@ class _Copier:
                 held[version.number] = self._loader.load(self._transaction, key, record.version, record.digest)
         return held
 
-    def labels(self, theirs: list[ForeignVersion], held: dict[int, Prompt]) -> list[Event]:
+    def labels(self, theirs: list[ForeignVersion], held: dict[int, LinkedTemplate]) -> list[Event]:
         moves = []
         for prompt, labels in ((held[v.number], v.labels) for v in theirs if v.number in held):
             for label in labels:

@@ -19,7 +19,7 @@ _BEGIN_WRITE = (
     f"SET LOCAL idle_in_transaction_session_timeout = '{2 * LOCK_SECONDS}s'; "
     f"SELECT pg_advisory_xact_lock({_LOCK_KEY})"
 )
-_MENDS = {
+_HINTS = {
     "25006": "This is a read replica or a read-only session; write to the primary.",
     "42501": "Use a role with that right.",
     "53100": "Free some space; nothing was changed.",
@@ -102,4 +102,4 @@ class PostgreSQL(Backend):
         for secret in self._secrets:
             reason = reason.replace(secret, "***")
         state = getattr(error, "sqlstate", None)
-        return f"{reason}. {_MENDS.get(state, '') if state else 'Check the URL, and that the server is running.'}"
+        return f"{reason}. {_HINTS.get(state, '') if state else 'Check the URL, and that the server is running.'}"

@@ -8,7 +8,7 @@ from sqlalchemy import bindparam, insert, select, update
 from prompeter import limits
 from prompeter.errors import ConflictError
 from prompeter.names import fold
-from prompeter.prompt import Prompt
+from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry.database import Reader, Transaction, rows_for
 from prompeter.registry.records import Signature, stamp
 from prompeter.registry.search import searchable
@@ -29,7 +29,7 @@ MARK_LATEST = update(keywords).where(keywords.c.name_key == bindparam("key"), ke
 class Plan(NamedTuple):
     """What publishing some drafts comes to, each by key."""
 
-    prompts: dict[str, Prompt]
+    prompts: dict[str, LinkedTemplate]
     """With the numbers that they have or will get, bases first."""
     new: list[str]
     changed: list[str]
@@ -43,7 +43,7 @@ def name_states(reader: Reader, keys: Sequence[str]) -> dict[str, Any]:
     return {row.name_key: row for row in rows_for(reader, _STATE, keys)}
 
 
-def plan(reader: Reader, drafts: Mapping[str, Prompt]) -> Plan:
+def plan(reader: Reader, drafts: Mapping[str, LinkedTemplate]) -> Plan:
     result = Plan({}, [], [], [], name_states(reader, list(drafts)))
     for key, draft in drafts.items():
         state = result.before.get(key)
@@ -87,7 +87,7 @@ def write(transaction: Transaction, planned: Plan, signature: Signature) -> None
     rows.insert(transaction)
 
 
-def advance_names(transaction: Transaction, latest: Iterable[Prompt], before: Mapping[str, Any]) -> None:
+def advance_names(transaction: Transaction, latest: Iterable[LinkedTemplate], before: Mapping[str, Any]) -> None:
     """Make each prompt the latest version of its name, ahead of inserting it."""
     created, advanced, retired = [], [], []
     for prompt in latest:
@@ -129,12 +129,14 @@ class VersionRows:
         shared = {"name_key": row["name_key"], "version": row["version"], "is_latest": is_latest}
         self._rows[keywords] += ({"keyword": word, **shared} for word in words)
 
-    def add_prompt(self, key: str, prompt: Prompt, signature: Signature, created_at: str, *, is_latest: bool) -> None:
+    def add_prompt(
+        self, key: str, prompt: LinkedTemplate, signature: Signature, created_at: str, *, is_latest: bool
+    ) -> None:
         identity = {"name_key": key, "version": prompt.version}
         signed = {"author": signature.author, "message": signature.message, "created_at": created_at}
         self.add(
             {**identity, **signed, "digest": prompt.digest, "document": prompt.document},
-            prompt.own_template,
+            prompt.model,
             is_latest=is_latest,
         )
         self._rows[dependencies] += (

@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Any, Self, TextIO, Unpack
 
 from prompeter.errors import DatabaseError, NotFoundError, PrompeterError, TemplateError, brief
 from prompeter.files.disk import StrPath
-from prompeter.linking import link_templates
-from prompeter.mapping import Overrides, PromptSet, Replacements, folder_key
 from prompeter.names import Ref, fold, is_file, label_key, parse_ref
-from prompeter.options import Options
-from prompeter.prompt import Prompt
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.prompt.linking import link_templates
+from prompeter.prompt.options import RenderOptions
+from prompeter.prompt.prompt import Prompt
+from prompeter.prompt.prompt_set import Overrides, PromptSet, Replacements, folder_key
 from prompeter.registry import history, publishing, releases, retirement, search
 from prompeter.registry.loading import locate, name_row, suggest_name
 from prompeter.registry.patience import SLOW_SECONDS, patience
@@ -29,15 +30,15 @@ if TYPE_CHECKING:
 
     from sqlalchemy import URL
 
-    from prompeter.diff import Diff
-    from prompeter.files.check import CheckReport
     from prompeter.files.export import ExportReport
     from prompeter.files.folder import Folder, Paths, Progress
+    from prompeter.files.lint import CheckReport
     from prompeter.registry.database import Reader
     from prompeter.registry.importing import ImportReport, Status
     from prompeter.registry.search import Criteria, Words
     from prompeter.registry.verification import Verification
-    from prompeter.templates.values import Filters, Values
+    from prompeter.render.values import Filters, Values
+    from prompeter.review.diff import Diff
 
 
 class Registry:
@@ -58,7 +59,7 @@ class Registry:
     ) -> None:
         if not isinstance(label_ttl, int | float) or not label_ttl >= 0:
             raise PrompeterError(f"label_ttl must be a number of seconds from 0 up, not {brief(label_ttl)}.")
-        self._store = Store(db, Options.of(filters, log_level), label_ttl)
+        self._store = Store(db, RenderOptions.of(filters, log_level), label_ttl)
         self._database = self._store.database
         self._answers = self._store.answers.fresh
 
@@ -75,23 +76,23 @@ class Registry:
     def __repr__(self) -> str:
         return f"<Registry {self._database.label}>"
 
-    # Reading
+    # ReadOptions
 
     def get(self, ref: str) -> Prompt:
         """Return the prompt that a ref means. While the database is away, that is the last answer to it."""
         try:
             fresh_until, prompt = self._answers[ref]
             if monotonic() < fresh_until:
-                return prompt
+                return Prompt(prompt)
         except (KeyError, TypeError):
             pass
-        return self._store.answers.ask(ref)
+        return Prompt(self._store.answers.ask(ref))
 
     async def aget(self, ref: str) -> Prompt:
         """Like `get`, without blocking the event loop."""
         from asyncio import to_thread
 
-        return self._store.answers.at_hand(ref) or await to_thread(self.get, ref)
+        return await to_thread(self.get, ref)
 
     def resolve(self, refs: Iterable[str]) -> list[Prompt | NotFoundError]:
         """Return what each ref means in one consistent state, or why it means nothing. Never a cached answer."""
@@ -99,7 +100,7 @@ class Registry:
         with self._database.snapshot() as snapshot:
             for ref in refs:
                 try:
-                    found.append(self._store.loader.find(snapshot, parse_ref(ref)))
+                    found.append(Prompt(self._store.loader.find(snapshot, parse_ref(ref))))
                 except NotFoundError as error:
                     found.append(error)
         return found
@@ -164,7 +165,8 @@ class Registry:
         prompts: Replacements | None = None,
     ) -> PromptSet:
         """Return the prompts below `folder` in one consistent state, with blocks overridden or texts replaced."""
-        from prompeter.files.prompt_set import make_prompt_set
+        from prompeter.files.replacements import make_prompt_set
+        from prompeter.importers.reading import read_options
 
         members = self._prompts({"prefix": folder_key(folder), "label": label, "archived": None})
         if not members:
@@ -173,14 +175,16 @@ class Registry:
             raise NotFoundError(f"there is no folder {folder!r}.{suggest_name(self._database, folder, folders=True)}")
         for prompt in members:
             self._store.answers.remember(fold(prompt.name), fold(label or "latest"), prompt)
-        return make_prompt_set(folder, members, self._store.fetch, template_overrides, prompts)
+        return make_prompt_set(
+            folder, {p.name: Prompt(p) for p in members}, self._store.fetch, read_options(), template_overrides, prompts
+        )
 
     def draft(self, path: StrPath, **reading: Any) -> Prompt:
         """Return a file as a prompt, without storing it. Its bases are files under its root, else stored."""
         from prompeter.files.drafts import load_draft
-        from prompeter.files.entry import Reading
+        from prompeter.importers.reading import read_options
 
-        return load_draft(Path(path), self._store.fetch, self._store.options, Reading.of(**reading))
+        return Prompt(load_draft(Path(path), self._store.fetch, self._store.options, read_options(**reading)))
 
     def open(self, ref_or_file: StrPath | Prompt, **reading: Any) -> Prompt:
         """Return `draft` of a template file, and `get` of anything else."""
@@ -190,11 +194,11 @@ class Registry:
 
     def diff(self, a: StrPath | Prompt, b: StrPath | Prompt, *, inputs: Values | None = None) -> Diff:
         """Compare two refs, files or prompts; with `inputs`, compare what they render."""
-        from prompeter.diff import compare
+        from prompeter.review.diff import compare
 
         return compare(self.open(a), self.open(b), inputs)
 
-    def _prompts(self, criteria: Criteria, keywords: Words = None) -> list[Prompt]:
+    def _prompts(self, criteria: Criteria, keywords: Words = None) -> list[LinkedTemplate]:
         load = self._store.loader.load
         return [load(self._database, fold(r.name), r.version, r.digest) for r in self.search(keywords, **criteria)]
 
@@ -229,7 +233,7 @@ class Registry:
         published = self._store.publish(
             link_templates(templates, self._store.fetch, self._store.options), signature, expected
         )
-        return [published[fold(name)] for name, _ in templates]
+        return [Prompt(published[fold(name)]) for name, _ in templates]
 
     def import_files(
         self,
@@ -269,7 +273,7 @@ class Registry:
 
     def check(self, *paths: Paths, **reading: Any) -> CheckReport:
         """Check files as an import would. The database is asked only for bases that they lack."""
-        from prompeter.files.check import check
+        from prompeter.files.lint import check
 
         return check(_folder(paths, reading), self._store.fetch, self._store.options)
 
@@ -278,10 +282,11 @@ class Registry:
     ) -> ExportReport:
         """Write what `search` finds as files. Only `force` replaces a file that differs."""
         from prompeter.files.export import export
+        from prompeter.importers.reading import read_options
 
         if not (prompts := self._prompts(criteria | {"all_versions": False}, keywords)):
             raise NotFoundError("no prompt matches, so there is nothing to export. Check the label and the filters.")
-        return export(prompts, Path(directory), force=force)
+        return export(prompts, Path(directory), read_options(), force=force)
 
     def edit(
         self,
@@ -295,7 +300,8 @@ class Registry:
         """Let `editor` change the latest version in a file, and publish any change. On an error the file is kept."""
         from prompeter.registry.editing import edit
 
-        return edit(self._store, _name(name), editor, retry, Signature.of(author, message))
+        edited = edit(self._store, _name(name), editor, retry, Signature.of(author, message))
+        return Prompt(edited) if edited else None
 
     # Releasing and retiring. Each call is one transaction, and returns the events that it logged.
 
@@ -384,10 +390,10 @@ class Registry:
 
 
 def _folder(paths: Iterable[Paths], reading: dict[str, Any], progress: Progress | None = None) -> Folder:
-    from prompeter.files.entry import Reading
     from prompeter.files.folder import Folder
+    from prompeter.importers.reading import read_options
 
-    return Folder(paths, Reading.of(**reading), progress)
+    return Folder(paths, read_options(**reading), progress)
 
 
 def _some(arguments: tuple[str, ...]) -> tuple[str, ...]:

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Sequence
 
 from sqlalchemy import bindparam, delete, insert, select, update
 
-from prompeter.compatibility import as_blockers, breaking_changes
 from prompeter.errors import BreakingChangeError, ConflictError, NotFoundError
 from prompeter.names import Ref, fold
-from prompeter.prompt import Prompt
+from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry import history, publishing
 from prompeter.registry.database import Reader, Transaction, rows_for
 from prompeter.registry.history import Step
 from prompeter.registry.loading import Loader, locate, name_row
 from prompeter.registry.records import Event, Signature
 from prompeter.registry.tables import labels, names, same_version, versions
+from prompeter.review.gate import as_blockers, breaking_changes
 
 _STATE = (
     select(names.c.name_key, names.c.archived, labels.c.version, versions.c.digest)
@@ -25,9 +25,11 @@ _THIS_LABEL = labels.c.name_key == bindparam("key"), labels.c.label == bindparam
 _CREATE, _MOVE, _REMOVE = (insert(labels), update(labels).where(*_THIS_LABEL), delete(labels).where(*_THIS_LABEL))
 
 
-def plan_release(reader: Reader, loader: Loader, label: str, prompts: Iterable[Prompt], *, force: bool) -> list[Step]:
+def plan_release(
+    reader: Reader, loader: Loader, label: str, prompts: Iterable[LinkedTemplate], *, force: bool
+) -> list[Step]:
     """Return the moves that put `label` on these versions, or raise if the gate refuses any."""
-    chosen: dict[str, Prompt] = {}
+    chosen: dict[str, LinkedTemplate] = {}
     for prompt in prompts:
         if (other := chosen.setdefault(fold(prompt.name), prompt)).version != prompt.version:
             raise ConflictError(f"{label!r} cannot be on both {other.ref} and {prompt.ref}. Name one.")

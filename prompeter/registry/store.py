@@ -7,8 +7,8 @@ from sqlalchemy import URL
 
 from prompeter.files.disk import StrPath
 from prompeter.names import Ref
-from prompeter.options import Options
-from prompeter.prompt import Prompt
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.prompt.options import RenderOptions
 from prompeter.registry import publishing, releases
 from prompeter.registry.answers import Answers
 from prompeter.registry.database import Database, Nothing, Reader, Transaction
@@ -19,7 +19,7 @@ from prompeter.registry.search import Rarity
 
 
 class Store:
-    def __init__(self, db: StrPath | URL | None, options: Options, label_ttl: float) -> None:
+    def __init__(self, db: StrPath | URL | None, options: RenderOptions, label_ttl: float) -> None:
         self.options = options
         self.database = Database(db)
         self.loader = Loader(options)
@@ -30,7 +30,7 @@ class Store:
         """Return a reader to which a registry that is yet to be created is an empty one."""
         return self.database if self.database.exists() else Nothing()
 
-    def fetch(self, ref: Ref) -> Prompt:
+    def fetch(self, ref: Ref) -> LinkedTemplate:
         """Return what a ref means now; never a last known answer."""
         return self.loader.find(self.reader(), ref)
 
@@ -48,8 +48,8 @@ class Store:
         return moves
 
     def publish(
-        self, drafts: Mapping[str, Prompt], signature: Signature, expected: int | None = None
-    ) -> dict[str, Prompt]:
+        self, drafts: Mapping[str, LinkedTemplate], signature: Signature, expected: int | None = None
+    ) -> dict[str, LinkedTemplate]:
         """Store linked drafts, given by key with bases first."""
         with self.writing(create=True) as transaction:
             plan = publishing.plan(transaction, drafts)

@@ -1,1 +1,1 @@
-"""The template models and how they render. Knows no file and no database."""
+"""The pydantic models of templates, the stored document, its digest and the JSON Schema."""

@@ -8,11 +8,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from prompeter import errors, limits
 from prompeter.names import INVISIBLE, name_fault
+from prompeter.render.renderer import Renderer
+from prompeter.render.values import Filters
 from prompeter.templates.category import Facets, PromptCategory, facets_of
 from prompeter.templates.inputs import Input
 from prompeter.templates.model import JsonObject, Model, Text, ordered_words
-from prompeter.templates.renderer import Renderer
-from prompeter.templates.values import Filters
 
 Kind = Literal["sections", "text", "chat"]
 

@@ -120,8 +120,8 @@ def _problem(model: type[BaseModel], details: ErrorDetails) -> Problem:
         return Problem("this field is required. Fill it in.", field)
     if kind in _EXPECTED:
         found = brief(value) if isinstance(value, str | int | float) else f"a {type(value).__name__}"
-        mend = " Put it in quotes." if kind == "string_type" else _SHAPES.get(field[0] if field else "", "")
-        return Problem(f"must be {_EXPECTED[kind]}, not {found}.{mend}", field)
+        hint = " Put it in quotes." if kind == "string_type" else _SHAPES.get(field[0] if field else "", "")
+        return Problem(f"must be {_EXPECTED[kind]}, not {found}.{hint}", field)
     return Problem(details["msg"].replace("Input should", "must").replace("List should", "must") + ".", field)
 
 

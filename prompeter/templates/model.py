@@ -49,7 +49,7 @@ class Model(BaseModel):
 def storable(text: str) -> str:
     """Refuse what one of the databases, or UTF-8, cannot hold."""
     if "\0" in text:
-        raise ValueError("holds a NUL character. Remove it, or name the file's encoding with --encoding.")
+        raise ValueError("holds a NUL character. Remove it, or name the file's encoding.")
     if not text.isascii():
         try:
             text.encode()

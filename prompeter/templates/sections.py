@@ -7,14 +7,16 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from prompeter import errors
+from prompeter.render import sections as parts
+from prompeter.render.items import Example, Item
+from prompeter.render.renderer import Renderer
+from prompeter.render.section_layout import SectionLayout
+from prompeter.render.section_renderer import SectionRenderer, render_part
+from prompeter.render.values import Filters, Message
 from prompeter.templates.base import Kind, Template
 from prompeter.templates.category import Choice, PromptMethod, PromptStyle, named_by
-from prompeter.templates.items import Example, Item
+from prompeter.templates.inputs import declarations
 from prompeter.templates.model import FieldError, Model, Text, ordered_words
-from prompeter.templates.renderer import Renderer
-from prompeter.templates.section_layout import SectionLayout
-from prompeter.templates.section_renderer import SectionRenderer, render_part
-from prompeter.templates.values import Filters, Message
 
 # Single-quoted YAML keeps the backslash, and nobody means to separate with one.
 Separator = Annotated[Text, AfterValidator(lambda text: text.replace("\\n", "\n").replace("\\t", "\t"))]
@@ -82,7 +84,7 @@ class PromptTextSnippet(Model):
 
     def get_text(self, /, number: int | None = None, total_count: int | None = None, **metadata: Any) -> str:
         layout = SectionLayout()
-        layout.snippet(self, number, total_count)
+        layout.snippet(_snippet(self), number, total_count)
         return render_part(layout, metadata, [])
 
 
@@ -105,7 +107,7 @@ class PromptSection(Frame):
         self, /, prompt_text: Item, number: int | None = None, total_count: int | None = None, **metadata: Any
     ) -> str:
         layout = SectionLayout()
-        layout.section(self, "prompt_text", number, total_count)
+        layout.section(_frame(self), "prompt_text", number, total_count)
         return render_part(layout, metadata, [prompt_text])
 
 
@@ -117,7 +119,7 @@ class RepeatablePromptSection(PromptSection):
 
     def get_text(self, /, prompt_texts: Sequence[Item], **metadata: Any) -> str:  # type: ignore[override]
         layout = SectionLayout()
-        return render_part(layout, metadata, layout.pieces_of(self, prompt_texts))
+        return render_part(layout, metadata, layout.pieces_of(_repeated(self), prompt_texts))
 
 
 class QnAFewShotPromptSection(PromptSection):
@@ -133,7 +135,7 @@ class QnAFewShotPromptSection(PromptSection):
 
     def get_text(self, /, prompt_texts: Sequence[Example], **metadata: Any) -> str:  # type: ignore[override]
         layout = SectionLayout()
-        return render_part(layout, metadata, layout.examples_of(self, prompt_texts))
+        return render_part(layout, metadata, layout.examples_of(_examples(self), prompt_texts))
 
 
 _SECTION_FIELDS = {
@@ -185,8 +187,8 @@ class PromptTemplate(Template):
             raise FieldError(("keywords",), f"a template has one style, but these are {errors.quoted(styles)}.")
         for method, section in ((PromptMethod.RAG, "context"), (PromptMethod.few_shot, "examples")):
             if method in self.facets.methods and getattr(self, section) is None:
-                mend = f"Add one ('{section}: {{}}' will do), or drop '{method}'."
-                raise FieldError((source,), f"'{method}' needs the section '{section}'. {mend}")
+                hint = f"Add one ('{section}: {{}}' will do), or drop '{method}'."
+                raise FieldError((source,), f"'{method}' needs the section '{section}'. {hint}")
         return self
 
     @model_validator(mode="after")
@@ -203,7 +205,16 @@ class PromptTemplate(Template):
         return ((field, snippet.text) for field, snippet in snippets(self) if snippet.text)
 
     def build(self, links: Mapping[str, Renderer], filters: Filters) -> Renderer:
-        return SectionRenderer(self, list(snippets(self)))
+        sections = parts.Sections(
+            _snippet(self.system) if self.system.text else None,
+            _examples(self.examples) if self.examples else None,
+            _repeated(self.context) if self.context else None,
+            _frame(self.question),
+            self.seperator,
+            self.facets.style,
+        )
+        by_field = [(field, _snippet(snippet)) for field, snippet in snippets(self)]
+        return SectionRenderer(sections, by_field, declarations(self.inputs))
 
     def construct_prompt(
         self,
@@ -236,3 +247,36 @@ def _with(values: dict[str, Any], user_prompt: Any, example_texts: Any, context_
     if context_texts is not None:
         values["context_texts"] = context_texts
     return values
+
+
+def _snippet(model: PromptTextSnippet) -> parts.Snippet:
+    number, total = model.num_var if model.numbered else None, model.count_var if model.counted else None
+    return parts.Snippet(
+        model.split_at_braces(), model.meta_data_vars, number, total, model.seperator, model.undeclared()
+    )
+
+
+def _optional_snippet(model: PromptTextSnippet | None) -> parts.Snippet | None:
+    return _snippet(model) if model else None
+
+
+def _frame(model: Frame) -> parts.Frame:
+    markup = model.prompt_text_markup.apply if model.prompt_text_markup else None
+    return parts.Frame(_optional_snippet(model.text_before), _optional_snippet(model.text_after), markup)
+
+
+def _repeated(model: RepeatablePromptSection) -> parts.Repeated:
+    return parts.Repeated(_frame(model), _frame(model.main_text), model.seperator)
+
+
+def _examples(model: QnAFewShotPromptSection) -> parts.Examples:
+    return parts.Examples(
+        _frame(model),
+        _optional_snippet(model.text_before_set),
+        _repeated(model.context_text) if model.context_text else None,
+        _frame(model.question_text),
+        _frame(model.answer_text),
+        _optional_snippet(model.text_after_set),
+        model.inner_seperator,
+        model.outer_seperator,
+    )

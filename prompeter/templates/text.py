@@ -6,12 +6,13 @@ from typing import Annotated, Any, ClassVar, Literal, Self, cast
 from pydantic import BeforeValidator, Field, model_validator
 
 from prompeter import errors
+from prompeter.render.renderer import Renderer
+from prompeter.render.syntaxes import Syntax, split
+from prompeter.render.text_renderer import ChatRenderer, TextRenderer, Turn, Wording
+from prompeter.render.values import Filters
 from prompeter.templates.base import Kind, Reference, Template
+from prompeter.templates.inputs import declarations
 from prompeter.templates.model import Model, Text
-from prompeter.templates.renderer import Renderer
-from prompeter.templates.syntaxes import Syntax, split
-from prompeter.templates.text_renderer import ChatRenderer, TextRenderer
-from prompeter.templates.values import Filters
 
 
 def _lower(value: Any) -> Any:
@@ -46,7 +47,7 @@ class WrittenTemplate(Template):
         for field, text in self.wording():
             try:
                 if self.syntax == "jinja2":
-                    from prompeter.templates.jinja.source import parse
+                    from prompeter.render.jinja.source import parse
 
                     parsed[field] = source = parse(text, tokens)
                     tokens = source.tokens
@@ -56,6 +57,19 @@ class WrittenTemplate(Template):
                 raise error.within(field=field) from None
         object.__setattr__(self, "_parsed", parsed)
         return parsed
+
+    def _linked_wording(self, links: Mapping[str, Renderer]) -> Wording:
+        linked = {}
+        for target, line, field in self.references():
+            if not isinstance(other := links.get(target), TextRenderer):
+                message = (
+                    f"{target!r} is not a text template, so it cannot be extended, included or imported."
+                    if other
+                    else f"this needs {target!r}. Publish both, and render the prompt that the registry returns."
+                )
+                raise errors.TemplateError(errors.Problem(message, field, line))
+            linked[target] = other
+        return Wording(self.parsed(), self.syntax == "jinja2", declarations(self.inputs), linked)
 
 
 class TextTemplate(WrittenTemplate):
@@ -70,7 +84,7 @@ class TextTemplate(WrittenTemplate):
         yield ("template",), self.template
 
     def build(self, links: Mapping[str, Renderer], filters: Filters) -> Renderer:
-        return TextRenderer(self, links, filters)
+        return TextRenderer(self._linked_wording(links), self.role, filters)
 
 
 class ChatMessage(Model):
@@ -101,4 +115,10 @@ class ChatTemplate(WrittenTemplate):
                 yield ("messages", index, "content"), message.content
 
     def build(self, links: Mapping[str, Renderer], filters: Filters) -> Renderer:
-        return ChatRenderer(self, links, filters)
+        turns = [
+            Turn(message.placeholder, None)
+            if message.placeholder
+            else Turn(str(message.role), ("messages", index, "content"))
+            for index, message in enumerate(self.messages)
+        ]
+        return ChatRenderer(self._linked_wording(links), turns, filters)

@@ -88,7 +88,7 @@ def test_a_connection_that_goes_silent_is_given_up(postgres):
             registry.get("a")
         known = registry.get("a")
         with frozen(postgres, url), patience(0.3):
-            assert registry.get("a") is known
+            assert registry.get("a") == known
 
 
 def test_a_server_that_accepts_and_never_answers_is_given_up(monkeypatch):

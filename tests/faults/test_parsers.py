@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from prompeter import PrompeterError, Registry, load_lock
-from prompeter.files.entry import Reading
 from prompeter.files.template_file import read_file
+from prompeter.importers.reading import read_options
 from prompeter.names import derive_name, name_fault, parse_ref
 from tests import strategies
 from tests.helpers import PROMPTS, ROOT, draft, text, write
@@ -90,7 +90,7 @@ SAMPLES = {
 def test_template_files_and_front_matter(name, data):
     write({name: data.draw(mutations(SAMPLES[name]))})
     with suppress(PrompeterError):
-        for entry in read_file(Path(name), Reading()):
+        for entry in read_file(Path(name), read_options()):
             assert len(draft(entry.template).digest) == 64
 
 

@@ -6,9 +6,10 @@ from hypothesis import given
 
 from prompeter import ConflictError, Registry, check_files
 from prompeter.files.export import export
-from prompeter.files.folder import Folder, Reading
-from prompeter.linking import nothing_stored
-from prompeter.options import Options
+from prompeter.files.folder import Folder, ReadOptions
+from prompeter.prompt.linking import nothing_stored
+from prompeter.prompt.options import RenderOptions
+from prompeter.prompt.prompt import unwrap
 from tests import strategies
 from tests.helpers import BASE, PROMPTS, draft, plain, text, write
 
@@ -32,11 +33,11 @@ def test_the_starter_templates_come_back_with_equal_digests(registry):
 
 @given(strategies.templates)
 def test_any_template_comes_back_with_an_equal_digest(template):
-    prompt = draft(template)
+    prompt = unwrap(draft(template))
     with tempfile.TemporaryDirectory() as out:
-        export([prompt], Path(out))
-        folder = Folder([out], Reading())
-        assert (folder.link(nothing_stored, Options()), folder.problems) == ({"main": prompt}, [])
+        export([prompt], Path(out), ReadOptions())
+        folder = Folder([out], ReadOptions())
+        assert (folder.link(nothing_stored, RenderOptions()), folder.problems) == ({"main": prompt}, [])
 
 
 def test_names_that_a_folder_could_not_show_come_back_too(local):

@@ -51,7 +51,7 @@ def test_another_encoding_must_be_named():
     for encoding in ("utf-16", "utf-16-le", "cp1252"):
         content = "template: Spørgsmål".encode(encoding)
         assert read("a.yaml", content, encoding=encoding).template == "Spørgsmål"
-        with pytest.raises(TemplateError, match=r"a\.yaml: .*--encoding"):
+        with pytest.raises(TemplateError, match=r"a\.yaml: .*encoding="):
             read("a.yaml", content)
 
 
@@ -139,7 +139,7 @@ BOMB = "template: x\nconfig:\n  a0: &a0 [aaaaaaaaaa]\n" + "".join(
         ("a.yaml", "keywords:\n  - RAG\nsystem: x\n", ":1: keywords: 'RAG' needs"),
         ("a.j2", "---\ndescription: d\n---\none\n{{ x", ":5: template: Jinja syntax error"),
         ("a.md", "---\ndescription: d\nrole: boss\n---\nx", ":3: role: must be"),
-        ("a.md", "one\n{% if x %}", ":2: template: .*--syntax jinja2"),
+        ("a.md", "one\n{% if x %}", ":2: template: .*syntax='jinja2'"),
         ("a.md", "---\ntags: a\nBody", "never ends"),
         ("a.md", " \n", "empty"),
         ("a.json", '{"user_prompt": "x"}', "data, not a template"),

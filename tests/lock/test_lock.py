@@ -8,6 +8,7 @@ from hypothesis import given
 from prompeter import BreakingChangeError, ConflictError, LockFile, NotFoundError, Registry, TemplateError, load_lock
 from prompeter.lock import format
 from prompeter.names import parse_ref
+from prompeter.prompt.prompt import unwrap
 from tests import strategies
 from tests.helpers import BASE, ROOT, draft, in_processes, plain, python, text, write
 
@@ -49,9 +50,9 @@ def test_the_file_shows_the_wording_and_does_not_depend_on_the_order_of_adding(l
 
 @given(strategies.templates)
 def test_any_template_survives_the_lock_file(template):
-    prompt = draft(template).stored_as("main", 1, {})
+    prompt = unwrap(draft(template)).stored_as("main", 1, {})
     write({PATH: format.write([format.Pin(parse_ref("main"), prompt)])})
-    assert load_lock()["main"] == prompt
+    assert unwrap(load_lock()["main"]) == prompt
 
 
 def test_a_checkout_with_crlf_and_a_bom_loads(lock):

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from prompeter import BreakingChangeError, ConflictError, TemplateError
+from prompeter.prompt.prompt import unwrap
 from tests.helpers import BASE, PROMPTS, names, refs, text, write
 
 FILES = {"z/base.jinja2": BASE, "a/child.jinja2": "{% extends 'z/base.jinja2' %}", "note.md": "Hi {{ who }}"}
@@ -93,7 +94,7 @@ def test_what_is_plainly_no_template_is_skipped_in_a_folder_and_an_error_alone(l
 def test_options_add_keywords_and_name_filters(local):
     write({"a.j2": "---\ntags: [QnA]\n---\n{{ x|money }}"})
     prompt = local.import_files("a.j2", keywords=["qa", "team"], filters=["money"]).prompts["a"]
-    assert (prompt.template.keywords, prompt.interface.filters) == (["QnA", "team"], ("money",))
+    assert (prompt.template.keywords, unwrap(prompt).interface.filters) == (["QnA", "team"], ("money",))
 
 
 def test_a_dry_run_a_status_and_a_failed_import_create_no_database(local):

@@ -6,20 +6,21 @@ import yaml
 from hypothesis import given
 
 from prompeter import PromptTemplate, PromptTextSnippet, TemplateError, TextTemplate, json_schema
+from prompeter.prompt.prompt import unwrap
 from tests import strategies
 from tests.helpers import PROMPTS, draft, text
 
 
 def test_the_document_leaves_out_the_name_and_all_defaults():
     prompt = draft({"template": "Æ", "name": "x", "role": "user", "config": {"b": 1, "a": 0.5}, "description": None})
-    assert prompt.document == '{"config":{"b":1,"a":0.5},"template":"Æ"}'
-    assert prompt.digest == sha256(prompt.document.encode()).hexdigest()
+    assert unwrap(prompt).document == '{"config":{"b":1,"a":0.5},"template":"Æ"}'
+    assert prompt.digest == sha256(unwrap(prompt).document.encode()).hexdigest()
 
 
 def test_the_digest_covers_the_digests_of_dependencies():
     prompt = draft("{% include 'b' %}{% include 'a' %}", a="A", b="B")
     a, b = (prompt.dependencies[name].digest for name in "ab")
-    assert prompt.digest == sha256(f'{prompt.document}\n"a" {a}\n"b" {b}'.encode()).hexdigest()
+    assert prompt.digest == sha256(f'{unwrap(prompt).document}\n"a" {a}\n"b" {b}'.encode()).hexdigest()
 
 
 def test_the_order_of_a_users_mapping_matters_and_that_of_fields_does_not():
@@ -31,7 +32,7 @@ def test_the_order_of_a_users_mapping_matters_and_that_of_fields_does_not():
 @given(strategies.templates)
 def test_a_template_keeps_its_digest_through_its_model_and_its_document(template):
     prompt = draft(template)
-    assert {draft(form).digest for form in (prompt.template, prompt.template.model_dump(), prompt.data())} == {
+    assert {draft(form).digest for form in (prompt.template, prompt.template.model_dump(), unwrap(prompt).data())} == {
         prompt.digest
     }
 

@@ -1,0 +1,87 @@
+"""Checks template files without storing them, and points out likely mistakes."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from prompeter.errors import Problem, did_you_mean, nearest
+from prompeter.files.folder import Folder, Skipped
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.prompt.linking import Fetch
+from prompeter.prompt.options import RenderOptions
+from prompeter.providers.requests import KEYWORDS
+from prompeter.templates.base import Template
+from prompeter.templates.sections import snippets
+from prompeter.templates.text import TextTemplate, WrittenTemplate
+
+_WARNINGS_PER_FILE = 20
+_SETTINGS = KEYWORDS["openai"] | KEYWORDS["anthropic"] | {"top_k"}
+_SINGLE_BRACES = re.compile(r"(?<![{$\\\w}])\{([a-z_][a-z0-9_]+)\}(?!\})"), r"For an input, write {{ \1 }}."
+_EXPRESSION = (
+    re.compile(r"\{\{ *\w+(?:[-.| ]+\w+){1,3} *\}\}"),
+    "Only a plain name is filled in, unless the syntax is jinja2.",
+)
+_LOOKALIKES = {"jinja2": [_SINGLE_BRACES], "variables": [_SINGLE_BRACES, _EXPRESSION]}
+
+
+class CheckReport(NamedTuple):
+    valid: list[str]
+    errors: list[Problem]
+    warnings: list[Problem]
+    """Likely mistakes; an import accepts them."""
+    skipped: list[Skipped]
+
+
+def check(folder: Folder, fetch: Fetch, options: RenderOptions) -> CheckReport:
+    prompts = folder.link(fetch, options)
+    valid = [prompt.name for prompt in prompts.values()]
+    warnings = [folder.entries[key].origin.place(warning) for key, warning in find_warnings(prompts, prompts)]
+    return CheckReport(valid, folder.problems, warnings, folder.skipped)
+
+
+def find_warnings(keys: Iterable[str], prompts: dict[str, LinkedTemplate]) -> list[tuple[str, Problem]]:
+    """Return the warnings in some of a folder's prompts, each with its prompt's key."""
+    bases = {base.digest for prompt in prompts.values() for base in prompt.dependencies.values()}
+    return [
+        (key, warning)
+        for key in keys
+        for warning in islice(_warnings(prompts[key], prompts[key].digest in bases), _WARNINGS_PER_FILE)
+    ]
+
+
+def _warnings(prompt: LinkedTemplate, is_base: bool) -> Iterator[Problem]:
+    template = prompt.model
+    yield from _warnings_in_text(template) if isinstance(template, WrittenTemplate) else _warnings_in_sections(template)
+    for name in template.inputs:
+        if not is_base and name not in prompt.interface.inputs:
+            hint = did_you_mean(name, prompt.interface.inputs)
+            yield Problem(f"{name!r} is declared but never used.{hint}", ("inputs", name))
+    for key in template.metadata:
+        if key in _SETTINGS or key == "system":
+            yield Problem(f"{key!r} is kept as metadata, and never reaches the model.", key=key)
+        elif key not in TextTemplate.model_fields and (meant := nearest(key, TextTemplate.model_fields, cutoff=0.85)):
+            yield Problem(f"{key!r} is kept as metadata. Did you mean the field {meant!r}?", key=key)
+    for key in template.config:
+        if key not in _SETTINGS and (meant := nearest(key, _SETTINGS, cutoff=0.85)):
+            yield Problem(f"no SDK knows {key!r}. Did you mean {meant!r}?", ("config", key))
+
+
+def _warnings_in_sections(template: Template) -> Iterator[Problem]:
+    for field, snippet in snippets(template):
+        for name in snippet.undeclared():
+            hint = "Set 'numbered: true'." if name == "#" else "Add it to meta_data_vars."
+            yield Problem(f"{{{name}}} is not declared, so it is sent as it stands. {hint}", field)
+        if doubled := next((name for name in snippet.meta_data_vars if f"{{{{{name}}}}}" in snippet.text), None):
+            yield Problem(f"sections use single braces, so the value of {doubled!r} is sent within a pair.", field)
+
+
+def _warnings_in_text(template: WrittenTemplate) -> Iterator[Problem]:
+    for field, text in template.wording():
+        for pattern, hint in _LOOKALIKES.get(template.syntax, ()):
+            first = {match[0]: match for match in reversed(list(islice(pattern.finditer(text), 100)))}
+            for match in reversed(first.values()):
+                line = text.count("\n", 0, match.start()) + 1
+                yield Problem(f"{match[0]} is sent as it stands. {match.expand(hint)}", field, line)
+        if template.syntax == "jinja2" and (unprinted := template.parsed()[field].unprinted_line()):
+            yield Problem("text outside the blocks of a child is never printed. Move it into one.", field, unprinted)

@@ -1,0 +1,1 @@
+"""Other tools' formats, one module each. `reading.IMPORTERS` lists those that are found in files."""

@@ -1,0 +1,1 @@
+"""Prompts and sets of them: linking, overrides and fitting."""

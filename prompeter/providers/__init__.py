@@ -1,0 +1,1 @@
+"""Messages and settings in the form that each provider's SDK takes."""

@@ -1,0 +1,1 @@
+"""Compiles wording to a function. Knows no template model, file or database."""

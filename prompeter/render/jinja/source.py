@@ -1,0 +1,207 @@
+"""Parses Jinja text and notes what it names. Parsing evaluates nothing, so it is safe on any text."""
+
+from collections.abc import Iterator
+from itertools import dropwhile
+
+from jinja2 import Environment, TemplateSyntaxError, nodes
+from jinja2.lexer import Token, TokenStream
+from jinja2.parser import Parser
+
+from prompeter import limits
+from prompeter.errors import Problem, TemplateError
+from prompeter.render.values import Values
+
+GLOBALS = ("range", "dict", "namespace", "cycler", "joiner")
+TOO_DEEP = "tags or expressions are nested too deeply. Flatten them, or move a part into a macro."
+
+# Filters that take the name of a filter or a test, and at which argument.
+_NAMES_A_TEST = {"select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}
+_LINKS = (nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)
+
+
+_ENVIRONMENT = Environment()
+
+
+def refuse(message: str, line: int | None) -> TemplateError:
+    return TemplateError(Problem(message, line=line))
+
+
+def descendants(node: nodes.Node) -> Iterator[nodes.Node]:
+    """Yield a node and all below it, in the order of the text."""
+    stack = [node]
+    while stack:
+        yield (node := stack.pop())
+        stack += reversed(list(node.iter_child_nodes()))
+
+
+def guard(name: str, *args: nodes.Expr, line: int = 1) -> nodes.Call:
+    """Return a call of the sandbox's own method. No text parses to this, so no template can forge one."""
+    return nodes.Call(nodes.EnvironmentAttribute(name), list(args), [], None, None, lineno=line)
+
+
+class Source:
+    """A syntax tree, never changed once made, and what it names with the line of each."""
+
+    def __init__(self, tree: nodes.Template, text: str, tokens: int = 0) -> None:
+        self.tree = tree
+        self.text = text
+        self.tokens = tokens
+        self.parent: str | None = None
+        self.references: dict[str, int] = {}
+        self.blocks: dict[str, nodes.Block] = {}
+        self.filters: dict[str, int] = {}
+        self.tests: dict[str, int] = {}
+        self.bound: set[str] = set()
+        """Every name that the text sets."""
+        calls: list[nodes.Call] = []
+        names, branches = set(), 0
+        for node in descendants(tree):
+            if isinstance(node, nodes.Name):
+                names.add(node.name)
+                if node.ctx != "load":
+                    self.bound.add(node.name)
+            elif isinstance(node, nodes.If):
+                branches += 1
+            elif isinstance(node, nodes.Call):
+                calls.append(node)
+            elif isinstance(node, nodes.Filter):
+                self._note_filter(node)
+            elif isinstance(node, nodes.Test):
+                self.tests.setdefault(node.name, node.lineno)
+            elif isinstance(node, nodes.Block):
+                self.blocks.setdefault(node.name, node)
+            elif isinstance(node, nodes.Macro):
+                self.bound.add(node.name)
+            elif isinstance(node, _LINKS):
+                self._note_link(node)
+            elif isinstance(node, nodes.EvalContextModifier) and node.options[0].value != nodes.Const(False):
+                raise refuse("prompts are not HTML, so there is no autoescape. Use the filter 'e'.", node.lineno)
+        self.tracking_work = branches * (len(names) + 4 * len(self.bound))
+        """Jinja copies its table of names at every branch."""
+        for call in calls:
+            _call_global(call, self.bound)
+
+    def sole_include(self) -> str | None:
+        """Return what is included, if that is all the text does."""
+        match [node for node in self.tree.body if not _is_blank(node)]:
+            case [nodes.Include(with_context=True, template=nodes.Const(value=str(target)))]:
+                return target
+        return None
+
+    def only_prints_names(self) -> bool:
+        return all(
+            isinstance(node, nodes.Output)
+            and all(
+                isinstance(part, nodes.TemplateData) or (isinstance(part, nodes.Name) and part.name != "super")
+                for part in node.nodes
+            )
+            for node in self.tree.body
+        )
+
+    def unprinted_line(self) -> int | None:
+        """Return where a child has text outside its blocks."""
+        statements = dropwhile(lambda node: not isinstance(node, nodes.Extends), self.tree.body)
+        for part in (part for node in statements if isinstance(node, nodes.Output) for part in node.nodes):
+            text = part.data if isinstance(part, nodes.TemplateData) else "{{"
+            if text.strip():
+                return part.lineno + text.count("\n", 0, len(text) - len(text.lstrip()))
+        return None
+
+    def _note_filter(self, node: nodes.Filter) -> None:
+        self.filters.setdefault(node.name, node.lineno)
+        at = 0 if node.name == "map" else _NAMES_A_TEST.get(node.name, len(node.args))
+        for argument in node.args[at : at + 1]:
+            if isinstance(argument, nodes.Const) and isinstance(argument.value, str):
+                (self.filters if node.name == "map" else self.tests).setdefault(argument.value, node.lineno)
+
+    def _note_link(self, node: nodes.Extends | nodes.Include | nodes.Import | nodes.FromImport) -> None:
+        if not (isinstance(node.template, nodes.Const) and isinstance(node.template.value, str)):
+            raise refuse("a computed template name cannot be pinned. Write one name, in quotes.", node.lineno)
+        if isinstance(node, nodes.Extends):
+            if self.parent is not None or not any(node is statement for statement in self.tree.body):
+                raise refuse("a template extends one base, outside any other tag.", node.lineno)
+            self.parent = node.template.value
+        elif isinstance(node, nodes.Import):
+            self.bound.add(node.target)
+        elif isinstance(node, nodes.FromImport):
+            self.bound.update(alias for _, alias in imported_names(node))
+        self.references.setdefault(node.template.value, node.lineno)
+
+
+def _is_blank(node: nodes.Node) -> bool:
+    return isinstance(node, nodes.Output) and all(
+        isinstance(part, nodes.TemplateData) and part.data.isspace() for part in node.nodes
+    )
+
+
+def _call_global(call: nodes.Call, bound: set[str]) -> None:
+    """Point a call of one of Jinja's global functions at the sandbox's, unless the text has taken the name."""
+    match call.node:
+        case nodes.Name(name=name) if name in GLOBALS:
+            ours = nodes.EnvironmentAttribute(f"global_{name}")
+            fallback = nodes.Filter(call.node, "default", [ours], [], None, None, lineno=call.lineno)
+            call.node = fallback if name in bound else ours
+        case nodes.Name(name="lipsum") if "lipsum" not in bound:
+            raise refuse("lipsum() is random, and a version must always render alike.", call.lineno)
+        case nodes.Getattr(node=nodes.Name(name="dict"), attr="fromkeys") as method if "dict" not in bound:
+            method.node = nodes.Dict([], lineno=call.lineno)
+
+
+def block_called(call: nodes.Call) -> str | None:
+    """Return the block that ``self.name()`` renders. Any other `self` is an input."""
+    match call.node:
+        case nodes.Getattr(node=nodes.Name(name="self"), attr=name):
+            return name
+        case nodes.Getitem(node=nodes.Name(name="self"), arg=nodes.Const(value=str(name))):
+            return name
+    return None
+
+
+def super_levels(node: nodes.Node) -> int:
+    """Return 1 for ``super``, 2 for ``super.super`` and so on, and 0 for anything else."""
+    levels = 1
+    while isinstance(node, nodes.Getattr) and node.attr == "super":
+        node, levels = node.node, levels + 1
+    return levels if isinstance(node, nodes.Name) and node.name == "super" else 0
+
+
+def imported_names(node: nodes.FromImport) -> list[tuple[str, str]]:
+    """Return each name that is imported, with what it is called here."""
+    return [(name, name) if isinstance(name, str) else name for name in node.names]
+
+
+def parse(text: str, tokens: int = 0) -> Source:
+    """Parse a text; `tokens` are those that the template's other texts have used."""
+
+    def counted(stream: TokenStream) -> Iterator[Token]:
+        nonlocal tokens
+        for token in stream:
+            if (tokens := tokens + 1) > limits.JINJA_TOKENS:
+                message = f"the template passes the limit of {limits.JINJA_TOKENS:,} Jinja tokens. Split it up."
+                raise refuse(message, token.lineno)
+            yield token
+
+    try:
+        parser = Parser(_ENVIRONMENT, text)
+        parser.stream = TokenStream(counted(parser.stream), None, None)
+        return Source(parser.parse(), text, tokens)
+    except TemplateSyntaxError as error:
+        hint = "Fix the tag, or put literal braces between {% raw %} and {% endraw %}."
+        raise refuse(f"Jinja syntax error: {str(error.message)[:300].rstrip('.')}. {hint}", error.lineno) from None
+    except RecursionError:
+        raise refuse(TOO_DEEP, None) from None
+    except (ValueError, SyntaxError):  # a literal of thousands of digits
+        raise refuse("a number is too long. Write it as text.", None) from None
+
+
+def from_pieces(pieces: list[str], defaults: Values) -> Source:
+    """Return the tree of a template in another syntax, so that Jinja can include it."""
+    output = [
+        guard("show_plain", nodes.Name(piece, "load"), nodes.Const(piece), nodes.Const(defaults.get(piece)))
+        if index % 2
+        else nodes.TemplateData(piece)
+        for index, piece in enumerate(pieces)
+    ]
+    tree = nodes.Template([nodes.Output(output)])
+    tree.set_lineno(1)
+    return Source(tree, "")

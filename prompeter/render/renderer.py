@@ -1,0 +1,56 @@
+"""What every kind of template can do once it is laid out and linked."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from prompeter.render.conditions import Needs
+from prompeter.render.inputs import InputSpec
+from prompeter.render.values import Message, Values, printed
+
+
+class Interface(NamedTuple):
+    """All that a caller can depend on."""
+
+    inputs: Mapping[str, InputSpec]
+    needs: Needs
+    """When each input, and each key of one, is read; defaults aside."""
+    sections: tuple[str, ...] = ()
+    blocks: tuple[str, ...] = ()
+    filters: tuple[str, ...] = ()
+    """Filters that the application must supply."""
+    undeclared: tuple[str, ...] = ()
+    """Names that stand in braces but are no variables; passing one is an error."""
+
+
+class Renderer(ABC):
+    """Safe to share between threads; a render changes nothing that another can see."""
+
+    @abstractmethod
+    def text(self, values: Values) -> str: ...
+
+    @abstractmethod
+    def messages(self, values: Values) -> list[Message]: ...
+
+    @abstractmethod
+    def preview(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def interface(self) -> Interface: ...
+
+    def used_inputs(self) -> Mapping[str, InputSpec]:
+        return self.interface.inputs
+
+    def verify(self, filters: Iterable[str]) -> None:  # noqa: B027 - Only Jinja leaves work for a first render.
+        """Raise the TemplateError that a render would run into, given these filters."""
+
+
+def transcript(messages: Iterable[Message]) -> str:
+    """Lay messages out as one text."""
+    return "\n".join(f"<{m['role']}>\n{_content(m)}\n</{m['role']}>" for m in messages)
+
+
+def _content(message: Message) -> str:
+    said = [message.get("content"), message.get("tool_calls")]
+    return "\n".join(printed(part, "content") for part in said if part is not None)

@@ -1,0 +1,184 @@
+"""Renders text and chat templates from their bodies."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from prompeter.errors import Field, RenderError, TemplateError
+from prompeter.render.body import Body, PlainBody
+from prompeter.render.conditions import ALWAYS, EACH, Needs, add_need, spelt
+from prompeter.render.inputs import Declaration, Declared, MissingInputError, missing_inputs
+from prompeter.render.items import as_list
+from prompeter.render.lazy import lazy
+from prompeter.render.renderer import Interface, Renderer, transcript
+from prompeter.render.values import Filters, Message, Values, copy_containers
+
+
+class Wording(NamedTuple):
+    """The parsed texts of a text or chat template."""
+
+    texts: Mapping[Field, Any]
+    """Jinja sources or, in the other syntaxes, literals and names in turn."""
+    is_jinja: bool
+    inputs: Mapping[str, Declaration]
+    links: Mapping[str, "TextRenderer"]
+    """The renderer of each template that the texts name."""
+
+
+class Turn(NamedTuple):
+    """A message of a chat: a role and the field of its text, or a placeholder's name and None."""
+
+    name: str
+    field: Field | None
+
+
+class _WrittenRenderer(Renderer):
+    placeholders: tuple[str, ...] = ()
+
+    def __init__(self, wording: Wording, filters: Filters) -> None:
+        self._jinja, linked = wording.is_jinja, wording.links
+        self.declared: Declared = Declared(wording.inputs, [other.declared for other in linked.values()])
+        self.bodies: dict[Field, Body]
+        if self._jinja:
+            from prompeter.render.jinja.program import JinjaBody
+
+            bodies = {target: other.body for target, other in linked.items()}
+            self.bodies = {f: JinjaBody(s, bodies, self.declared, filters) for f, s in wording.texts.items()}
+        else:
+            self.bodies = {field: PlainBody(pieces, self.declared) for field, pieces in wording.texts.items()}
+
+    def _missing(self, first: MissingInputError, values: Values) -> RenderError:
+        if self._passed(first.name, values) and values[first.name] is not None:
+            return RenderError(
+                f"an import or include hides the input {first.name!r}. End that tag with 'with context'."
+            )
+        inputs = self.interface.inputs
+        missing = {name: "" for name, spec in inputs.items() if spec.required and not self._passed(name, values)}
+        return missing_inputs(missing | {first.name: ""}, values, inputs)
+
+    def _passed(self, name: str, values: Values) -> bool:
+        return name in values if self._jinja else values.get(name) is not None
+
+    @lazy
+    def interface(self) -> Interface:
+        needs: Needs = {}
+        for body in self.bodies.values():
+            for path, condition in body.needs.items():
+                add_need(needs, path, condition)
+        needs.update({(name,): ALWAYS for name in self.placeholders})
+        keys: dict[str, list[str]] = {}
+        for path, condition in needs.items():
+            if path[1:] and condition:
+                keys.setdefault(path[0], []).append(spelt(path[1:]))
+        inputs = {
+            name: self.declared.spec(
+                name,
+                required=bool(condition),
+                conditional=condition != ALWAYS,
+                implied="list" if name in self.placeholders else None,
+                keys=_deepest(keys.get(name, [])),
+            )
+            for (name, *below), condition in needs.items()
+            if not below
+        }
+        return Interface(
+            inputs,
+            needs,
+            blocks=tuple(dict.fromkeys(block for body in self.bodies.values() for block in body.blocks)),
+            filters=tuple(dict.fromkeys(name for body in self.bodies.values() for name in body.filters)),
+        )
+
+    def verify(self, filters: Iterable[str]) -> None:
+        for field, body in self.bodies.items():
+            try:
+                body.verify(filters)
+            except TemplateError as error:
+                raise error.within(field=field) from None
+
+
+def _deepest(keys: list[str]) -> list[str]:
+    """Leave out ``[]`` where ``[].url`` says as much."""
+    owners = {key[: at + len(EACH)] for key in keys for at in range(len(key) - len(EACH)) if key.startswith(EACH, at)}
+    return [key for key in keys if key not in owners]
+
+
+class TextRenderer(_WrittenRenderer):
+    def __init__(self, wording: Wording, role: str, filters: Filters) -> None:
+        super().__init__(wording, filters)
+        self.body = self.bodies["template",]
+        self._role = role
+
+    def text(self, values: Values) -> str:
+        if self.declared.types:
+            self.declared.check_types(values, self.used_inputs, none_is_a_value=self._jinja)
+        try:
+            return self.body.render(values)
+        except MissingInputError as error:
+            raise self._missing(error, values) from None
+
+    def messages(self, values: Values) -> list[Message]:
+        return [{"role": self._role, "content": self.text(values)}]
+
+    def preview(self) -> str:
+        return self.body.preview()
+
+
+class ChatRenderer(_WrittenRenderer):
+    def __init__(self, wording: Wording, turns: Sequence[Turn], filters: Filters) -> None:
+        super().__init__(wording, filters)
+        self.placeholders = tuple(name for name, field in turns if field is None)
+        self._turns = [(name, None if field is None else self.bodies[field]) for name, field in turns]
+
+    @lazy
+    def _in_one_budget(self) -> Callable[..., Any] | None:
+        if not self._jinja:
+            return None
+        from prompeter.render.jinja.budget import within_budget
+
+        for body in self.bodies.values():
+            body.prepare()  # or the first render would be charged for compiling
+        return within_budget
+
+    def text(self, values: Values) -> str:
+        return transcript(self.messages(values))
+
+    def messages(self, values: Values) -> list[Message]:
+        if self.declared.types:
+            self.declared.check_types(values, self.used_inputs, none_is_a_value=self._jinja)
+        try:
+            return self._in_one_budget(self._messages, values) if self._in_one_budget else self._messages(values)
+        except MissingInputError as error:
+            raise self._missing(error, values) from None
+
+    def _messages(self, values: Values) -> list[Message]:
+        messages = []
+        for name, body in self._turns:
+            if body:
+                messages.append({"role": name, "content": body.render(values)})
+            else:
+                messages += self._history(name, values)
+        return messages
+
+    def _history(self, name: str, values: Values) -> list[Message]:
+        history = values.get(name)
+        if history is None and (history := copy_containers(self.declared.defaults.get(name))) is None:
+            raise MissingInputError(name)
+        return [_message(item, f"{name}[{index}]") for index, item in enumerate(as_list(history, name))]
+
+    def preview(self) -> str:
+        def lines() -> str:
+            return "\n".join(
+                transcript([{"role": name, "content": body.preview()}]) if body else f"{{{name}}}"
+                for name, body in self._turns
+            )
+
+        return str(self._in_one_budget(lines)) if self._in_one_budget else lines()
+
+
+def _message(item: Any, place: str) -> Message:
+    # An SDK's reply object is what applications usually append to their history.
+    message = item.model_dump(exclude_none=True) if isinstance(item, BaseModel) else item
+    if not isinstance(message, Mapping) or not isinstance(message.get("role"), str):
+        raise RenderError(f"{place} must be a message such as {{'role': 'user', 'content': 'Hi'}}.")
+    return dict(message)

@@ -1,0 +1,1 @@
+"""What a change does: the release gate and diffs."""

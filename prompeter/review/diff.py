@@ -1,0 +1,98 @@
+"""What differs between two prompts."""
+
+from collections.abc import Iterator
+from difflib import unified_diff
+from typing import Any, NamedTuple
+
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.prompt.prompt import Prompt, unwrap
+from prompeter.render.values import Values, readable_json
+from prompeter.review.gate import breaking_changes
+
+
+class Change(NamedTuple):
+    field: str
+    before: Any
+    after: Any
+    """None where one side lacks the field."""
+    base: str | None = None
+    """The extended or included template that the change comes from."""
+
+    def lines(self) -> list[str]:
+        before, after = (_lines(value) for value in (self.before, self.after))
+        # Matching lines is quadratic on long texts, and most edits leave both ends alone.
+        start = max(_common(before, after) - 2, 0)
+        end = max(min(_common(before[::-1], after[::-1]), len(before) - start, len(after) - start) - 2, 0)
+        hunks = unified_diff(before[start : len(before) - end], after[start : len(after) - end], n=2, lineterm="")
+        body = ["..." if line.startswith("@@") else line for line in list(hunks)[3:]]
+        return [f"@@ {self.field}{f' (from {self.base})' if self.base else ''} @@", *body]
+
+
+class Diff(NamedTuple):
+    """True when there is a difference; `str` gives a unified diff."""
+
+    a: str
+    b: str
+    changes: list[Change]
+    breaking: list[str]
+    """The ways in which a call that works with `a` could fail with `b`."""
+
+    def __bool__(self) -> bool:
+        return bool(self.changes)
+
+    def __str__(self) -> str:
+        if not self:
+            return ""
+        verdict = [f"breaking: {change}" for change in self.breaking] or ["no breaking change found"]
+        lines = (line for change in self.changes for line in change.lines())
+        return "\n".join([f"--- {self.a}", f"+++ {self.b}", *lines, *verdict])
+
+
+def compare(a: Prompt, b: Prompt, inputs: Values | None = None) -> Diff:
+    """Compare what two prompts hold or, given `inputs`, what they render."""
+    if inputs is None:
+        changes = list(_changes(unwrap(a), unwrap(b), None, set()))
+        if a.inputs.keys() != b.inputs.keys():
+            changes.append(Change("inputs in use", ", ".join(a.inputs), ", ".join(b.inputs)))
+    else:
+        texts = [prompt.partial(**inputs).render() for prompt in (a, b)]
+        changes = [Change("rendered", *texts)] if texts[0] != texts[1] else []
+    return Diff(a.ref, b.ref, changes, breaking_changes(unwrap(a), unwrap(b)))
+
+
+def _changes(a: LinkedTemplate, b: LinkedTemplate, base: str | None, seen: set[tuple[str, str]]) -> Iterator[Change]:
+    if a.digest == b.digest or (a.digest, b.digest) in seen:
+        return
+    seen.add((a.digest, b.digest))
+    before, after = dict(_fields(a.data())), dict(_fields(b.data()))
+    differing = [f for f in before | after if (f in before, repr(before.get(f))) != (f in after, repr(after.get(f)))]
+    yield from (Change(field, before.get(field), after.get(field), base) for field in differing)
+    if a.document != b.document and not differing:
+        yield Change("order of keys", "\n".join(before), "\n".join(after), base)
+    for target in {**a.dependencies, **b.dependencies}:
+        old, new = a.dependencies.get(target), b.dependencies.get(target)
+        if old and new:
+            yield from _changes(old, new, f"{old.ref} -> {new.version or 'draft'}", seen)
+        else:
+            yield Change(f"dependency {target}", old and old.ref, new and new.ref, base)
+
+
+def _fields(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict) and (value or not path):
+        for key, member in value.items():
+            yield from _fields(member, (*path, repr(key) if "." in key else key))
+    elif isinstance(value, list) and any(isinstance(member, dict) for member in value):
+        for index, member in enumerate(value):
+            yield from _fields(member, (*path, str(index)))
+    else:
+        yield ".".join(path), value
+
+
+def _lines(value: Any) -> list[str]:
+    if value is None:
+        return []
+    return value.split("\n") if isinstance(value, str) and value.strip() else [readable_json(value)]
+
+
+def _common(a: list[str], b: list[str]) -> int:
+    return next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
