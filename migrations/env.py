@@ -5,8 +5,8 @@ from alembic.util import CommandError
 from sqlalchemy import Connection
 
 from prompeter.errors import PrompeterError
-from prompeter.registry.database import Database
-from prompeter.registry.tables import PREFIX, REVISION_TABLE, metadata
+from prompeter.storage.database import Database
+from prompeter.storage.tables import PREFIX, REVISION_TABLE, metadata
 
 
 def migrate(connection: Connection) -> None:

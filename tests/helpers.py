@@ -13,6 +13,7 @@ import sqlalchemy
 from prompeter import Prompt
 from prompeter.prompt.linking import link_templates, nothing_stored
 from prompeter.prompt.options import RenderOptions
+from prompeter.storage.tables import metadata
 
 ROOT = Path(__file__).parent.parent
 PROMPTS = ROOT / "prompts"
@@ -122,3 +123,7 @@ def names(records):
 
 def refs(records):
     return [record.ref for record in records]
+
+
+def tables_children_first():
+    return [table.name for table in reversed(metadata.sorted_tables)]

@@ -62,6 +62,7 @@ class Postgres:
         else:
             self._run("initdb", "-U", "admin", "-E", "UTF8", "--locale=C", "--no-sync", "-A", "trust")
             (self._data / "pg_hba.conf").write_text(
+                "local all admin trust\n"
                 "host all,replication admin 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
             )
 
@@ -83,6 +84,11 @@ class Postgres:
 
     def stop(self, mode="fast"):
         self._run("pg_ctl", "stop", "-w", "-m", mode)
+
+    def client(self, program, *arguments):
+        """Run one of the client programs, such as pg_dump, as the superuser."""
+        address = ("-h", "127.0.0.1", "-p", str(self.port), "-U", "admin")
+        return subprocess.check_output([postgres_programs() / program, *address, *arguments], text=True)
 
     def url(self, database, user="admin"):
         return f"postgresql://{user}@127.0.0.1:{self.port}/{database}"

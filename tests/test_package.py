@@ -70,7 +70,7 @@ def test_no_modules_import_each_other():
 def test_only_storage_knows_sql():
     drivers = {"sqlalchemy", "alembic", "psycopg", "sqlite3"}
     users = {module for module in MODULES if drivers & {other.partition(".")[0] for other in imports(module)}}
-    assert {module for module in users if folder_of(module) != "registry"} == {"prompeter.importers.mlflow_client"}
+    assert {module for module in users if folder_of(module) != "storage"} == {"prompeter.importers.mlflow_client"}
 
 
 def test_a_prompt_shows_only_its_documented_members():

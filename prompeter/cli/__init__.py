@@ -6,7 +6,7 @@ A command imports the library inside its function, so that `--help` starts as fa
 import click
 
 from prompeter import __version__
-from prompeter.cli import files, find, operate, pin, release, render
+from prompeter.cli import files, find, operate, organize, pin, release, render
 from prompeter.cli.framework import Root
 
 JOBS = {
@@ -14,6 +14,7 @@ JOBS = {
     "Find and read": find.COMMANDS,
     "Render": render.COMMANDS,
     "Release": release.COMMANDS,
+    "Organize": organize.COMMANDS,
     "Pin": pin.COMMANDS,
     "Operate": operate.COMMANDS,
 }

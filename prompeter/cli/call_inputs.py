@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from prompeter import limits
-from prompeter.errors import PrompeterError, RenderError, TemplateError, brief
+from prompeter.errors import InvalidArgumentError, RenderError, TemplateError, brief
 from prompeter.files import json_reader, yaml_reader
 from prompeter.files.disk import read_text
 from prompeter.render.inputs import InputSpec
@@ -43,7 +43,7 @@ def _read_file(file: str, specs: Mapping[str, InputSpec], encoding: str | None) 
     except TemplateError as error:
         raise error.within("stdin" if file == "-" else file) from None
     if not isinstance(values, dict | None):
-        raise PrompeterError(f'{file}: the inputs must be a mapping, such as {{"question": "Why?"}}.')
+        raise InvalidArgumentError(f'{file}: the inputs must be a mapping, such as {{"question": "Why?"}}.')
     texts = {name for name, spec in specs.items() if spec.type == "string"}
     return {name: yaml_reader.resolve_input(name, value, name in texts) for name, value in (values or {}).items()}
 

@@ -1,7 +1,8 @@
-"""Put in, take out."""
+"""The commands that put templates into the registry from files, and take them out again."""
 
 from __future__ import annotations
 
+import shlex
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from prompeter.cli.framework import (
     as_json,
     complete_label,
     complete_ref,
+    dry_run,
     exit_if,
     filtering,
     reading_files,
@@ -20,13 +22,14 @@ from prompeter.cli.framework import (
 )
 from prompeter.cli.hints import describe_error, describe_problem
 from prompeter.cli.output import counted, line, say
+from prompeter.cli.release import show_events
 from prompeter.errors import PrompeterError, TemplateError
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from prompeter.files.folder import Skipped
-    from prompeter.registry.importing import ImportReport
+    from prompeter.registry.sync.importing import ImportReport
 
 
 def _skipped(skipped: list[Skipped]) -> None:
@@ -43,16 +46,22 @@ def _report(report: ImportReport, as_json: bool, label: str | None = None, dry_r
         refs = {name: prompt.ref for name, prompt in report.prompts.items()}
         output.json(report._asdict() | {"prompts": refs, "invalid": list(map(describe_problem, report.invalid))})
         return
-    for word, names in (("new", report.new), ("changed", report.changed)):
+    for word, names in (
+        ("new", report.new),
+        ("changed", report.changed),
+        ("behind", report.behind),
+        ("held", report.held),
+    ):
         for name in names:
             line(f"{word:10} {report.prompts[name].ref}")
+    show_events(report.moves)
     _skipped(report.skipped)
     for problem in report.invalid:
         say(f"invalid    {describe_problem(problem)}")
     for note in report.notes:
         say(f"note       {note}")
     counts = [f"{len(getattr(report, word))} {word}" for word in ("new", "changed", "unchanged", "skipped")]
-    counts += [f"{len(report.invalid)} invalid"] if report.invalid else []
+    counts += [f"{len(found)} {word}" for word in ("invalid", "behind", "held") if (found := getattr(report, word))]
     moved = (
         f"; {label or 'labels'} moved on {counted(len(report.labelled), 'prompt')}" if label or report.labelled else ""
     )
@@ -64,7 +73,8 @@ def _report(report: ImportReport, as_json: bool, label: str | None = None, dry_r
 @signed
 @click.option("--label", shell_complete=complete_label, help="Release all of them under this label.")
 @click.option("--force", is_flag=True, help="Move the label despite breaking changes.")
-@click.option("--dry-run", is_flag=True, help="Report, but write nothing.")
+@click.option("--overwrite", is_flag=True, help="Let the files win over edits made in the registry.")
+@dry_run
 @click.option("--skip-invalid", is_flag=True, help="Import the valid files even if others are not.")
 @as_json
 def import_(paths: tuple[str, ...], as_json: bool, **choices: Any) -> None:
@@ -119,7 +129,7 @@ def new(file: str, kind: Any) -> None:
 @click.command()
 @click.argument("name", shell_complete=complete_ref)
 @signed
-def edit(name: str, **signature: Any) -> None:
+def edit(name: str, **attribution: Any) -> None:
     """Change a template in $EDITOR, and publish it.
 
     If the text is invalid, or someone has published meanwhile, it is kept in a file.
@@ -133,7 +143,9 @@ def edit(name: str, **signature: Any) -> None:
         try:
             click.edit(filename=str(path))
         except click.ClickException as error:
-            raise PrompeterError(f"{error.message}. Set $EDITOR to the editor that you use.") from None
+            raise PrompeterError(
+                f"{error.message}.", code="editor_failed", hint="Set $EDITOR to the editor that you use."
+            ) from None
 
     def retry(error: TemplateError) -> bool:
         if not sys.stdin.isatty():
@@ -141,8 +153,14 @@ def edit(name: str, **signature: Any) -> None:
         say(describe_error(error))
         return click.confirm("Edit it again?", default=True, err=True)
 
-    if prompt := registry().edit(name, open_editor, retry=retry, **signature):
+    from prompeter.registry.sync.importing import still_on_older_base
+
+    opened = registry()
+    if prompt := opened.edit(name, open_editor, retry=retry, **attribution):
         line(f"{'changed':10} {prompt.ref}")
+        newest = {each.name: each for each in opened.dependents(name)}
+        if users := [each.name for each in newest.values() if each.outdated]:
+            say(f"note       {still_on_older_base(prompt.name, users)}")
     else:
         say("Nothing changed.")
 
@@ -150,7 +168,7 @@ def edit(name: str, **signature: Any) -> None:
 @click.command()
 @click.argument("directory", metavar="DIR", type=click.Path(readable=False))
 @filtering
-@click.option("--force", is_flag=True, help="Replace files that differ.")
+@click.option("--force", is_flag=True, help="Replace files that have changes of their own.")
 @as_json
 def export(directory: str, as_json: bool, **choices: Any) -> None:
     """Write the latest versions as files.
@@ -185,11 +203,17 @@ def status(paths: tuple[str, ...], as_json: bool, **reading: Any) -> None:
         output.json(found)
     else:
         groups = {"new": found.new, "changed": found.changed, "only in the registry": found.only_in_registry}
+        groups |= {word: names for word, names in (("behind", found.behind), ("conflict", found.conflict)) if names}
         for word, names in groups.items():
             for name in names:
                 line(f"{word:10} {name}")
                 for child in found.affected.get(name, ()):
                     line(f"{'':10}   affects {child}")
+        for old, new in found.moved.items():
+            command = shlex.join(["prompeter", "rename", old, new])
+            line(f"{'moved':10} {old} -> {new}? To keep its history and labels: {command}")
+        for note in found.notes:
+            say(f"note       {note}")
         line(", ".join(f"{len(names)} {word}" for word, names in (groups | {"unchanged": found.unchanged}).items()))
     exit_if(found.differs)
 

@@ -1,4 +1,4 @@
-"""Find and read."""
+"""The commands that find prompts, show them and compare them."""
 
 from __future__ import annotations
 
@@ -23,25 +23,31 @@ from prompeter.cli.release import describe
 
 if TYPE_CHECKING:
     from prompeter import InputSpec
+    from prompeter.storage.records import VersionRecord
 
 
 def _list(as_json: bool, criteria: Any) -> None:
+    if not criteria["archived"]:
+        del criteria["archived"]
     records = registry().search(**criteria)
     if as_json:
         output.json(records)
-    elif sys.stdout.isatty():  # 80 columns have no room for keywords beside the description
-        table(
-            ("REF", "LABELS", "DESCRIPTION"),
-            ((r.ref, r.labels, r.description or r.keywords) for r in records),
-            "Nothing matches.",
-        )
+    elif sys.stdout.isatty():
+        rows = ((r.ref, r.labels + _older_labels(r), r.keywords + r.tags, r.description) for r in records)
+        table(("REF", "LABELS", "KEYWORDS", "DESCRIPTION"), rows, "Nothing matches.", stacked=True)
     else:
-        table((), ((r.ref, r.labels, r.keywords, r.description) for r in records), "Nothing matches.")
+        table((), ((r.ref, r.labels, r.keywords + r.tags, r.description) for r in records), "Nothing matches.")
+
+
+def _older_labels(record: VersionRecord) -> list[str]:
+    """Return the labels that are still on an older version, such as ``production=1`` beside a newer draft."""
+    return [f"{label}={version}" for label, version in record.label_versions.items() if version < record.version]
 
 
 @click.command("list")
 @filtering
 @click.option("--text", help="Name, description or wording holds this.")
+@click.option("--digest", metavar="HEX", help="The digest starts with these digits; looks at every version.")
 @paging
 @as_json
 def list_(as_json: bool, **criteria: Any) -> None:
@@ -99,8 +105,9 @@ def _described(spec: InputSpec) -> str:
 
 @click.command()
 @click.argument("ref", shell_complete=complete_ref)
+@click.option("--at", metavar="TIME", help="What the ref meant then, such as 2027-01-31T14:05 (UTC).")
 @as_json
-def show(ref: str, as_json: bool) -> None:
+def show(ref: str, at: str | None, as_json: bool) -> None:
     """Show a version: its facts, inputs and template.
 
     \b
@@ -111,7 +118,7 @@ def show(ref: str, as_json: bool) -> None:
     from prompeter.prompt.prompt import unwrap
 
     opened = registry()
-    record = opened.record(ref)
+    record = opened.record(ref, at=at)
     prompt = opened.get(record.ref)
     bases = {target: base.ref for target, base in prompt.dependencies.items()}
     if as_json:
@@ -127,6 +134,7 @@ def show(ref: str, as_json: bool) -> None:
         "digest": [record.digest],
         "published": [f"{record.created_at:%Y-%m-%d %H:%M} UTC by {record.author}", record.message],
         "labels": [", ".join(record.labels)],
+        "tags": [", ".join(record.tags)],
         "builds on": list(bases.values()),
         "blocks": [", ".join(prompt.blocks)],
         "filters": [", ".join(unwrap(prompt).interface.filters)],
@@ -174,10 +182,13 @@ def log(name: str, as_json: bool) -> None:
 @click.command()
 @click.argument("a", shell_complete=complete_ref)
 @click.argument("b", shell_complete=complete_ref)
+@click.option("--labels", is_flag=True, help="A and B are labels: show what promoting B to A would change.")
 @call_inputs
 @reading_a_file
 @as_json
-def diff(a: str, b: str, assignments: tuple[str, ...], inputs: str | None, as_json: bool, **reading: Any) -> None:
+def diff(
+    a: str, b: str, labels: bool, assignments: tuple[str, ...], inputs: str | None, as_json: bool, **reading: Any
+) -> None:
     """Compare two refs or files; exit 1 if they differ.
 
     With --inputs or --var, compares the rendered prompts.
@@ -185,9 +196,15 @@ def diff(a: str, b: str, assignments: tuple[str, ...], inputs: str | None, as_js
     \b
     Example:
       prompeter diff support/qa@production prompts/support/qa.yaml
+      prompeter diff --labels production staging
     """
     from prompeter.cli.call_inputs import read_inputs
 
+    if labels:
+        if inputs or assignments:
+            raise click.UsageError("--labels takes no inputs. Compare two refs to see what they render.")
+        _diff_labels(a, b, as_json)
+        return
     opened = registry()
     old, new = opened.open(a, **reading), opened.open(b, **reading)
     values = (
@@ -203,6 +220,21 @@ def diff(a: str, b: str, assignments: tuple[str, ...], inputs: str | None, as_js
     else:
         say("No difference.")
     exit_if(found)
+
+
+def _diff_labels(target: str, source: str, as_json: bool) -> None:
+    opened = registry()
+    diffs = opened.diff_labels(target, source)
+    if as_json:
+        output.json(diffs)
+    else:
+        for found in diffs.values():
+            output.diff(str(found) or f"--- {found.a}\n+++ {found.b}\nthe same content under another number")
+        for note in opened.promote(source, target, force=True, dry_run=True).notes:
+            say(f"note: {note}")
+        if not diffs:
+            say("A promotion would change nothing.")
+    exit_if(diffs)
 
 
 @click.command()

@@ -79,7 +79,7 @@ def _completer(find: Callable[[Registry, str], Iterable[str]]) -> Completer:
                 return [
                     word for word in dict.fromkeys(find(opened, typed)) if word.casefold().startswith(typed.casefold())
                 ]
-        except PrompeterError:  # a message would land in the middle of the line being typed
+        except PrompeterError:  # A message would land in the middle of the line being typed.
             return []
 
     return complete
@@ -99,7 +99,7 @@ complete_label = _completer(lambda opened, _: (record.label for record in opened
 complete_keyword = _completer(lambda opened, _: opened.keywords())
 
 
-def _together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         for decorator in reversed(decorators):
             function = decorator(function)
@@ -118,11 +118,13 @@ def listing(*names: str, **settings: Any) -> Callable[[F], F]:
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-signed = _together(
+dry_run = click.option("--dry-run", is_flag=True, help="Report, but write nothing.")
+names_argument = click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=complete_ref)
+signed = together(
     click.option("-m", "--message", help="Why, for the log."),
     click.option("--author", help="Who. Default: $PROMPETER_AUTHOR, else your login."),
 )
-reading_a_file = _together(
+reading_a_file = together(
     click.option("--root", metavar="DIR", help="The folder that names are relative to."),
     click.option(
         "--syntax",
@@ -131,7 +133,7 @@ reading_a_file = _together(
     ),
     click.option("--encoding", metavar="NAME", help="For files that are not UTF-8."),
 )
-reading_files = _together(
+reading_files = together(
     click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False)),
     reading_a_file,
     listing("-k", "--keyword", "keywords", metavar="WORD", help="Add to every template."),
@@ -149,7 +151,7 @@ def _assignments(_ctx: click.Context, _parameter: click.Parameter, values: Seque
     return values
 
 
-call_inputs = _together(
+call_inputs = together(
     click.option(
         "--var",
         "assignments",
@@ -162,7 +164,7 @@ call_inputs = _together(
         "--inputs", metavar="FILE", type=click.Path(readable=False), help="Inputs as JSON or YAML; - is stdin."
     ),
 )
-filtering = _together(
+filtering = together(
     listing("-k", "--keyword", "keywords", metavar="WORD", shell_complete=complete_keyword, help="Has all of these."),
     listing(
         "--any",
@@ -181,7 +183,7 @@ filtering = _together(
     click.option("--label", shell_complete=complete_label, help="Look at the versions with this label."),
     click.option("--archived", is_flag=True, help="Look at archived names instead."),
 )
-paging = _together(
+paging = together(
     click.option("--all-versions", is_flag=True, help="Look at every version."),
     click.option("--limit", type=click.IntRange(min=0), metavar="N", help="At most this many."),
     click.option("--after", metavar="REF", help="Continue after this name or version."),

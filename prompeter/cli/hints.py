@@ -14,6 +14,30 @@ _FILE_HINTS = {
 }
 _REGISTRY_HINTS = {
     "breaking_change": "Make the new version compatible, or update the callers and pass --force.",
+    "dump_not_compressed": "To compress it: prompeter db dump | gzip > {path}",
+    "files_conflict": (
+        "See the difference with `prompeter diff {name} {path}`, take over what should stay, and then add that line "
+        "to the file (to a text file's front matter). Or pass --overwrite to let the files win."
+    ),
+    "label_never_set": "`prompeter label list {name}` shows its labels.",
+    "label_not_found": "Set it with `prompeter label set`.",
+    "label_unused": "`prompeter label list` shows the labels.",
+    "name_archived": "Run `prompeter restore {name}` first, or leave it out.",
+    "nothing_to_roll_back": "See `prompeter releases {label}`, or choose a version with `prompeter label set`.",
+    "registry_damaged": (
+        "Restore a backup. Or, if one version's row is gone, move its labels away and `prompeter purge` it by its "
+        "number; if a label is wrong, remove it and set it again. `prompeter db verify` lists all damage."
+    ),
+    "registry_not_found": "Check --db or $PROMPETER_DB, or start one with `prompeter import PATH`.",
+    "release_not_found": "`prompeter releases {label}` lists them.",
+    "schema_too_old": "Run `prompeter db upgrade`, as the owner of the tables.",
+    "version_damaged": (
+        "Restore a backup. Or repair it: move its labels away with `prompeter rollback`, `label remove` or "
+        "`label set --force`; run `prompeter purge {ref}`, after purging the versions that build on it; "
+        "and import its file again. `prompeter db verify` lists all that is damaged."
+    ),
+    "version_mismatch": "See what changed with `prompeter log {name}`.",
+    "version_not_found": "`prompeter log {name}` lists its versions.",
 }
 _LOCK_HINTS: dict[str, str] = {}
 HINTS = _FILE_HINTS | _REGISTRY_HINTS | _LOCK_HINTS

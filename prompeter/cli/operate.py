@@ -1,4 +1,4 @@
-"""Operate."""
+"""The commands that look after the database, and the JSON Schema."""
 
 import sys
 from io import TextIOWrapper

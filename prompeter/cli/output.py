@@ -53,13 +53,21 @@ def _cell(value: Any) -> str:
     return text if text.isprintable() else escape_controls(" ".join(text.split()))
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[Any]], empty: str, *, whole: int = 1) -> None:
-    """Print a table on a terminal, whose first `whole` columns are not wrapped; else tab-separated lines."""
+def table(
+    headings: Sequence[str], rows: Iterable[Sequence[Any]], empty: str, *, whole: int = 1, stacked: bool = False
+) -> None:
+    """Print a table on a terminal, whose first `whole` columns are not wrapped; else tab-separated lines.
+
+    With `stacked`, a terminal shows the last column below the one before it, which leaves both room in 80 columns.
+    """
     cells = [[_cell(value) for value in row] for row in rows]
     if not cells:
         say(empty)
     elif not sys.stdout.isatty() or len(cells) > _RICH_ROWS:  # rich takes a second for a thousand rows
         sys.stdout.write("".join("\t".join(row) + "\n" for row in cells))
+    elif stacked:
+        cells = [[*row[:-2], "\n".join(filter(None, row[-2:]))] for row in cells]
+        _rich_table([*headings[:-2], " / ".join(headings[-2:])], cells, whole)
     else:
         _rich_table(headings, cells, whole)
 

@@ -1,38 +1,78 @@
-"""Release and retire."""
+"""The commands that move labels, and the list of releases."""
 
 from __future__ import annotations
 
-import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from prompeter.cli import output
-from prompeter.cli.framework import as_json, complete_archived, complete_label, complete_ref, exit_if, registry, signed
-from prompeter.cli.output import line, say
-from prompeter.errors import PrompeterError
+from prompeter.cli.framework import (
+    as_json,
+    complete_label,
+    complete_ref,
+    dry_run,
+    names_argument,
+    registry,
+    signed,
+    together,
+)
+from prompeter.cli.output import counted, line, say
 
 if TYPE_CHECKING:
-    from prompeter.registry.records import Event
+    from collections.abc import Iterable
+
+    from prompeter.registry.changes import ReleaseReport
+    from prompeter.storage.records import Event, Release
+
+_MOVES_SHOWN = 5
 
 _label = click.argument("label", shell_complete=complete_label)
-_names = click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=complete_ref)
+_some_names = click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=complete_ref)
+_force = click.option("--force", is_flag=True, help="Move it despite breaking changes; this is logged.")
+_moving = together(signed, dry_run, as_json)
 
 
 def describe(event: Event) -> str:
-    if event.label is None:
-        return f"{event.action}d" + (f" version {event.version}" if event.version else "")
-    how = " (rollback)" if event.action == "rollback" else " (forced)" * event.forced
-    return f"{event.label}: {event.previous or 'none'} -> {event.version or 'none'}{how}"
+    if event.label is not None:
+        how = " (rollback)" if event.action == "rollback" else " (forced)" * event.forced
+        return f"{event.label}: {_move(event)}{how}"
+    return {
+        "purge": f"purged version {event.version}",
+        "rename": f"renamed from {event.subject}",
+        "tag": f"tagged {event.subject}",
+        "untag": f"untagged {event.subject}",
+    }.get(event.action, f"{event.action}d")
 
 
-def _report(events: list[Event]) -> None:
+def _move(event: Event) -> str:
+    return f"{event.previous or 'none'} -> {event.version or 'none'}"
+
+
+def show_events(events: Iterable[Event]) -> None:
     for event in events:
         line(f"{event.name}  {describe(event)}")
         for change in event.breaking:
             say(f"  breaking: {change}")
-    if not events:
-        say("Nothing changed.")
+
+
+def _report(report: ReleaseReport, as_json: bool) -> None:
+    if as_json:
+        output.json({"moves": report.moves, **vars(report)})
+        return
+    show_events(report)
+    for word, names in (("held", report.held), ("skipped", report.skipped)):
+        for name in names:
+            line(f"{name}  {word}")
+    for note in report.notes:
+        say(f"note: {note}")
+    say(
+        f"Release {report.number}."
+        if report.number
+        else "Dry run: nothing was written."
+        if report
+        else "Nothing changed."
+    )
 
 
 @click.group()
@@ -48,30 +88,30 @@ def label() -> None:
 @label.command("set")
 @_label
 @click.argument("refs", metavar="REF...", nargs=-1, required=True, shell_complete=complete_ref)
-@signed
-@click.option("--force", is_flag=True, help="Move it despite breaking changes; this is logged.")
-def set_(label: str, refs: tuple[str, ...], **choices: Any) -> None:
+@_force
+@_moving
+def set_(label: str, refs: tuple[str, ...], as_json: bool, **choices: Any) -> None:
     """Move a label, unless that could break a caller.
 
     \b
     Example:
       prompeter label set production support/qa@3 support/triage@7 -m "May"
     """
-    _report(registry().set_label(label, *refs, **choices))
+    _report(registry().set_label(label, *refs, **choices), as_json)
 
 
 @label.command()
 @_label
-@_names
-@signed
-def remove(label: str, names: tuple[str, ...], **signature: Any) -> None:
+@names_argument
+@_moving
+def remove(label: str, names: tuple[str, ...], as_json: bool, **choices: Any) -> None:
     """Take a label off.
 
     \b
     Example:
       prompeter label remove staging support/qa
     """
-    _report(registry().remove_label(label, *names, **signature))
+    _report(registry().remove_label(label, *names, **choices), as_json)
 
 
 @label.command("list")
@@ -92,68 +132,76 @@ def list_(name: str | None, as_json: bool) -> None:
 
 
 @click.command()
+@click.argument("source", shell_complete=complete_label)
+@click.argument("target", shell_complete=complete_label)
+@_some_names
+@_force
+@_moving
+def promote(source: str, target: str, names: tuple[str, ...], as_json: bool, **choices: Any) -> None:
+    """Move TARGET to where SOURCE points, as one release.
+
+    With no names, it moves all that SOURCE has, except a name that a rollback holds
+    or whose TARGET moved more recently, such as a hotfix.
+
+    \b
+    Example:
+      prompeter promote staging production -m "May"
+    """
+    _report(registry().promote(source, target, *names, **choices), as_json)
+
+
+@click.command()
 @_label
-@_names
-@signed
-def rollback(label: str, names: tuple[str, ...], **signature: Any) -> None:
-    """Return a label to its previous release.
+@_some_names
+@click.option("--release", type=click.IntRange(min=1), metavar="N", help="Default: the newest that is not undone.")
+@_moving
+def rollback(label: str, names: tuple[str, ...], as_json: bool, **choices: Any) -> None:
+    """Undo a release, or return names to their previous one.
+
+    What it takes out of service is held: import and promote do not bring it back.
 
     \b
     Example:
-      prompeter rollback production support/qa -m "Answers got worse"
+      prompeter rollback production -m "Answers got worse"
+      prompeter rollback production support/qa
     """
-    _report(registry().rollback(label, *names, **signature))
+    _report(registry().rollback(label, *names, **choices), as_json)
+
+
+def _summary(release: Release) -> str:
+    moves = [f"{move.name} {_move(move)}" for move in release.moves[:_MOVES_SHOWN]]
+    more = len(release.moves) - len(moves)
+    return ", ".join(moves) + (f" and {counted(more, 'other')}" if more else "")
+
+
+def _remark(release: Release) -> str:
+    if release.is_rollback:
+        state = f"undoes {release.undoes}" if release.undoes else "rollback"
+    else:
+        state = "undone" if release.undone else "forced" if any(move.forced for move in release.moves) else ""
+    return f"({state}) {release.message}".strip() if state else release.message
 
 
 @click.command()
-@_names
-@signed
-def archive(names: tuple[str, ...], **signature: Any) -> None:
-    """Hide names from lists; their refs keep working.
+@click.argument("label", required=False, shell_complete=complete_label)
+@click.option("--limit", type=click.IntRange(min=0), default=20, metavar="N", help="At most this many. Default: 20.")
+@click.option("--before", type=click.IntRange(min=1), metavar="N", help="Continue below this release.")
+@as_json
+def releases(label: str | None, as_json: bool, **page: Any) -> None:
+    """List releases, newest first.
 
     \b
     Example:
-      prompeter archive support/old-qa
+      prompeter releases production
     """
-    _report(registry().archive(*names, **signature))
+    found = registry().releases(label, **page)
+    if as_json:
+        output.json(found)
+        return
+    rows = ((r.number, f"{r.created_at:%Y-%m-%d %H:%M}", r.label, r.author, _summary(r), _remark(r)) for r in found)
+    output.table(
+        ("N", "WHEN (UTC)", "LABEL", "WHO", "MOVES", "WHY"), rows, "There are no releases.", whole=3, stacked=True
+    )
 
 
-@click.command()
-@click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=complete_archived)
-@signed
-def restore(names: tuple[str, ...], **signature: Any) -> None:
-    """Bring archived names back.
-
-    \b
-    Example:
-      prompeter restore support/old-qa
-    """
-    _report(registry().restore(*names, **signature))
-
-
-@click.command()
-@click.argument("ref", shell_complete=complete_ref)
-@signed
-@click.option("-y", "--yes", is_flag=True, help="Do not ask.")
-def purge(ref: str, yes: bool, **signature: Any) -> None:
-    """Erase a version for good, as for a leaked secret.
-
-    \b
-    Example:
-      prompeter purge support/qa@4 -m "Held an API key"
-    """
-
-    def confirm(exact: str) -> bool:
-        try:
-            return yes or click.confirm(f"Erase {exact} for good? Pins to it will stop working.", err=True)
-        except click.Abort:
-            if sys.stdin.isatty():
-                raise
-            raise PrompeterError("nothing was purged. To purge without being asked, pass --yes.") from None
-
-    events = registry().purge(ref, confirm=confirm, **signature)
-    _report(events)
-    exit_if(not events)
-
-
-COMMANDS = (label, rollback, archive, restore, purge)
+COMMANDS = (label, promote, releases, rollback)

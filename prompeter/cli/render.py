@@ -1,4 +1,4 @@
-"""Render."""
+"""The commands that render."""
 
 from typing import Any
 

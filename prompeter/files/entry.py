@@ -104,6 +104,8 @@ class Entry(NamedTuple):
     origin: Origin
     notes: Sequence[str] = ()
     """What was changed or could not be carried over on the way in."""
+    stem: str | None = None
+    """For a row of a sheet: its title as a name, to which a number is added if other rows have it too."""
 
 
 class PartlyInvalidError(TemplateError):

@@ -2,10 +2,11 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from prompeter.errors import ConflictError, InvalidArgumentError, TemplateError
 from prompeter.files import yaml_writer
@@ -13,8 +14,9 @@ from prompeter.files.disk import real, replacing, write_error
 from prompeter.files.entry import Entry, ReadOptions, SourceFile
 from prompeter.files.folder import Folder, is_passed_over
 from prompeter.files.template_file import parse_file
-from prompeter.names import JINJA_SUFFIXES, SHEET_SUFFIXES, TEXT_SUFFIXES, derive_name, fold, parse_ref
+from prompeter.names import JINJA_SUFFIXES, SHEET_SUFFIXES, TEXT_SUFFIXES, derive_name, fold
 from prompeter.prompt.linked import LinkedTemplate
+from prompeter.prompt.linking import candidates
 from prompeter.render.values import readable_json
 from prompeter.templates.document import BODY_FIELDS, to_document
 
@@ -30,9 +32,23 @@ class ExportReport(NamedTuple):
     """A sentence for each child that would not import to the same digest."""
 
 
-def as_file(prompt: LinkedTemplate, suffix: str | None = None, *, named: bool = False) -> tuple[str, str]:
+class Known(NamedTuple):
+    """What the registry knows about the files of its prompts."""
+
+    edited: Container[str] = ()
+    """The keys of the names that have changed since their last import. Their files get `based_on`."""
+    is_behind: Callable[[LinkedTemplate, Entry], bool] = lambda *_: False
+    """Whether a file holds an earlier version and nothing of its own, so that replacing it loses nothing."""
+    renames: Mapping[str, str] = MappingProxyType({})
+    """The key that each former name leads to."""
+
+
+def as_file(
+    prompt: LinkedTemplate, suffix: str | None = None, *, named: bool = False, based_on: int | None = None
+) -> tuple[str, str]:
     """Return the suffix and text of the most readable file that holds a prompt exactly."""
-    data = ({"name": prompt.name} if named else {}) | prompt.data()
+    outside_digest: dict[str, Any] = {"name": prompt.name if named else None, "based_on": based_on}
+    data = {key: value for key, value in outside_digest.items() if value} | prompt.data()
     if "template" in data and suffix in (None, *TEXT_SUFFIXES, *JINJA_SUFFIXES):
         chosen = suffix or (".md" if "syntax" in data else ".jinja2")
         implied = "variables" if chosen in TEXT_SUFFIXES else "jinja2"
@@ -63,14 +79,14 @@ def _reads_back(suffix: str, text: str, prompt: LinkedTemplate) -> bool:
 
 
 def export(
-    prompts: Iterable[LinkedTemplate], directory: Path, options: ReadOptions, *, force: bool = False
+    prompts: Iterable[LinkedTemplate], directory: Path, options: ReadOptions, known: Known, *, force: bool = False
 ) -> ExportReport:
     """Write nothing unless every file can be written."""
     by_key = {fold(prompt.name): prompt for prompt in prompts}
     if os.path.exists(directory) and not os.path.isdir(directory):
         raise InvalidArgumentError(f"{directory} is a file. Name a folder to export to.")
     present = Folder([directory] if os.path.isdir(directory) else [], options)
-    if blocked := [name for key, name in present.unreadable.items() if key in by_key]:
+    if blocked := [name for key, name in present.unreadable.items() if known.renames.get(key, key) in by_key]:
         raise ConflictError(
             f"the file of {blocked[0]!r} in {directory} is invalid. Nothing was written; fix or remove it.",
             code="invalid_file_in_the_way",
@@ -79,22 +95,27 @@ def export(
     above = options.below_root(directory)
     taken = {fold(str(entry.origin.path)) for entry in present.entries.values()}
     taken |= {fold(str(directory / key[:end])) for key in by_key for end, letter in enumerate(key) if letter == "/"}
+    entries = {known.renames.get(key, key): entry for key, entry in present.entries.items()}
     files: dict[Path, str] = {}
     replaced: list[Path] = []
-    unchanged = []
+    unchanged, behind = [], set()
     for key, prompt in by_key.items():
-        entry = present.entries.get(key)
+        entry, based_on = entries.get(key), prompt.version if key in known.edited else None
         if entry and to_document(entry.template) == prompt.document:
             unchanged.append(str(entry.origin.path))
             continue
-        path, text = _rewritten(prompt, entry) if entry else _placed(prompt, directory, above, taken)
+        path, text = (
+            _rewritten(prompt, based_on, entry) if entry else _placed(prompt, based_on, directory, above, taken)
+        )
         if entry and path != entry.origin.path and fold(str(path)) in taken:
-            path, text = _named_inside(prompt, directory)
+            path, text = _named_inside(prompt, based_on, directory)
         taken.add(fold(str(path)))
         files[path] = text
         if entry and path != entry.origin.path:
             replaced.append(entry.origin.path)
-    _check_targets([*files, *replaced], directory, force)
+        if entry and known.is_behind(prompt, entry):
+            behind.add(entry.origin.path)
+    _check_targets([*files, *replaced], directory, {*files, *replaced} if force else behind)
     for path, text in files.items():
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -107,18 +128,20 @@ def export(
     return ExportReport(list(map(str, files)), unchanged, list(_stale(by_key)))
 
 
-def _rewritten(prompt: LinkedTemplate, entry: Entry) -> tuple[Path, str]:
+def _rewritten(prompt: LinkedTemplate, based_on: int | None, entry: Entry) -> tuple[Path, str]:
     path = entry.origin.path
     if path.suffix.lower() in SHEET_SUFFIXES:
         raise ConflictError(
             f"{path} holds another {prompt.name!r} among its rows. Export to another folder.", code="path_in_the_way"
         )
-    suffix, text = as_file(prompt, path.suffix.lower(), named=entry.template.name is not None)
+    suffix, text = as_file(prompt, path.suffix.lower(), named=entry.template.name is not None, based_on=based_on)
     return path if suffix == path.suffix.lower() else path.with_suffix(suffix), text
 
 
-def _placed(prompt: LinkedTemplate, directory: Path, above: tuple[str, ...], taken: set[str]) -> tuple[Path, str]:
-    suffix, text = as_file(prompt)
+def _placed(
+    prompt: LinkedTemplate, based_on: int | None, directory: Path, above: tuple[str, ...], taken: set[str]
+) -> tuple[Path, str]:
+    suffix, text = as_file(prompt, based_on=based_on)
     parts = (prompt.name + suffix).split("/")
     start, below = parts[: len(above)], parts[len(above) :]
     path = directory.joinpath(*below)
@@ -130,18 +153,18 @@ def _placed(prompt: LinkedTemplate, directory: Path, above: tuple[str, ...], tak
         or any(part.startswith(".") or len(part.encode()) > _FILE_NAME_BYTES for part in below)
         or prompt.name.encode(*_FILE_SYSTEM) != prompt.name.encode()
     ):
-        return _named_inside(prompt, directory)
+        return _named_inside(prompt, based_on, directory)
     return path, text
 
 
-def _named_inside(prompt: LinkedTemplate, directory: Path) -> tuple[Path, str]:
+def _named_inside(prompt: LinkedTemplate, based_on: int | None, directory: Path) -> tuple[Path, str]:
     """For a name whose own path an import would skip or read as another name, or the disk refuse."""
-    suffix, text = as_file(prompt, named=True)
+    suffix, text = as_file(prompt, named=True, based_on=based_on)
     stem = derive_name(prompt.name.encode("ascii", "ignore").decode().replace("/", " ").replace(".", " "))
     return directory / f"_{stem}-{sha256(fold(prompt.name).encode()).hexdigest()[:8]}{suffix}", text
 
 
-def _check_targets(paths: list[Path], directory: Path, force: bool) -> None:
+def _check_targets(paths: list[Path], directory: Path, replaceable: Container[Path]) -> None:
     top = real(directory)
     if outside := [path for path in paths if os.path.islink(path) or not real(path).is_relative_to(top)]:
         raise ConflictError(
@@ -155,13 +178,13 @@ def _check_targets(paths: list[Path], directory: Path, force: bool) -> None:
             f"{in_the_way[0]} is a file, where a folder must go. Nothing was written; move it away.",
             code="path_in_the_way",
         )
-    if existing and not force:
-        listed = "".join(f"\n  {path}" for path in existing)
+    if differing := [path for path in existing if path not in replaceable]:
+        listed = "".join(f"\n  {path}" for path in differing)
         raise ConflictError(
             f"these files differ from the registry:{listed}\nNothing was written.",
             code="files_differ",
             hint="Pass force=True to replace them.",
-            details={"paths": list(map(str, existing))},
+            details={"paths": list(map(str, differing))},
         )
 
 
@@ -175,5 +198,5 @@ def _stale(exported: dict[str, LinkedTemplate]) -> Iterator[str]:
                     yield f"{prompt.ref} needs {base.ref}{through}, which was not exported."
                 elif current.digest != base.digest:
                     yield f"{prompt.ref} is pinned to {base.ref}{through}, but the export holds {current.ref}."
-                elif parse_ref(target).version or parse_ref(target).label:
+                elif not any(ref.key == current.key and not (ref.version or ref.label) for ref in candidates(target)):
                     yield f"{prompt.ref} names {target!r}{through}, which only this registry can resolve."

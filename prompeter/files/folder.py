@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -38,7 +38,6 @@ class Folder:
         self.drafts: dict[str, Draft] = {}
         self.skipped: list[Skipped] = []
         self.problems: list[Problem] = []
-        self.notes: list[str] = []
         self.options = options
         self._progress = progress or (lambda *_: None)
         self._root = options.real_root()
@@ -51,6 +50,19 @@ class Folder:
             self._progress("Reading", done, len(files))
         for key in self._contested:
             self.unreadable[key] = self.drafts.pop(key).name
+
+    @property
+    def notes(self) -> list[str]:
+        return [str(entry.origin.place(Problem(note))) for entry in self.entries.values() for note in entry.notes]
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        """Give some templates other names, which must be free or among those that are given up."""
+        changing = {
+            key: (self.entries.pop(key), self.drafts.pop(key)) for key, name in names.items() if fold(name) != key
+        }
+        for key, (entry, _) in changing.items():
+            note = f"this row is named {names[key]!r}, since each name stays with the text that it was first given to."
+            self._add(entry._replace(notes=[note]), names[key])
 
     def link(self, fetch: Fetch, options: RenderOptions) -> dict[str, LinkedTemplate]:
         """Return the drafts that link and compile, bases first. The others join `problems`."""
@@ -163,7 +175,6 @@ class Folder:
             self._contested.add(key)
             return
         self.entries[key], self.drafts[key] = entry, Draft(name, entry.template)
-        self.notes += [str(place(Problem(note))) for note in entry.notes]
 
 
 def is_passed_over(name: str) -> str | None:

@@ -29,9 +29,15 @@ def make_prompt_set(
     overrides: Overrides | None,
     replacements: Replacements | None,
 ) -> PromptSet:
-    """Make a set of `members`, given by their full names. `options` and `fetch` serve replacements."""
-    depth = folder_key(folder).count("/")
-    prompts = {name.split("/", depth)[-1]: prompt for name, prompt in members.items()}
+    """Make a set of `members`, given by the keys of their full names. `options` and `fetch` serve replacements."""
+    start = folder_key(folder)
+    prompts, unlisted = {}, set()
+    for key, prompt in members.items():
+        is_former_name = fold(prompt.name) != key
+        name = (key if is_former_name else prompt.name).split("/", start.count("/"))[-1]
+        prompts[name] = prompt
+        if is_former_name and fold(prompt.name) in members:  # It can be asked for, but the prompt is listed once.
+            unlisted.add(name)
     stored = PromptSet(repr(folder), prompts)
     spelling = {fold(name): name for name in prompts}
     for name, replacement in (replacements or {}).items():
@@ -40,7 +46,7 @@ def make_prompt_set(
     for name, blocks in (overrides or {}).items():
         overridden = PromptSet(repr(folder), prompts)[name].override(**_settings("template_overrides", name, blocks))
         prompts[spelling[fold(name)]] = overridden
-    return PromptSet(repr(folder), prompts)
+    return PromptSet(repr(folder), prompts, unlisted)
 
 
 def _settings(argument: str, name: str, value: Any) -> Mapping[str, Any]:
@@ -69,7 +75,7 @@ def _replaced(stored: Prompt, settings: Mapping[str, Any], fetch: Fetch, options
     if _is_path(template):
         options = options._replace(syntax=syntax)
         entry = read_one(Path(template.strip() if isinstance(template, str) else template), options)
-        own = entry.template.model_dump(exclude_unset=True, exclude={"name"})
+        own = entry.template.model_dump(exclude_unset=True, exclude={"name", "based_on"})
         merged = validate({key: value for key, value in kept.items() if key in type(entry.template).model_fields} | own)
         draft = link_entry(entry._replace(template=merged), name, pinned_first, unwrap(stored).options, options)
     else:

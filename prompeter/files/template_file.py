@@ -28,7 +28,7 @@ from prompeter.templates.text import TextTemplate
 _OPENING = re.compile(r"\s*?^---[ \t]*\n", re.MULTILINE)
 _CLOSING = re.compile(r"^---[ \t]*(\n|\Z)", re.MULTILINE)
 _FIRST_KEY = re.compile(r"(?:[ \t]*(?:#.*)?\n)*+[ \t]*+[\"']?[\w$-]+[\"']?[ \t]*:(\s|\Z)")
-_OUR_KEY = re.compile(r"^(tags|keywords|syntax|description|inputs|config):", re.MULTILINE)
+_OUR_KEY = re.compile(r"^(tags|keywords|syntax|description|inputs|config|based_on):", re.MULTILINE)
 _CONVERTERS: dict[str, Callable[[str], Any]] = {"config": scalar, "metadata": as_typed}
 
 
@@ -139,7 +139,9 @@ def _front_matter_fields(fields: dict[str, Any]) -> dict[str, Any]:
     others = {}
     for key, value in fields.items():
         field = "keywords" if key.lower() == "tags" else key.lower()
-        if field == "category" and isinstance(value, str):  # as blogs and note apps use it
+        if (field == "category" and isinstance(value, str)) or (
+            field == "based_on" and not (isinstance(value, str) and value.isdigit())
+        ):  # Blogs and note apps use it so.
             others[key] = value
         elif field == "keywords" and field in data:
             data[field] = [word for words in (data[field], value) for word in _words(words)]

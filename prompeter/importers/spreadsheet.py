@@ -121,7 +121,7 @@ def _entry(header: list[str], cells: list[str], origin: Origin, options: ReadOpt
     row.pop(_heading(options.text_column), None)
     if not text.strip():
         raise TemplateError(f"the row {brief(title)} has no {options.text_column}. Fill it in, or delete the row.")
-    name, note = names.take(title, text)
+    name, stem, note = names.take(title, text)
     data: dict[str, Any] = {
         "name": name,
         "template": text,
@@ -131,7 +131,7 @@ def _entry(header: list[str], cells: list[str], origin: Origin, options: ReadOpt
         "metadata": {heading: cell.strip() for heading, cell in sorted(row.items()) if cell.strip()},
     }
     default_to_variables(data, origin, options)
-    return make_entry(data, origin, options, [note] if note else [])
+    return make_entry(data, origin, options, [note] if note else [])._replace(stem=stem)
 
 
 class _Names:
@@ -142,13 +142,14 @@ class _Names:
         self._taken: set[str] = set()
         self._numbers: dict[str, Iterator[int]] = {}
 
-    def take(self, title: str, text: str) -> tuple[str, str | None]:
+    def take(self, title: str, text: str) -> tuple[str, str, str | None]:
+        """Return a row's name, the stem of that, and a note if it is not the title."""
         fault = name_fault(title) if title else "it is empty"
         if not fault and fold(title) not in self._taken:
             self._taken.add(fold(title))
-            return title, None
+            return title, title, None
         name = stem = derive_name(title or " ".join(text.split()[:6]).replace("/", " "))
         while fold(name) in self._claimed:
             name = f"{stem}-{next(self._numbers.setdefault(fold(stem), count(2)))}"
         self._claimed.add(fold(name))
-        return name, f"the title {brief(title)} is named {name!r}, since {fault or 'an earlier row has it'}."
+        return name, stem, f"the title {brief(title)} is named {name!r}, since {fault or 'an earlier row has it'}."

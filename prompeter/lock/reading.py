@@ -26,7 +26,7 @@ class Lock(PromptSet):
         from prompeter.importers.reading import read_options
 
         start = folder_key(folder)
-        members = {name: prompt for name, prompt in self.items() if fold(name).startswith(start)}
+        members = {fold(name): prompt for name, prompt in self.items() if fold(name).startswith(start)}
         if not members:
             folders = {name.rpartition("/")[0] for name in self}
             raise NotFoundError(f"nothing in the folder {folder!r} is locked.{did_you_mean(folder, folders)}")

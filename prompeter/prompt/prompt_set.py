@@ -1,6 +1,6 @@
 """A read-only mapping of prompts, matched as names are."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 from prompeter.errors import NotFoundError, brief, did_you_mean, quoted
@@ -20,9 +20,10 @@ class MissingKeyError(NotFoundError, KeyError):
 class PromptSet(Mapping[str, Prompt]):
     """A read-only mapping from the names below a folder, such as ``main``, to prompts."""
 
-    def __init__(self, where: str, prompts: Mapping[str, Prompt]) -> None:
+    def __init__(self, where: str, prompts: Mapping[str, Prompt], unlisted: Container[str] = ()) -> None:
         self._where = where
         self._prompts = {fold(name): (name, prompt) for name, prompt in prompts.items()}
+        self._listed = [name for name in prompts if name not in unlisted]
 
     def __getitem__(self, name: str) -> Prompt:
         if found := isinstance(name, str) and self._prompts.get(fold(name)):
@@ -35,10 +36,10 @@ class PromptSet(Mapping[str, Prompt]):
         return isinstance(name, str) and fold(name) in self._prompts
 
     def __iter__(self) -> Iterator[str]:
-        return (name for name, _ in self._prompts.values())
+        return iter(self._listed)
 
     def __len__(self) -> int:
-        return len(self._prompts)
+        return len(self._listed)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self._where}: {', '.join(self)}>"

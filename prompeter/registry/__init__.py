@@ -1,1 +1,1 @@
-"""The repository layer. With `migrations`, the only code that knows SQL."""
+"""The registry: its public methods, the cache, the write path, and keeping files in step with it."""

@@ -64,6 +64,8 @@ class Template(Model):
     kind: ClassVar[Kind]
 
     name: Annotated[str, AfterValidator(_checked_name)] | None = None
+    based_on: Annotated[int, Field(ge=1, le=limits.VERSION)] | None = None
+    """The version that a file's author has seen. Like the name, it is no part of a version."""
     description: Text = ""
     keywords: Annotated[list[str], BeforeValidator(_read_keywords), AfterValidator(_checked_keywords)] = Field(
         default_factory=list

@@ -75,7 +75,9 @@ def to_data(template: Template) -> dict[str, Any]:
     """Return what a version holds: no name, and nothing that a default or the keywords imply."""
     derived = template.category is not None and template.category == template.derived_category()
     return template.model_dump(
-        mode="json", exclude_defaults=True, exclude={"name", "category"} if derived else {"name"}
+        mode="json",
+        exclude_defaults=True,
+        exclude={"name", "based_on", "category"} if derived else {"name", "based_on"},
     )
 
 

@@ -11,9 +11,10 @@ from pathlib import Path
 import sqlalchemy
 
 from prompeter import ConflictError, LockFile, Registry, load_lock
-from tests.helpers import STRESS, plain, sql, write
+from tests.helpers import STRESS, plain, sql, tables_children_first, write
 
 ROUNDS = 200 if STRESS else 4
+TABLES = len(tables_children_first()) + 1
 NAMES = [f"set/n{number}" for number in range(30)]
 
 
@@ -48,7 +49,7 @@ def test_an_import_is_whole_or_absent(registry):
     def work(acknowledge):
         for number in count(registry.get(NAMES[0]).version + 1):
             acknowledge(number - 1)
-            registry.import_files(write({f"{name}.md": str(number) for name in NAMES}, "files"))
+            registry.import_files(write({f"{name}.md": str(number) for name in NAMES}, "files"), overwrite=True)
 
     registry.publish_many(generation(1))
     for seed in range(ROUNDS):
@@ -80,8 +81,7 @@ def tables(db):
 
 
 def drop_all(db):
-    for table in ("events", "labels", "dependencies", "keywords", "versions", "names", "alembic_version"):
-        sql(db, f"DROP TABLE prompeter_{table}")
+    sql(db, *(f"DROP TABLE {table}" for table in (*tables_children_first(), "prompeter_alembic_version")))
 
 
 def test_a_migration_that_is_killed_rolls_back_and_then_completes(db):
@@ -93,11 +93,11 @@ def test_a_migration_that_is_killed_rolls_back_and_then_completes(db):
 
         sqlalchemy.event.listen(sqlalchemy.Engine, "after_cursor_execute", slowly)
         Registry(db).upgrade()
-        acknowledge(7)
+        acknowledge(TABLES)
 
     for seed in range(ROUNDS):
         acknowledged = killed(work, seed)
-        assert tables(db) in {acknowledged, 7}
+        assert tables(db) in {acknowledged, TABLES}
         with Registry(db) as registry:
             assert registry.publish("a", plain("x")).version == 1
             assert registry.verify().ok

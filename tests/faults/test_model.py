@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from prompeter import BreakingChangeError, ConflictError, NotFoundError, Registry
-from tests.helpers import STRESS, plain, sql, text
+from tests.helpers import STRESS, plain, sql, tables_children_first, text
 
 NAMES = st.sampled_from(["a", "b", "child"])
 LABELS = st.sampled_from(["production", "staging"])
@@ -46,8 +46,7 @@ class Machine(RuleBasedStateMachine):
 
     def teardown(self):
         self.registry.close()
-        tables = ("events", "labels", "dependencies", "keywords", "versions", "names")
-        sql(self.db, *(f"DELETE FROM prompeter_{table}" for table in tables))
+        sql(self.db, *(f"DELETE FROM {table}" for table in tables_children_first() if "compatibility" not in table))
 
     def pick(self, name, pick):
         numbers = sorted(self.names.get(name, Name()).versions)

@@ -131,6 +131,9 @@ def test_no_message_holds_a_password(postgres):
         f"postgresql//nobody:{PASSWORD}@127.0.0.1/postgres",
         f"postgresql://nobody@127.0.0.1:{port}/postgres&password={PASSWORD}",
         f"mysql://nobody:{PASSWORD}@127.0.0.1/postgres",
+        f"postgresql://nobody:{PASSWORD}@127.0.0.1:{closed},127.0.0.1:{closed}/postgres",
+        f"postgresql://nobody:x@{PASSWORD}@127.0.0.1:1,127.0.0.1:2/postgres",
+        f"postgresql://nobody:{PASSWORD}%25/postgres",
         f"host=127.0.0.1 password={PASSWORD}",
     ]
     messages = []

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 
 from prompeter import ConflictError, Registry, check_files
-from prompeter.files.export import export
+from prompeter.files.export import Known, export
 from prompeter.files.folder import Folder, ReadOptions
 from prompeter.prompt.linking import nothing_stored
 from prompeter.prompt.options import RenderOptions
@@ -35,7 +35,7 @@ def test_the_starter_templates_come_back_with_equal_digests(registry):
 def test_any_template_comes_back_with_an_equal_digest(template):
     prompt = unwrap(draft(template))
     with tempfile.TemporaryDirectory() as out:
-        export([prompt], Path(out), ReadOptions())
+        export([prompt], Path(out), ReadOptions(), Known())
         folder = Folder([out], ReadOptions())
         assert (folder.link(nothing_stored, RenderOptions()), folder.problems) == ({"main": prompt}, [])
 
@@ -63,8 +63,8 @@ def test_a_differing_file_is_replaced_only_when_asked(local):
     assert {path.name: path.read_text() for path in Path("out").iterdir()} == files
     local.export("out", force=True)
     assert {path.name: path.read_text() for path in Path("out").iterdir()} == files | {
-        "other.yml": "template: theirs\n",
-        "new.jinja2": "new",
+        "other.yml": "based_on: 1\ntemplate: theirs\n",
+        "new.jinja2": "---\nbased_on: 1\n---\nnew",
     }
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from prompeter import BreakingChangeError, ConflictError, TemplateError
+from prompeter import BreakingChangeError, ConflictError, InvalidArgumentError, TemplateError
 from prompeter.prompt.prompt import unwrap
 from tests.helpers import BASE, PROMPTS, names, refs, text, write
 
@@ -138,6 +138,18 @@ def test_a_draft_finds_its_bases_among_the_files_then_in_the_registry(local):
     assert names(local.search()) == ["named", "stored"]
 
 
+def test_a_text_that_is_both_a_stored_name_and_a_file_is_refused(local):
+    write({"notes.md": "the file"})
+    assert local.open("notes.md").render() == "the file"
+    local.publish("notes.md", text("the prompt"))
+    with pytest.raises(
+        InvalidArgumentError, match=r"'notes\.md@latest' for the prompt, or '\./notes\.md' for the file"
+    ):
+        local.open("notes.md")
+    opened = [local.open(each).render() for each in ("notes.md@latest", "./notes.md", Path("notes.md"))]
+    assert opened == ["the prompt", "the file", "the file"]
+
+
 def editing(old, new, meanwhile=lambda: None):
     def editor(path):
         meanwhile()
@@ -169,4 +181,6 @@ def test_an_edit_never_buries_a_version_published_meanwhile(registry):
     with pytest.raises(ConflictError) as caught:
         registry.edit("team/a", editing("old", "mine", lambda: registry.publish("team/a", text("theirs"))))
     assert registry.get("team/a").render() == "theirs"
-    assert registry.import_files(kept_file(caught)).prompts["team/a"].render() == "mine"
+    pytest.raises(ConflictError, registry.import_files, kept := kept_file(caught))
+    kept.write_text(kept.read_text().replace("based_on: 1", "based_on: 2"))
+    assert registry.import_files(kept).prompts["team/a"].render() == "mine"

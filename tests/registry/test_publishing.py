@@ -119,6 +119,16 @@ def test_each_version_keeps_its_own_set_of_dependencies(registry, db):
     ]
 
 
+def test_an_unchanged_child_reports_the_base_that_is_stored(registry, db):
+    child = text("{% include 'base' %}")
+    registry.publish_many({"base": text("A"), "child": child})
+    for word in "BA":
+        registry.publish("base", text(word))
+    again = registry.publish("child", child)
+    with Registry(db) as other:
+        assert again.dependencies["base"].ref == other.get("child").dependencies["base"].ref == "base@1"
+
+
 def test_a_cycle_through_stored_versions_is_refused_but_a_pinned_ancestor_is_not(registry):
     registry.publish_many({"a": text("A"), "b": text("{% include 'a' %}")})
     with pytest.raises(TemplateError, match="a -> b -> a"):
@@ -131,6 +141,16 @@ def test_a_filter_must_be_supplied_to_render(db):
         assert supplied.publish("a", text("{{ 'x'|shout }}")).render() == "X"
         with pytest.raises(RenderError, match="needs the filter 'shout'"):
             bare.get("a").render()
+
+
+def test_a_filter_that_raises_is_named_and_is_the_cause():
+    with (
+        Registry(":memory:", filters={"price": lambda value: {}[value]}) as registry,
+        pytest.raises(RenderError) as caught,
+    ):
+        registry.publish("a", text("{{ 'k'|price }}")).render()
+    assert (caught.value.code, repr(caught.value.__cause__)) == ("filter_failed", "KeyError('k')")
+    assert "line 1: the filter 'price' raised KeyError('k')" in str(caught.value)
 
 
 def publish_25(index, db):
@@ -153,7 +173,7 @@ def test_the_number_of_statements_does_not_grow_with_the_work(registry):
 
     registry.publish("a", text("x", keywords=["k"]))
     registry.set_label("production", "a")
-    assert count(registry.publish_many, {f"n{n}": plain("x", keywords=["k", "l"]) for n in range(300)}) == 6
+    assert count(registry.publish_many, {f"n{n}": plain("x", keywords=["k", "l"]) for n in range(300)}) == 8
     assert [count(registry.get, "a@1") for _ in range(2)] == [1, 0]
     assert [count(registry.get, "a@production") for _ in range(2)] == [1, 1]
     assert [count(registry.search, ["k", "l"]) for _ in range(2)] == [3, 1]

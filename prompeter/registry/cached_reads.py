@@ -1,0 +1,138 @@
+"""Answers `get`, `aget` and `prompt_set` from the backend, or from memory when that is too slow or fails."""
+
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from prompeter.errors import DatabaseError, NotFoundError, UnavailableError
+from prompeter.names import Ref, parse_ref
+from prompeter.prompt.prompt import Prompt, unwrap
+from prompeter.registry.backend import Backend
+from prompeter.registry.cache import Facts, Members, RefCache, cache_key
+from prompeter.registry.changes import Outcome
+from prompeter.registry.lookups import SharedLookups
+from prompeter.registry.outage import Outage
+
+WAIT_SECONDS = 0.7
+"""How long a caller waits for the backend when there is a last answer to give."""
+_TRIES = 3
+
+
+class CachedReads:
+    def __init__(self, backend: Backend, label_ttl: float) -> None:
+        self.cache = RefCache(label_ttl)
+        self._backend = backend
+        self._lookups = SharedLookups()
+        self._outage = Outage(backend.label)
+
+    def get(self, text: str) -> Prompt:
+        key = cache_key(ref := parse_ref(text))
+        prompt: Prompt = self.cache.fresh(key) or self._ask(ref, key)
+        if text != key:
+            self.cache.add_spelling(text, key)
+        return prompt
+
+    def folder(self, folder: Ref) -> Members:
+        members: Members = self._ask(folder, cache_key(folder))
+        return members
+
+    async def aget(self, text: str) -> Prompt:
+        import asyncio
+
+        key = cache_key(ref := parse_ref(text))
+        if fresh := self.cache.fresh(key):
+            return fresh
+        last, result = self.cache.last(key), None
+        if last is None:
+            result = await asyncio.wrap_future(self._lookups.submit(key, partial(self._look_up, ref, key)))
+        elif future := self._refresh(ref, key):
+            try:
+                result = await asyncio.wait_for(asyncio.wrap_future(future), WAIT_SECONDS)
+            except TimeoutError:
+                result = self._gave_up(future)
+        prompt: Prompt = self._answer(key, last, result)
+        return prompt
+
+    def wrote(self, outcome: Outcome, started_at: int) -> None:
+        self._outage.ended()
+        self.cache.learn_own_write(outcome, started_at, lookups_are_running=self._lookups.any_running)
+
+    def _ask(self, ref: Ref, key: str) -> Any:
+        last, result = self.cache.last(key), None
+        if last is None:
+            result = self._lookups.run(key, partial(self._look_up, ref, key))
+        elif future := self._refresh(ref, key):
+            try:
+                result = future.result(WAIT_SECONDS)
+            except TimeoutError:
+                result = self._gave_up(future)
+        return self._answer(key, last, result)
+
+    def _refresh(self, ref: Ref, key: str) -> Future[Any] | None:
+        """Start a lookup of a known ref, unless there is little hope that it will answer in time."""
+        if self._lookups.age(key) > WAIT_SECONDS or not self._outage.may_ask():
+            return None
+        return self._lookups.submit(key, partial(self._look_up, ref, key))
+
+    def _gave_up(self, future: Future[Any]) -> Any:
+        if future.done():  # It was this thread, or its event loop, that was held up.
+            return future.result()
+        message = f"{self._backend.label}: no answer within {WAIT_SECONDS} seconds."
+        self._outage.failed(UnavailableError(message, code="database_timeout"))
+        return None
+
+    def _answer(self, key: str, last: Any, result: Any) -> Any:
+        """Choose between a lookup's result, which is None if it was not awaited, and the last answer."""
+        if result is None or (last is not None and _is_failure(result)):
+            self._outage.served_from_memory()
+        elif isinstance(result, Exception):
+            raise result
+        else:
+            last = result
+        # The cache may have learnt something newer meanwhile, such as this registry's own rollback.
+        entry = self.cache.entries.get(key)
+        if entry and entry.answer is None and last is not result:
+            raise NotFoundError(f"{key} was removed just now.", code="version_not_found")
+        return (entry and entry.answer) or last
+
+    def _look_up(self, ref: Ref, key: str, *, follow_up: bool = True) -> Prompt | Members | NotFoundError:
+        for _ in range(_TRIES):
+            started_at = self.cache.clock()
+            facts, missing = self._query(ref, self.cache.last(key))
+            if (outdated := self.cache.learn(ref, facts, started_at)) is not None:
+                break
+        # These folders now mix two states. Read them whole while the backend is known to answer.
+        for folder in outdated or () if follow_up else ():
+            with suppress(DatabaseError):
+                self._look_up(folder, cache_key(folder), follow_up=False)
+        if missing:
+            return missing
+        answer: Prompt | Members | None = self.cache.last(key)
+        if answer is not None:
+            return answer
+        prompts = {member: Prompt(template) for member, template in facts.items() if template}
+        return prompts if ref.key.endswith("/") else prompts[ref.key]
+
+    def _query(self, ref: Ref, last: Any) -> tuple[Facts, NotFoundError | None]:
+        is_folder, missing = ref.key.endswith("/"), None
+        facts: Facts
+        try:
+            if is_folder:
+                facts = self._backend.lookup_folder(ref, known=last is not None)
+            else:
+                facts = {ref.key: self._backend.lookup(ref, last and unwrap(last))}
+        except DatabaseError as error:
+            if last is not None and _is_failure(error):
+                self._outage.failed(error)
+            raise
+        except NotFoundError as error:
+            # Only a ref that was known gets an entry, or mistyped refs could push the answers out of the cache.
+            facts, missing = {ref.key: None} if last and not is_folder else {}, error
+        self._outage.ended()
+        return facts, missing
+
+
+def _is_failure(result: object) -> bool:
+    """Return whether the backend could not say what a ref means. A damaged version is an answer, and is refused."""
+    return isinstance(result, DatabaseError) and result.code != "version_damaged"

@@ -1,0 +1,134 @@
+"""The changes that can be asked of a backend, and what comes of one. All of it is data."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from prompeter.names import Ref
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.storage.records import Attribution, Dependent, Event
+
+Drafts = Mapping[str, LinkedTemplate]
+"""Linked drafts by key, with bases before children."""
+
+FileStatus = Literal["new", "changed", "unchanged", "behind", "conflict"]
+
+
+class Publish(NamedTuple):
+    drafts: Drafts
+    expect_version: int | None = None
+
+
+class Import(NamedTuple):
+    """Like `Publish`, for files: each is compared with what was last imported."""
+
+    drafts: Drafts
+    label: str | None = None
+    force: bool = False
+    overwrite: bool = False
+    compare_only: bool = False
+    """Whether to find each file's status and refuse nothing. This is only for a dry run."""
+
+
+class CopiedVersion(NamedTuple):
+    draft: LinkedTemplate
+    number: int
+    attribution: Attribution
+    created_at: datetime
+    labels: Sequence[str]
+
+
+class Copy(NamedTuple):
+    """Takes over the versions of another tool's registry, oldest first per name, under their own numbers."""
+
+    versions: Sequence[CopiedVersion]
+    source: str
+
+
+class Relink(NamedTuple):
+    name: Ref
+
+
+class SetLabel(NamedTuple):
+    label: str
+    refs: Sequence[Ref]
+    force: bool
+
+
+class RemoveLabel(NamedTuple):
+    label: str
+    names: Sequence[Ref]
+
+
+class Promote(NamedTuple):
+    source: str
+    target: str
+    names: Sequence[Ref]
+    force: bool
+
+
+class Rollback(NamedTuple):
+    label: str
+    names: Sequence[Ref]
+    release: int | None
+
+
+class Archive(NamedTuple):
+    names: Sequence[Ref]
+    archived: bool
+
+
+class Purge(NamedTuple):
+    ref: Ref
+
+
+class Rename(NamedTuple):
+    old: Ref
+    new: str
+
+
+class Tag(NamedTuple):
+    word: str
+    names: Sequence[Ref]
+    present: bool
+
+
+Change = Publish | Import | Copy | Relink | SetLabel | RemoveLabel | Promote | Rollback | Archive | Purge | Rename | Tag
+
+
+class Outcome:
+    """What a change did, or in a dry run would do. Planning fills it in."""
+
+    def __init__(self) -> None:
+        self.versions: dict[str, LinkedTemplate] = {}
+        """The version that each draft is or became, by the draft's key."""
+        self.statuses: dict[str, FileStatus] = {}
+        self.published: list[LinkedTemplate] = []
+        self.events: list[Event] = []
+        self.targets: dict[tuple[str, str], LinkedTemplate | None] = {}
+        """Where each label that moved now points, by the name's key and the label."""
+        self.held: list[str] = []
+        self.skipped: list[str] = []
+        """The names that a release left where they are for another reason than a hold."""
+        self.notes: list[str] = []
+        self.dependents: dict[str, list[Dependent]] = {}
+        """For an import: what built on each changed name beforehand, by the name's key."""
+
+
+class ReleaseReport(list[Event]):
+    """The moves of a label that one call made, with what it left alone."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        super().__init__(outcome.events)
+        self.number = next((event.release for event in self), None)
+        """The release's number; None in a dry run, and if nothing moved."""
+        self.held = outcome.held
+        """The names that stayed because a rollback holds their new text."""
+        self.skipped = outcome.skipped
+        """The names that stayed for another reason."""
+        self.notes = outcome.notes
+        """A sentence on each name that stayed, and on anything else that needs attention."""
+
+    @property
+    def moves(self) -> list[Event]:
+        return list(self)

@@ -1,0 +1,80 @@
+"""How a file stands to the registry, when it differs from the latest version and people edit in both places."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from prompeter.errors import ConflictError
+from prompeter.storage.contents import Content, Contents
+
+
+class FileConflict(NamedTuple):
+    """A file that an import must not publish, since that could undo someone's work."""
+
+    name: str
+    reason: str
+    author: str
+    created_at: str
+    """Who made the change that would be undone, and when."""
+    based_on: int
+    """The version that the file has to name in order to settle it."""
+    path: str | None = None
+
+    def __str__(self) -> str:
+        place = f" ({self.path})" if self.path else ""
+        return f"{self.name}{place}: {self.reason} To settle it, add the line 'based_on: {self.based_on}'."
+
+
+def behind_at(contents: Contents, document_digest: str, based_on: int | None) -> int | None:
+    """Return the version that a file is a copy of, if it has no change of its own and the registry has moved on.
+
+    That is the version last imported, or a later one that an export has written into the file.
+    """
+    if based_on == contents.versions[-1].version:  # Its author has seen the latest, and chose the older text.
+        return None
+    for each in reversed(contents.holding(document_digest)):
+        is_copy = each.version == contents.imported or contents.imported < each.version == based_on
+        if is_copy and contents.edits_after(each.version):
+            return each.version
+    return None
+
+
+def find_conflict(
+    name: str, contents: Contents, document_digest: str, based_on: int | None, rolled_back_at: str
+) -> FileConflict | None:
+    """Return why a file that is not behind must not be published, or None if it may be.
+
+    `rolled_back_at` is when a rollback last returned a label to the file's content; empty if none did.
+    """
+    latest, edits = contents.versions[-1], contents.edits_after(contents.imported)
+    last_edit = contents.edits_after(0)[-1]
+    if based_on == latest.version:
+        return None
+    if older := contents.holding(document_digest):
+        # A stale branch and a revert look alike. It is taken for a revert only if that follows a rollback.
+        if not edits and rolled_back_at > last_edit.created_at:
+            return None
+        reason = f"the file holds the text of version {older[-1].version}, and {describe_edit(last_edit)}."
+    elif not edits or (based_on is not None and last_edit.version <= based_on <= latest.version):
+        return None
+    else:
+        since = "since the last import" if contents.imported else "and no file was ever imported under this name"
+        reason = f"the file has its own text, but {describe_edit(last_edit)}, {since}."
+    return FileConflict(name, reason, last_edit.author, last_edit.created_at, latest.version)
+
+
+def describe_edit(edit: Content) -> str:
+    return f"{edit.author} published version {edit.version} at {edit.created_at[:16].replace('T', ' ')} UTC"
+
+
+def conflict_error(conflicts: Sequence[FileConflict]) -> ConflictError:
+    listed = "".join(f"\n  {conflict}" for conflict in conflicts)
+    first = conflicts[0]
+    return ConflictError(
+        f"importing these files could undo someone's work, so nothing was changed:{listed}",
+        code="files_conflict",
+        hint=(
+            "See the difference with diff(name, path), take over what should stay, and then add that line to the file. "
+            "Or pass overwrite=True to let the files win."
+        ),
+        details={"conflicts": [each._asdict() for each in conflicts], "name": first.name, "path": first.path},
+    )

@@ -1,0 +1,35 @@
+"""The planner for each kind of change."""
+
+from collections.abc import Callable
+from typing import Any
+
+from prompeter.registry import changes
+from prompeter.registry.planning import copying, importing, naming, publishing, releasing, rolling_back
+from prompeter.registry.planning.plan import Plan
+from prompeter.storage.changeset import ChangeSet
+from prompeter.storage.loading import Loader
+from prompeter.storage.readers import Reader
+from prompeter.storage.records import Attribution
+
+_PLANNERS: dict[type, Callable[[Plan, Any], None]] = {
+    changes.Publish: publishing.publish,
+    changes.Relink: publishing.relink,
+    changes.Import: importing.import_drafts,
+    changes.Copy: copying.copy,
+    changes.SetLabel: releasing.set_label,
+    changes.RemoveLabel: releasing.remove_label,
+    changes.Promote: releasing.promote,
+    changes.Rollback: rolling_back.rollback,
+    changes.Archive: naming.archive,
+    changes.Purge: naming.purge,
+    changes.Rename: naming.rename,
+    changes.Tag: naming.tag,
+}
+
+
+def make_plan(
+    reader: Reader, loader: Loader, change: changes.Change, attribution: Attribution
+) -> tuple[ChangeSet, changes.Outcome]:
+    plan = Plan(reader, loader, attribution)
+    _PLANNERS[type(change)](plan, change)
+    return plan.changes, plan.outcome

@@ -1,0 +1,130 @@
+"""Plans an import: which files are published, what their children link to, and where the label goes."""
+
+from prompeter.names import parse_ref
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.registry.changes import FileStatus, Import
+from prompeter.registry.file_status import FileConflict, behind_at, conflict_error, describe_edit, find_conflict
+from prompeter.registry.planning.plan import Plan, refuse_archived
+from prompeter.registry.planning.publishing import follows_latest, latest_version, look_at_drafts, on_bases, stored_base
+from prompeter.registry.planning.releasing import release, without_held
+from prompeter.storage import history
+from prompeter.storage.contents import Contents, contents_of, document_digest
+from prompeter.storage.dependents import dependents
+from prompeter.storage.lookup import find
+
+
+def import_drafts(plan: Plan, change: Import) -> None:
+    look_at_drafts(plan, change.drafts)
+    planner = _Planner(plan, change)
+    in_service = [planner.settle(plan.present_key(key)) for key in change.drafts]
+    if planner.conflicts and not change.compare_only:
+        raise conflict_error(planner.conflicts)
+    plan.outcome.notes += map(str, planner.conflicts)
+    changed = (
+        plan.present_key(key) for key, status in plan.outcome.statuses.items() if status in ("changed", "conflict")
+    )
+    plan.outcome.dependents = dependents(plan.reader, changed)
+    if change.label:
+        release(plan, change.label, without_held(plan, change.label, in_service), force=change.force)
+
+
+class _Planner:
+    """All keys here are those of present names. Only the outcome is by the keys of the drafts."""
+
+    def __init__(self, plan: Plan, change: Import) -> None:
+        self._plan, self._change = plan, change
+        self._drafts = {plan.present_key(key): draft for key, draft in change.drafts.items()}
+        differing = [
+            key for key, draft in self._drafts.items() if (state := plan.state(key)) and state.digest != draft.digest
+        ]
+        self._contents = contents_of(plan.reader, differing)
+        self._settled: dict[str, LinkedTemplate | None] = {}
+        self._labelled: dict[str, int | None] = {}
+        self.conflicts: list[FileConflict] = []
+
+    def settle(self, key: str) -> LinkedTemplate:
+        """Plan one file after its bases. Return the version that its children link to and that the label goes on."""
+        if (settled := self._settled.get(key)) is None:
+            self._settled[key] = None
+            file = self._drafts[key]
+            bases = {target: self._base(target, base) for target, base in file.dependencies.items()}
+            status, version = self._compare(key, on_bases(file, bases) if bases else file)
+            self._plan.outcome.statuses[file.key], self._plan.outcome.versions[file.key] = status, version
+            settled = self._settled[key] = self._or_newer_release(key, version.version or 0) or version
+        return settled
+
+    def _base(self, target: str, base: LinkedTemplate) -> LinkedTemplate:
+        plan = self._plan
+        key = plan.present_key(base.key)
+        is_being_settled = key in self._settled and self._settled[key] is None
+        if key in self._drafts and not is_being_settled and (base.version is None or follows_latest(target)):
+            settled = self.settle(key)
+            if follows_latest(target) or settled.digest == base.digest:
+                return settled
+            return find(plan.reader, plan.loader, parse_ref(target)._replace(key=key))
+        # A release must not take along an unreleased edit of a base whose file is not part of this import.
+        if self._change.label and follows_latest(target) and (imported := plan[key].imported):
+            last_imported = plan.try_version(key, imported)
+            if isinstance(last_imported, LinkedTemplate):
+                return self._or_newer_release(key, imported) or last_imported
+        return stored_base(plan, base)
+
+    def _or_newer_release(self, key: str, version: int) -> LinkedTemplate | None:
+        """Return the version that has the import's label, if that is newer than the one that a file stands for."""
+        plan, label = self._plan, self._change.label
+        if not label or version == plan[key].latest:
+            return None
+        if key not in self._labelled:
+            self._labelled[key] = history.labelled(plan.reader, label, [key]).get(key)
+        released = self._labelled[key]
+        return plan.version(key, released) if released and released > version else None
+
+    def _compare(self, key: str, draft: LinkedTemplate) -> tuple[FileStatus, LinkedTemplate]:
+        plan, state = self._plan, self._plan.state(key)
+        if state is None or state.latest is None:
+            return "new", self._publish(draft)
+        if state.digest == draft.digest:
+            self._mark_imported(key)
+            return "unchanged", latest_version(plan, draft)
+        if self._change.overwrite:
+            return "changed", self._publish(draft)
+        if key not in self._contents:
+            self._contents |= contents_of(plan.reader, [key])
+        contents, own, based_on = self._contents.get(key), document_digest(draft), draft.model.based_on
+        if contents is None:  # Its only row is lost.
+            return "changed", self._publish(draft)
+        same = next((each.version for each in reversed(contents.versions) if each.digest == draft.digest), None)
+        if own == contents.versions[-1].document_digest:
+            # Only its bases differ. If the files of those are behind, publishing would undo a relink.
+            if same and self._has_older_base(draft):
+                self._mark_imported(key)
+                return "unchanged", plan.version(key, same)
+            return "changed", self._publish(draft)
+        if copied := behind_at(contents, own, based_on):
+            edit = describe_edit(contents.edits_after(copied)[-1])
+            plan.outcome.notes.append(
+                f"{state.name} is behind: {edit}, which the file lacks. An export brings it up to date."
+            )
+            return "behind", plan.version(key, same or copied)
+        if conflict := find_conflict(state.name, contents, own, based_on, self._rolled_back_at(key, contents, own)):
+            self.conflicts.append(conflict)
+            return "conflict", self._publish(draft)  # This is never written, but its children need a base.
+        return "changed", self._publish(draft)
+
+    def _has_older_base(self, draft: LinkedTemplate) -> bool:
+        bases = (base for target, base in draft.dependencies.items() if follows_latest(target))
+        return any(base.version != self._plan[base.key].latest for base in bases)
+
+    def _rolled_back_at(self, key: str, contents: Contents, own: str) -> str:
+        holders = contents.holding(own)
+        times = history.last_rollbacks(self._plan.reader, key) if holders else {}
+        return max((times.get(each.version, "") for each in holders), default="")
+
+    def _publish(self, draft: LinkedTemplate) -> LinkedTemplate:
+        if (state := self._plan.state(draft.key)) and not self._change.compare_only:
+            refuse_archived(state)
+        return self._plan.add_version(draft, draft.dependencies, imported=True)
+
+    def _mark_imported(self, key: str) -> None:
+        if (state := self._plan[key]).imported is not None:
+            self._plan.update(state._replace(imported=None))

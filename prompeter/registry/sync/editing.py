@@ -1,0 +1,62 @@
+"""Lets an editor change a template, without losing the text or burying another's version."""
+
+from collections.abc import Callable
+from pathlib import Path
+from shutil import rmtree
+from tempfile import mkdtemp
+
+from prompeter.errors import Problem, PrompeterError, TemplateError
+from prompeter.files.drafts import link_entry
+from prompeter.files.entry import ReadOptions
+from prompeter.files.export import as_file
+from prompeter.files.template_file import read_one
+from prompeter.names import fold
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.prompt.linking import Fetch
+from prompeter.registry.changes import Outcome, Publish
+
+
+def edit(
+    start: LinkedTemplate,
+    fetch: Fetch,
+    write: Callable[[Publish], Outcome],
+    editor: Callable[[Path], object],
+    retry: Callable[[TemplateError], bool],
+) -> LinkedTemplate | None:
+    # With its name and `based_on`, a file that has to be kept can be imported as it is.
+    suffix, text = as_file(start, named=True, based_on=start.version)
+    path = Path(mkdtemp(prefix="prompeter-"), f"template{suffix}")
+    path.write_bytes(text.encode())
+    published = None
+    try:
+        while True:
+            editor(path)
+            try:
+                draft = _read(path, start, fetch)
+                if draft.document != start.document:
+                    published = write(Publish({draft.key: draft}, start.version)).versions[draft.key]
+                break
+            except TemplateError as error:
+                if not retry(error):
+                    raise
+    except BaseException as error:
+        kept = f"Your text is kept in {path}; compare it with {start.name!r}, then import it."
+        if not path.exists() or path.read_bytes() == text.encode():
+            rmtree(path.parent)
+        elif isinstance(error, TemplateError):
+            raise TemplateError(*error.problems, kept) from None
+        elif isinstance(error, PrompeterError):
+            error.message, error.details["kept_in"] = f"{error.message}\n{kept}", str(path)
+        else:
+            error.add_note(kept)
+        raise
+    rmtree(path.parent)
+    return published
+
+
+def _read(path: Path, start: LinkedTemplate, fetch: Fetch) -> LinkedTemplate:
+    options = ReadOptions(filters=start.interface.filters)
+    entry = read_one(path, options)
+    if fold(entry.template.name or start.name) != start.key:
+        raise entry.origin.locate(TemplateError(Problem("an edit cannot rename. Put the name back.", ("name",))))
+    return link_entry(entry, start.name, fetch, start.options, options)

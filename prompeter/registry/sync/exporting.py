@@ -1,0 +1,27 @@
+"""Exports a registry's prompts, telling `files.export` what the registry knows about their files."""
+
+from pathlib import Path
+
+from prompeter.errors import NotFoundError
+from prompeter.files.entry import Entry
+from prompeter.files.export import ExportReport, Known, export
+from prompeter.importers.reading import read_options
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.registry.backend import Backend
+from prompeter.registry.file_status import behind_at
+from prompeter.storage.query import Query
+from prompeter.templates.document import digest_of, to_document
+
+
+def export_to(backend: Backend, query: Query, directory: Path, *, force: bool) -> ExportReport:
+    if not (prompts := backend.search_templates(query)):
+        message = "no prompt matches, so there is nothing to export."
+        raise NotFoundError(message, code="nothing_matches", hint="Check the label and the filters.")
+    edited = backend.contents((prompt.key for prompt in prompts), only_edited=True)
+
+    def is_behind(prompt: LinkedTemplate, entry: Entry) -> bool:
+        own = digest_of(to_document(entry.template), {})
+        copied = behind_at(edited[prompt.key], own, entry.template.based_on) if prompt.key in edited else None
+        return copied is not None and copied < (prompt.version or 0)
+
+    return export(prompts, directory, read_options(), Known(edited.keys(), is_behind, backend.renames()), force=force)

@@ -1,0 +1,117 @@
+"""Turns files, or another tool's registry, into a change, and its outcome into a report."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from prompeter.errors import ConflictError, Problem, TemplateError
+from prompeter.files.folder import Folder, Skipped
+from prompeter.files.lint import find_warnings
+from prompeter.names import fold
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.prompt.linking import Fetch
+from prompeter.prompt.options import RenderOptions
+from prompeter.prompt.prompt import Prompt
+from prompeter.registry.arguments import attribution
+from prompeter.registry.backend import Backend
+from prompeter.registry.changes import CopiedVersion, Copy, Import, Outcome
+from prompeter.registry.file_status import FileConflict, conflict_error
+from prompeter.registry.sync.status import moved_files, names_by_status, only_in_registry
+from prompeter.storage.records import Event
+
+
+class ImportReport(NamedTuple):
+    new: list[str]
+    changed: list[str]
+    unchanged: list[str]
+    """Names. With `new`, `changed` and `behind`, they are all that were read."""
+    skipped: list[Skipped]
+    invalid: list[Problem]
+    """What `skip_invalid` left out."""
+    notes: list[str]
+    """A sentence on each name that is behind or held, on derived names, and on whatever else needs attention."""
+    labelled: list[str]
+    """The names on which the label moved."""
+    prompts: dict[str, Prompt]
+    behind: list[str]
+    """The names whose files lack an edit that was made in the registry."""
+    held: list[str]
+    """The names on which the label stayed, because a rollback holds their text."""
+    moves: list[Event]
+
+
+def link_folder(
+    folder: Folder, fetch: Fetch, options: RenderOptions, *, skip_invalid: bool = False
+) -> dict[str, LinkedTemplate]:
+    drafts = folder.link(fetch, options)
+    if folder.problems and not skip_invalid:
+        raise TemplateError(*folder.problems)
+    return drafts
+
+
+def report_import(backend: Backend, folder: Folder, change: Import, write: Callable[[], Outcome]) -> ImportReport:
+    """Make the change, and tell of it in terms of the files."""
+    if not change.drafts and not folder.problems:
+        reasons = "".join(f"\n  skipped {path}: {reason}" for path, reason in folder.skipped[:10])
+        where = ", ".join(map(str, folder.paths)) or "no path"
+        raise TemplateError(Problem(f"no template was found in {where}.{reasons}", code="no_templates"))
+    try:
+        outcome = write()
+    except ConflictError as error:
+        if error.code != "files_conflict":
+            raise
+        raise conflict_error(_with_paths(backend, folder, error)) from None
+    notes = [*folder.notes, *outcome.notes, *_left_on_older_bases(outcome)]
+    if new := [key for key, status in outcome.statuses.items() if status == "new"]:
+        fresh = {key: change.drafts[key] for key in new}
+        for old, name in moved_files(
+            backend, fresh, only_in_registry(backend, folder, outcome), only_exact=True
+        ).items():
+            notes.append(
+                f"{name} has the text of {old}, whose file is gone. To keep its history and labels, rename instead."
+            )
+    published = [key for key, status in outcome.statuses.items() if status in ("new", "changed")]
+    if count := len(find_warnings(published, dict(change.drafts))):
+        notes.append(f"{count} likely mistake{'s' * (count > 1)} in the wording: check the files.")
+    return _report(outcome, folder.skipped, folder.problems, notes)
+
+
+def _with_paths(backend: Backend, folder: Folder, error: ConflictError) -> list[FileConflict]:
+    renames = backend.renames()
+    paths = {renames.get(key, key): str(entry.origin.path) for key, entry in folder.entries.items()}
+    return [FileConflict(**each | {"path": paths.get(fold(each["name"]))}) for each in error.details["conflicts"]]
+
+
+def _left_on_older_bases(outcome: Outcome) -> Iterator[str]:
+    imported = {version.key for version in outcome.versions.values()}
+    for base in outcome.published:
+        users = outcome.dependents.get(base.key, ())
+        if left := list(dict.fromkeys(each.name for each in users if fold(each.name) not in imported)):
+            yield still_on_older_base(base.name, left)
+
+
+def still_on_older_base(base: str, names: list[str]) -> str:
+    listed = ", ".join(names[:20]) + (f" and {len(names) - 20} more" if names[20:] else "")
+    return f"an older version of {base} is still used by {listed}. To publish them on the new one, relink {base}."
+
+
+def copy_from_mlflow(uri: str, options: RenderOptions) -> tuple[Copy, list[str]]:
+    from prompeter.importers.mlflow import read_mlflow
+
+    versions, notes = read_mlflow(uri, options)
+    copied = [
+        CopiedVersion(v.draft, v.number, attribution(v.author, v.message), v.created_at, v.labels) for v in versions
+    ]
+    return Copy(copied, "MLflow"), notes
+
+
+def report_copy(outcome: Outcome, notes: list[str]) -> ImportReport:
+    return _report(outcome, [], [], [*notes, *outcome.notes])
+
+
+def _report(outcome: Outcome, skipped: list[Skipped], invalid: list[Problem], notes: list[str]) -> ImportReport:
+    names = names_by_status(outcome)
+    moves = [event for event in outcome.events if event.label]
+    labelled = list(dict.fromkeys(move.name for move in moves))
+    prompts = {version.name: Prompt(version) for version in outcome.versions.values()}
+    found = names["new"], names["changed"], names["unchanged"]
+    return ImportReport(*found, skipped, invalid, notes, labelled, prompts, names["behind"], outcome.held, moves)

@@ -1,0 +1,189 @@
+"""The methods of a registry that change it. Each checks its arguments, and hands one change to `_write`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from prompeter.errors import DatabaseError, InvalidArgumentError, brief
+from prompeter.names import Ref, fold, label_key, name_key, parse_ref
+from prompeter.prompt.prompt import Prompt
+from prompeter.registry import changes
+from prompeter.registry.arguments import at_least_one, attribution, parse_name, parse_names, parse_tag
+from prompeter.registry.changes import Change, Outcome, ReleaseReport
+from prompeter.registry.reads import ReadingRegistry
+from prompeter.storage.query import checked_count
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection, Mapping
+
+    from prompeter.review.diff import Diff
+    from prompeter.storage.records import Event
+    from prompeter.templates.document import TemplateLike
+
+
+class WritingRegistry(ReadingRegistry):
+    """All that a registry can do without touching a file. Every change is one transaction."""
+
+    def _write(
+        self, change: Change, author: str | None = None, message: str | None = None, dry_run: bool = False
+    ) -> Outcome:
+        started_at = self._cached.cache.clock()
+        outcome = self._backend.write(change, attribution(author, message), dry_run=dry_run)
+        if not dry_run:
+            self._cached.wrote(outcome, started_at)
+        return outcome
+
+    def publish(
+        self,
+        name: str,
+        template: TemplateLike,
+        *,
+        message: str | None = None,
+        author: str | None = None,
+        expect_version: int | None = None,
+    ) -> Prompt:
+        """Validate and store a template, unless the latest version already holds it.
+
+        With `expect_version`, a new version is refused with ConflictError unless it follows that one; 0 means none.
+        """
+        if expect_version is not None and type(expect_version) is not int:
+            raise InvalidArgumentError(f"expect_version must be a whole number, not {brief(expect_version)}.")
+        return self._publish([(name, template)], author, message, expect_version)[0]
+
+    def publish_many(
+        self, templates: Mapping[str, TemplateLike], *, message: str | None = None, author: str | None = None
+    ) -> list[Prompt]:
+        """Publish all or nothing. The templates may build on each other."""
+        return self._publish(templates.items(), author, message, None) if templates else []
+
+    def _publish(
+        self,
+        templates: Collection[tuple[str, TemplateLike]],
+        author: str | None,
+        message: str | None,
+        expected: int | None,
+    ) -> list[Prompt]:
+        from prompeter.prompt.linking import link_templates
+
+        drafts = link_templates(templates, self._fetch, self._options)
+        published = self._write(changes.Publish(drafts, expected), author, message).versions
+        return [Prompt(published[fold(name)]) for name, _ in templates]
+
+    def relink(
+        self, name: str, *, message: str | None = None, author: str | None = None, dry_run: bool = False
+    ) -> list[Prompt]:
+        """Publish the dependents of a base again on its latest version, and return the new versions. No label moves."""
+        return list(map(Prompt, self._write(changes.Relink(parse_name(name)), author, message, dry_run).published))
+
+    def set_label(
+        self,
+        label: str,
+        *refs: str,
+        message: str | None = None,
+        force: bool = False,
+        author: str | None = None,
+        dry_run: bool = False,
+    ) -> ReleaseReport:
+        """Move a label, or raise BreakingChangeError if that could break a caller. It lifts holds on the versions."""
+        change = changes.SetLabel(label_key(label), at_least_one(list(map(parse_ref, refs))), force)
+        return ReleaseReport(self._write(change, author, message, dry_run))
+
+    def remove_label(
+        self, label: str, *names: str, message: str | None = None, author: str | None = None, dry_run: bool = False
+    ) -> ReleaseReport:
+        change = changes.RemoveLabel(label_key(label), at_least_one(parse_names(names)))
+        return ReleaseReport(self._write(change, author, message, dry_run))
+
+    def promote(
+        self,
+        source: str,
+        target: str,
+        *names: str,
+        force: bool = False,
+        message: str | None = None,
+        author: str | None = None,
+        dry_run: bool = False,
+    ) -> ReleaseReport:
+        """Move `target` to where `source` points, as one release through the gate.
+
+        With no names, it takes all that have `source`, except those that are held or whose `target` moved later.
+        """
+        return ReleaseReport(self._write(_promotion(source, target, names, force), author, message, dry_run))
+
+    def diff_labels(self, a: str, b: str) -> dict[str, Diff]:
+        """Return, by name, what promoting the label `b` to the label `a` would change."""
+        from prompeter.review.diff import compare
+
+        outcome = self._write(_promotion(b, a, (), force=True), dry_run=True)
+        moved = [Ref(move.name, fold(move.name), move.previous) for move in outcome.events if move.previous]
+        before = dict(zip((ref.name for ref in moved), self.resolve(map(str, moved)), strict=True))
+        diffs = {}
+        for move in outcome.events:
+            old, new = before.get(move.name), outcome.targets[fold(move.name), move.label or ""]
+            if new is not None:
+                diffs[move.name] = compare(old if isinstance(old, Prompt) else None, Prompt(new))
+        return diffs
+
+    def rollback(
+        self,
+        label: str,
+        *names: str,
+        release: int | None = None,
+        message: str | None = None,
+        author: str | None = None,
+        dry_run: bool = False,
+    ) -> ReleaseReport:
+        """Undo a release, by default the newest that is not yet undone; or return some names to their previous one.
+
+        The gate never blocks it. What it takes out of service is held until it is released by name.
+        """
+        if release is not None and not checked_count("release", release):
+            raise InvalidArgumentError("releases are numbered from 1.")
+        return ReleaseReport(
+            self._write(changes.Rollback(label_key(label), parse_names(names), release), author, message, dry_run)
+        )
+
+    def rename(self, old: str, new: str, *, message: str | None = None, author: str | None = None) -> list[Event]:
+        """Give a prompt another name. The old one stays reserved, and leads to the new one."""
+        name_key(new)
+        return self._write(changes.Rename(parse_name(old), new), author, message).events
+
+    def tag(self, word: str, *names: str, message: str | None = None, author: str | None = None) -> list[Event]:
+        """Give names a keyword that is part of no version. A search for it finds all their versions."""
+        return self._write(changes.Tag(parse_tag(word), at_least_one(parse_names(names)), True), author, message).events
+
+    def untag(self, word: str, *names: str, message: str | None = None, author: str | None = None) -> list[Event]:
+        return self._write(
+            changes.Tag(parse_tag(word), at_least_one(parse_names(names)), False), author, message
+        ).events
+
+    def archive(self, *names: str, message: str | None = None, author: str | None = None) -> list[Event]:
+        """Hide names from lists. Their refs keep working; they take no new version or release."""
+        return self._write(changes.Archive(at_least_one(parse_names(names)), True), author, message).events
+
+    def restore(self, *names: str, message: str | None = None, author: str | None = None) -> list[Event]:
+        return self._write(changes.Archive(at_least_one(parse_names(names)), False), author, message).events
+
+    def purge(
+        self,
+        ref: str,
+        *,
+        message: str | None = None,
+        author: str | None = None,
+        confirm: Callable[[str], bool] = lambda _: True,
+    ) -> list[Event]:
+        """Erase a version that no label or child uses. `confirm` is asked first, with its exact ref."""
+        (planned,) = self._write(changes.Purge(parse_ref(ref)), author, message, dry_run=True).events
+        exact = Ref(planned.name, fold(planned.name), planned.version)
+        if not confirm(str(exact)):
+            return []
+        outcome = self._write(changes.Purge(exact), author, message)
+        if outcome.notes:
+            raise DatabaseError(f"{exact} is purged, but {outcome.notes[0]}", code="purge_not_erased")
+        return outcome.events
+
+
+def _promotion(source: str, target: str, names: tuple[str, ...], force: bool) -> changes.Promote:
+    if label_key(source) == label_key(target):
+        raise InvalidArgumentError(f"both labels are {label_key(source)!r}.", hint="Name two different labels.")
+    return changes.Promote(label_key(source), label_key(target), parse_names(names), force)

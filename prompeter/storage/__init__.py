@@ -1,0 +1,1 @@
+"""All SQL: connections, tables, queries and backup. `Store` is the way in."""

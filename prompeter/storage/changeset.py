@@ -1,0 +1,71 @@
+"""A change set: all that one change will write, and the state that it was planned on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.storage.names import NameState
+from prompeter.storage.records import Action, Attribution, Event
+
+
+class NewVersion(NamedTuple):
+    template: LinkedTemplate
+    attribution: Attribution | None = None
+    created_at: str | None = None
+    """A version that is copied from another registry brings its own author, message and time."""
+
+
+class PendingEvent(NamedTuple):
+    """An event that is yet to be written. Writing it also does what it describes."""
+
+    name: str
+    action: Action
+    label: str | None = None
+    version: int | None = None
+    previous: int | None = None
+    breaking: Sequence[str] = ()
+    subject: str | None = None
+    message: str | None = None
+    """Replaces the message of the change."""
+
+    def completed(self, attribution: Attribution, created_at: datetime, release: int | None) -> Event:
+        name, action, label, version, previous, breaking, subject, message = self
+        author, message = attribution.author, message or attribution.message
+        return Event(
+            name,
+            action,
+            label,
+            version,
+            previous,
+            bool(breaking),
+            list(breaking),
+            author,
+            message,
+            created_at,
+            release,
+            subject,
+        )
+
+
+class Hold(NamedTuple):
+    label: str
+    key: str
+    document_digest: str
+
+
+@dataclass
+class ChangeSet:
+    attribution: Attribution
+    planned_on: dict[str, NameState | None] = field(default_factory=dict)
+    """Each name that planning looked at, by key, as it was then; None if it did not exist."""
+    names: dict[str, NameState] = field(default_factory=dict)
+    """Each name that is changed in any way, as it will be."""
+    versions: list[NewVersion] = field(default_factory=list)
+    events: list[PendingEvent] = field(default_factory=list)
+    undoes: int | None = None
+    undone_moves: list[tuple[str, int]] = field(default_factory=list)
+    """The key and sequence number of each move that this rollback takes back."""
+    new_holds: set[Hold] = field(default_factory=set)
+    lifted_holds: set[Hold] = field(default_factory=set)

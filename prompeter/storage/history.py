@@ -1,0 +1,129 @@
+"""Reads the log: the events of a name, the moves of a label, and releases."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import bindparam, exists, false, select
+
+from prompeter.storage.readers import Reader, rows_for
+from prompeter.storage.records import Action, Event, Release
+from prompeter.storage.tables import KEYS, events, holds, labels, names, releases, same_version
+
+_e = events.c
+_EVENTS: Any = select(
+    *(names.c.name, _e.action, _e.label, _e.version, _e.previous, _e.breaking),
+    *(_e.author, _e.message, _e.created_at, _e.release, _e.subject, _e.undone_by),
+).join_from(events, names, names.c.name_key == _e.name_key)
+_OF_NAME = _EVENTS.where(_e.name_key == bindparam("key")).order_by(_e.sequence)
+_OF_RELEASES = _EVENTS.where(_e.release.in_(KEYS)).order_by(_e.release, _e.name_key)
+
+_MOVES: Any = select(
+    _e.name_key, _e.sequence, _e.action, _e.version, _e.previous, _e.release, _e.undone_by, _e.created_at
+)
+_MOVES_OF_NAMES = _MOVES.where(_e.name_key.in_(KEYS), _e.label == bindparam("label")).order_by(_e.name_key, _e.sequence)
+_LABELS = select(labels.c.name_key, labels.c.version).where(labels.c.label == bindparam("label"))
+_LABELS_OF_NAMES = _LABELS.where(labels.c.name_key.in_(KEYS))
+_other = labels.alias()
+_DIFFERING = _LABELS.where(~exists().where(same_version(_other, labels), _other.c.label == bindparam("target")))
+_HOLDS = select(holds.c.name_key, holds.c.document_digest, holds.c.release).where(holds.c.label == bindparam("label"))
+_HOLDS_OF_NAMES = _HOLDS.where(holds.c.name_key.in_(KEYS))
+
+
+class Move(NamedTuple):
+    """One move of a label on a name, with what planning a rollback needs to know."""
+
+    key: str
+    sequence: int
+    action: Action
+    version: int | None
+    previous: int | None
+    release: int
+    undone_by: int | None
+    created_at: str
+
+
+def events_of(reader: Reader, key: str) -> list[Event]:
+    """Return a name's events, oldest first."""
+    return list(map(_event, reader.rows(_OF_NAME, {"key": key})))
+
+
+def moves_of(reader: Reader, label: str, keys: Iterable[str]) -> dict[str, list[Move]]:
+    """Return the moves of a label on each name that has had it, oldest first."""
+    found: dict[str, list[Move]] = {}
+    for row in rows_for(reader, _MOVES_OF_NAMES, keys, label=label):
+        found.setdefault(row[0], []).append(Move._make(row))
+    return found
+
+
+def last_rollbacks(reader: Reader, key: str) -> dict[int, str]:
+    """Return each version that a rollback has returned a label to, with the time of the last such rollback."""
+    returned = select(_e.version, _e.created_at).where(_e.name_key == key, _e.action == "rollback")
+    return dict(reader.rows(returned.order_by(_e.sequence)))
+
+
+def purged_versions(reader: Reader, keys: Iterable[str]) -> set[tuple[str, int]]:
+    purges = select(_e.name_key, _e.version).where(_e.name_key.in_(KEYS), _e.action == "purge")
+    return {(key, version) for key, version in rows_for(reader, purges, keys)}
+
+
+def labelled(reader: Reader, label: str, keys: Iterable[str]) -> dict[str, int]:
+    """Return the version that a label is on, for those of the names that have it."""
+    return dict(rows_for(reader, _LABELS_OF_NAMES, keys, label=label))
+
+
+def is_in_use(reader: Reader, label: str) -> bool:
+    return bool(reader.rows(_LABELS.limit(1), {"label": label}))
+
+
+def differing(reader: Reader, source: str, target: str) -> list[str]:
+    """Return the keys of the names that have the label `source`, and do not have `target` on the same version."""
+    return [key for key, _ in reader.rows(_DIFFERING, {"label": source, "target": target})]
+
+
+def holds_on(reader: Reader, label: str, keys: Iterable[str]) -> dict[tuple[str, str], int]:
+    """Return the rollback behind each hold on these names, by the name's key and the document's digest."""
+    return {(key, digest): release for key, digest, release in rows_for(reader, _HOLDS_OF_NAMES, keys, label=label)}
+
+
+def list_releases(reader: Reader, label: str | None, limit: int | None, before: int | None) -> list[Release]:
+    """Return releases, newest first."""
+    statement: Any = select(releases).order_by(releases.c.number.desc()).limit(limit)
+    if label is not None:
+        statement = statement.where(releases.c.label == label)
+    if before is not None:
+        statement = statement.where(releases.c.number < before)
+    rows = reader.rows(statement)
+    moves: dict[int, list[Any]] = {row.number: [] for row in rows}
+    for move in rows_for(reader, _OF_RELEASES, moves):
+        moves[move.release].append(move)
+    return [
+        Release(
+            row.number,
+            row.label,
+            list(map(_event, moves[row.number])),
+            row.author,
+            row.message,
+            datetime.fromisoformat(row.created_at),
+            row.is_rollback,
+            row.undoes,
+            all(move.undone_by for move in moves[row.number]),
+        )
+        for row in rows
+    ]
+
+
+def newest_to_undo(reader: Reader, label: str) -> int | None:
+    """Return the newest release of a label that is no rollback and has a move that none has taken back."""
+    standing = exists().where(_e.release == releases.c.number, _e.undone_by.is_(None))
+    candidates = select(releases.c.number).where(releases.c.label == label, releases.c.is_rollback == false(), standing)
+    rows = reader.rows(candidates.order_by(releases.c.number.desc()).limit(1))
+    return int(rows[0][0]) if rows else None
+
+
+def _event(row: Any) -> Event:
+    name, action, label, version, previous, breaking, author, message, created_at, release, subject, _ = row
+    when, reasons = datetime.fromisoformat(created_at), breaking.split("\n") if breaking else []
+    return Event(
+        name, action, label, version, previous, bool(reasons), reasons, author, message, when, release, subject
+    )

@@ -1,0 +1,125 @@
+"""The reads of a registry that lives in a database. Each returns records or templates, never rows."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, TextIO, TypeVar
+
+from prompeter.errors import NotFoundError, UnavailableError
+from prompeter.names import Ref, fold
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.prompt.options import RenderOptions
+from prompeter.storage import contents, history, lookup, names, search
+from prompeter.storage.contents import Contents
+from prompeter.storage.database import Database
+from prompeter.storage.dialect import NoRegistryError
+from prompeter.storage.loading import DamagedVersionError, Loader, intact
+from prompeter.storage.query import Query
+from prompeter.storage.readers import OrEmpty
+from prompeter.storage.records import Dependent, Event, LabelRecord, Release, VersionRecord
+from prompeter.storage.urls import Address
+
+if TYPE_CHECKING:
+    from prompeter.storage.verification import Verification
+
+T = TypeVar("T")
+
+
+class Store:
+    """`registry.backend.Backend` says what each method does. What a plain read does not need is imported late."""
+
+    def __init__(self, db: Address, options: RenderOptions) -> None:
+        self.database = Database(db)
+        self.label = self.database.label
+        self.loader = Loader(options)
+        self._counts = search.KeywordCounts(self.database)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def lookup(self, ref: Ref, known: LinkedTemplate | None = None) -> LinkedTemplate:
+        return self._unless_restoring(lambda: lookup.find(self.database.lookups, self.loader, ref, known), known)
+
+    def lookup_folder(self, folder: Ref, *, known: bool = False) -> dict[str, LinkedTemplate]:
+        return self._unless_restoring(lambda: lookup.find_folder(self.database.lookups, self.loader, folder), known)
+
+    def _unless_restoring(self, find: Callable[[], T], was_found_before: object) -> T:
+        """Do not report as missing what was there before, if the tables are only waiting for their rows."""
+        try:
+            return find()
+        except NoRegistryError:
+            raise
+        except (NotFoundError, DamagedVersionError):
+            if not was_found_before or (is_complete := self.database.dialect.is_complete) is None:
+                raise
+        if not self.database.lookups.rows(is_complete)[0][0]:
+            message = f"{self.label}: rows and foreign keys are missing, as they are while a backup is restored."
+            raise UnavailableError(message, code="restore_incomplete", hint="If no restore is running, run it again.")
+        return find()  # A restore may have ended since the first try.
+
+    def resolve(self, refs: Sequence[Ref]) -> list[LinkedTemplate | NotFoundError]:
+        with self.database.snapshot() as snapshot:
+            return lookup.find_all(snapshot, self.loader, refs)
+
+    def pinned_at(self, ref: Ref, moment: datetime) -> Ref:
+        return lookup.pinned_at(self.database, ref, moment)
+
+    def search(self, query: Query) -> list[VersionRecord]:
+        return search.search(self.database, query, self._counts)
+
+    def search_templates(self, query: Query) -> list[LinkedTemplate]:
+        digests = {(fold(record.name), record.version): record.digest for record in self.search(query)}
+        loaded = self.loader.load(self.database, digests)
+        return [intact(loaded[key]) for key in digests if key in loaded]
+
+    def record(self, ref: Ref) -> VersionRecord:
+        with self.database.snapshot() as snapshot:
+            key, version, _ = lookup.locate(snapshot, ref)
+            return search.versions_of(snapshot, key, version)[0]
+
+    def versions(self, name: Ref) -> list[VersionRecord]:
+        return search.versions_of(self.database, self._key(name))
+
+    def keywords(self) -> dict[str, int]:
+        return search.keyword_totals(self.database)
+
+    def labels(self, name: Ref | None) -> list[LabelRecord]:
+        return search.label_records(self.database, name and self._key(name))
+
+    def history(self, name: Ref) -> list[Event]:
+        return history.events_of(self.database, self._key(name))
+
+    def releases(self, label: str | None, limit: int | None, before: int | None) -> list[Release]:
+        return history.list_releases(self.database, label, limit, before)
+
+    def dependents(self, name: Ref) -> list[Dependent]:
+        from prompeter.storage.dependents import dependents
+
+        return dependents(self.database, [key := self._key(name)]).get(key, [])
+
+    def contents(self, keys: Iterable[str], *, only_edited: bool = False) -> dict[str, Contents]:
+        return contents.contents_of(OrEmpty(self.database), keys, only_edited=only_edited)
+
+    def renames(self) -> dict[str, str]:
+        return names.renames(OrEmpty(self.database))
+
+    def upgrade(self) -> str | None:
+        return self.database.upgrade()
+
+    def verify(self) -> "Verification":
+        from prompeter.storage.verification import verify
+
+        with self.database.snapshot(whole=True) as snapshot:
+            return verify(snapshot)
+
+    def dump(self, file: TextIO) -> int:
+        from prompeter.storage.backup import dump
+
+        return dump(self.database, file)
+
+    def load(self, file: TextIO) -> int:
+        from prompeter.storage.backup import load
+
+        return load(self.database, file)
+
+    def _key(self, name: Ref) -> str:
+        return names.require_name(self.database, name).key

@@ -1,0 +1,239 @@
+"""Writes a change set. Apart from migrations and loading a dump, nothing else writes to the tables."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Table, bindparam, delete, exists, func, insert, literal, select, true, update
+
+from prompeter.names import fold
+from prompeter.storage.changeset import ChangeSet, PendingEvent
+from prompeter.storage.indexing import index_of
+from prompeter.storage.names import NameState
+from prompeter.storage.readers import Reader, Transaction, rows_for
+from prompeter.storage.records import Event, timestamp
+from prompeter.storage.tables import (
+    KEY,
+    KEYS,
+    dependencies,
+    events,
+    holds,
+    keywords,
+    labels,
+    names,
+    releases,
+    same_version,
+    versions,
+)
+from prompeter.templates.base import Template
+from prompeter.templates.category import keyword_key
+
+Row = dict[str, Any]
+
+
+def _where_key(table: Table) -> Any:
+    return table.c.name_key == bindparam("key")
+
+
+_INSERT = {table: insert(table) for table in (names, versions, keywords, dependencies, labels, releases, holds)}
+_REVISIONS = select(names.c.name_key, names.c.revision).where(names.c.name_key.in_(KEYS))
+_UPDATE_NAME = update(names).where(_where_key(names))
+_MARK_LATEST = update(keywords).where(_where_key(keywords), keywords.c.version == bindparam("number"))
+_THIS_LABEL = _where_key(labels), labels.c.label == bindparam("which")
+_MOVE_LABEL, _REMOVE_LABEL = update(labels).where(*_THIS_LABEL), delete(labels).where(*_THIS_LABEL)
+_LAST_RELEASE = select(func.coalesce(func.max(releases.c.number), 0))
+_NEXT_EVENT = select(func.coalesce(func.max(events.c.sequence), 0) + 1).where(
+    events.c.name_key == bindparam("key", type_=KEY)
+)
+_APPEND_EVENT = insert(events).values(sequence=_NEXT_EVENT.scalar_subquery()).inline()
+_MARK_UNDONE = update(events).where(_where_key(events), events.c.sequence == bindparam("number"))
+_LIFT_HOLD = delete(holds).where(
+    _where_key(holds), holds.c.label == bindparam("which"), holds.c.document_digest == bindparam("digest")
+)
+
+
+class VersionRows:
+    """The rows of new versions, made ahead of inserting them together."""
+
+    def __init__(self) -> None:
+        self._rows: dict[Table, list[Row]] = {versions: [], keywords: [], dependencies: []}
+
+    def add(self, row: Row, template: Template, state: NameState | None) -> None:
+        """Add a row of `versions`, less what is derived from `template`. `state` is its name's after the change."""
+        columns, words = index_of(template)
+        self._rows[versions].append(row | columns)
+        is_latest = state is not None and state.latest == row["version"]
+        shared = {"name_key": row["name_key"], "version": row["version"], "is_latest": is_latest}
+        self._rows[keywords] += ({"keyword": word, "is_tag": False, **shared} for word in words)
+        if state and state.tags:
+            self._rows[keywords] += (
+                {"keyword": word, "is_tag": True, **shared} for word in tag_keys(state.tags) - words
+            )
+
+    def add_dependency(self, row: Row) -> None:
+        self._rows[dependencies].append(row)
+
+    def insert(self, transaction: Transaction, **shared: Any) -> None:
+        """Insert all rows. `shared` has the columns of `versions` that a row may leave out."""
+        for table, rows in self._rows.items():
+            transaction.run(_INSERT[table], [shared | row for row in rows] if table is versions else rows)
+
+
+def tag_keys(tags: str) -> set[str]:
+    return {keyword_key(tag) for tag in tags.splitlines()}
+
+
+def version_rows(changes: ChangeSet) -> VersionRows:
+    """Derive what search needs from the new versions. This takes time, so it is done before taking the write lock."""
+    rows = VersionRows()
+    for template, attribution, created_at in changes.versions:
+        identity = {"name_key": (key := template.key), "version": template.version}
+        own = {"created_at": created_at, **attribution._asdict()} if attribution else {}
+        rows.add(
+            {**identity, **own, "digest": template.digest, "document": template.document},
+            template.model,
+            changes.names[key],
+        )
+        for target, base in template.dependencies.items():
+            rows.add_dependency({**identity, "target": target, "base_key": base.key, "base_version": base.version})
+    return rows
+
+
+def is_outdated(reader: Reader, changes: ChangeSet) -> bool:
+    """Return whether any name that the change set was planned on has been changed since."""
+    planned = {key: state.revision for key, state in changes.planned_on.items() if state}
+    return planned != dict(rows_for(reader, _REVISIONS, changes.planned_on))
+
+
+def write(transaction: Transaction, changes: ChangeSet, rows: VersionRows) -> list[Event]:
+    """Write a change set under the write lock, and return the events that were logged."""
+    now = datetime.now(UTC)
+    _write_names(transaction, changes)
+    rows.insert(transaction, created_at=timestamp(now), **changes.attribution._asdict())
+    for event in changes.events:
+        if effect := _EFFECTS.get(event.action):
+            effect(transaction, event)
+    _mark_latest(transaction, changes)
+    numbers = _write_releases(transaction, changes, timestamp(now))
+    logged = [event.completed(changes.attribution, now, numbers.get(event.label)) for event in changes.events]
+    transaction.run(_APPEND_EVENT, list(map(_event_row, logged)))
+    return logged
+
+
+def _write_names(transaction: Transaction, changes: ChangeSet) -> None:
+    created, updated = [], []
+    for key, state in changes.names.items():
+        row = state._asdict() | {"revision": state.revision + 1}
+        del row["digest"]
+        if changes.planned_on[key]:
+            updated.append(row)
+        else:
+            created.append({"name_key": row.pop("key"), **row})
+    transaction.run(_INSERT[names], created)
+    transaction.run(_UPDATE_NAME, updated)
+
+
+def _mark_latest(transaction: Transaction, changes: ChangeSet) -> None:
+    marks = []
+    for key, state in changes.names.items():
+        before = changes.planned_on[key]
+        if before and before.latest and state.latest and before.latest != state.latest:
+            # After a purge the latest version is an older one. A new one was inserted with its mark.
+            number = min(before.latest, state.latest)
+            marks.append({"key": key, "number": number, "is_latest": number == state.latest})
+    transaction.run(_MARK_LATEST, marks)
+
+
+def _write_releases(transaction: Transaction, changes: ChangeSet, now: str) -> dict[str | None, int]:
+    """Move the labels, record a release for each that moves, and return the releases' numbers by label."""
+    transaction.run(
+        _LIFT_HOLD, [{"which": label, "key": key, "digest": digest} for label, key, digest in changes.lifted_holds]
+    )
+    if not (moves := [event for event in changes.events if event.label]):
+        return {}
+    _move_labels(transaction, moves)
+    ((last,),) = transaction.rows(_LAST_RELEASE)
+    numbers = {label: number for number, label in enumerate(dict.fromkeys(move.label for move in moves), last + 1)}
+    shared = {"is_rollback": moves[0].action == "rollback", "undoes": changes.undoes, "created_at": now}
+    shared |= changes.attribution._asdict()
+    transaction.run(
+        _INSERT[releases], [{"number": number, "label": label, **shared} for label, number in numbers.items()]
+    )
+    transaction.run(_MARK_UNDONE, [{"key": key, "number": n, "undone_by": last + 1} for key, n in changes.undone_moves])
+    held = [{"label": label, "name_key": key, "document_digest": digest} for label, key, digest in changes.new_holds]
+    transaction.run(_INSERT[holds], [row | {"release": last + 1} for row in held])
+    return numbers
+
+
+def _move_labels(transaction: Transaction, moves: Iterable[PendingEvent]) -> None:
+    created, moved, removed = [], [], []
+    for move in moves:
+        if move.previous is None:
+            created.append({"name_key": fold(move.name), "label": move.label, "version": move.version})
+        elif move.version is None:
+            removed.append({"key": fold(move.name), "which": move.label})
+        else:
+            moved.append({"key": fold(move.name), "which": move.label, "version": move.version})
+    transaction.run(_INSERT[labels], created)
+    transaction.run(_MOVE_LABEL, moved)
+    transaction.run(_REMOVE_LABEL, removed)
+
+
+def _event_row(event: Event) -> Row:
+    row = event._asdict() | {"breaking": "\n".join(event.breaking), "created_at": timestamp(event.created_at)}
+    row["key"] = row["name_key"] = fold(row.pop("name"))
+    del row["forced"]
+    return row
+
+
+def _purge(transaction: Transaction, event: PendingEvent) -> None:
+    key = fold(event.name)
+    # An import gives its message to the version, the label's move and the release, and the secret may be in it.
+    said = (
+        select(versions.c.message)
+        .where(versions.c.name_key == key, versions.c.version == event.version)
+        .scalar_subquery()
+    )
+    moves = events.c.name_key == key, events.c.version == event.version
+    in_releases = releases.c.number.in_(select(events.c.release).where(*moves))
+    transaction.run(update(releases).where(in_releases, releases.c.message == said).values(message=""))
+    transaction.run(update(events).where(*moves, events.c.message == said).values(message=""))
+    for table in (keywords, dependencies, versions):
+        transaction.run(delete(table).where(table.c.name_key == key, table.c.version == event.version))
+
+
+def _rename(transaction: Transaction, event: PendingEvent) -> None:
+    old, new = fold(event.subject or ""), fold(event.name)
+    if old == new:
+        return
+    # Other rows refer to the versions by key, so the versions are copied first and deleted last.
+    columns = [literal(new, KEY) if column.name == "name_key" else column for column in versions.c]
+    transaction.run(insert(versions).from_select(list(versions.c), select(*columns).where(versions.c.name_key == old)))
+    owners = (table.c.name_key for table in (keywords, dependencies, labels, events, holds))
+    for column in (*owners, dependencies.c.base_key, names.c.renamed_to):
+        transaction.run(update(column.table).where(column == old).values({column: new}))
+    transaction.run(delete(versions).where(versions.c.name_key == old))
+
+
+def _tag(transaction: Transaction, event: PendingEvent) -> None:
+    """Give every version a keyword row for the tag, so that search finds it like any other keyword."""
+    word, v = keyword_key(event.subject or ""), versions.c
+    rows = (
+        select(v.name_key, v.version, literal(word, KEY), v.version == names.c.latest, true())
+        .join_from(versions, names, names.c.name_key == v.name_key)
+        .where(
+            v.name_key == fold(event.name),
+            ~exists().where(same_version(keywords, versions), keywords.c.keyword == word),
+        )
+    )
+    transaction.run(insert(keywords).from_select(["name_key", "version", "keyword", "is_latest", "is_tag"], rows))
+
+
+def _untag(transaction: Transaction, event: PendingEvent) -> None:
+    k = keywords.c
+    transaction.run(
+        delete(keywords).where(k.name_key == fold(event.name), k.keyword == keyword_key(event.subject or ""), k.is_tag)
+    )
+
+
+_EFFECTS = {"purge": _purge, "rename": _rename, "tag": _tag, "untag": _untag}
