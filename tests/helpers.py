@@ -127,3 +127,12 @@ def refs(records):
 
 def tables_children_first():
     return [table.name for table in reversed(metadata.sorted_tables)]
+
+
+def empty_all_tables(db):
+    sql(db, *(f"DELETE FROM {table}" for table in tables_children_first() if table != "prompeter_compatibility"))
+
+
+def live(registry, label="production"):
+    """Return the text that each name has under a label."""
+    return {record.name: registry.get(record.ref).render() for record in registry.search(label=label)}

@@ -108,7 +108,7 @@ class RefCache:
                 for cache in list(_caches):
                     cache._forget(fold(event.name), event.version)
             elif event.action == "rename":
-                self._renamed(fold(event.subject or ""), fold(event.name))
+                self._renamed(fold(event.subject or ""), event.name)
         releases = {event.label: event.release for event in outcome.events}
         written = [(key, label, target, releases[label]) for (key, label), target in outcome.targets.items()]
         written += ((template.key, "latest", template, template.version) for template in outcome.published)
@@ -168,25 +168,32 @@ class RefCache:
     def _is_watched(self, key: str, selector: str) -> bool:
         return any(f"{each}@{selector}" in self.entries for each in (key, *_folders_of(key)))
 
-    def _forget(self, key: str, version: int | None) -> None:
+    def _forget(self, name_key: str, version: int | None) -> None:
         """Drop a purged version. Every cache in the process does, since it may have held a secret."""
         with self._lock:
-            keys = {key, *self._former_keys.get(key, ())}
-            self._store(dict.fromkeys(keys), str(version), 0.0)
-            for entry in list(self.entries.values()):
-                if (
-                    isinstance(prompt := entry.answer, Prompt)
-                    and prompt.version == version
-                    and fold(prompt.name) in keys
-                ):
-                    own_key, _, selector = entry.key.partition("@")
-                    self._store({own_key: None}, selector, 0.0)
+            # The first of these outdates a lookup that has just read the version.
+            self._store({name_key: None}, str(version), 0.0)
+            for held_as in (name_key, *self._former_keys.get(name_key, ())):
+                for key, selector, template in self._answers_from(held_as):
+                    if template.version == version:
+                        self._store({key: None}, selector, 0.0)
 
-    def _renamed(self, old: str, new: str) -> None:
+    def _renamed(self, old_key: str, name: str) -> None:
         with self._lock:
-            self._former_keys[new] = {old, *self._former_keys.pop(old, ())} - {new}
-            for entry in self.entries.values():
-                entry.fresh_until = 0.0
+            self._former_keys[fold(name)] = {old_key, *self._former_keys.pop(old_key, ())} - {fold(name)}
+            for key, selector, template in self._answers_from(old_key):
+                self._store({key: template.stored_as(name, template.version, template.dependencies)}, selector, 0.0)
+
+    def _answers_from(self, name_key: str) -> list[tuple[str, str, LinkedTemplate]]:
+        """Return the key, selector and answer of each ref that leads to some version of a name."""
+        answers = (
+            (entry.key, unwrap(entry.answer)) for entry in self.entries.values() if isinstance(entry.answer, Prompt)
+        )
+        return [
+            (ref.partition("@")[0], ref.partition("@")[2], template)
+            for ref, template in answers
+            if template.key == name_key
+        ]
 
 
 def _means(answer: Prompt | None, template: LinkedTemplate | None) -> bool:

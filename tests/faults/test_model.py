@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from prompeter import BreakingChangeError, ConflictError, NotFoundError, Registry
-from tests.helpers import STRESS, plain, sql, tables_children_first, text
+from tests.helpers import STRESS, empty_all_tables, plain, text
 
 NAMES = st.sampled_from(["a", "b", "child"])
 LABELS = st.sampled_from(["production", "staging"])
@@ -46,7 +46,7 @@ class Machine(RuleBasedStateMachine):
 
     def teardown(self):
         self.registry.close()
-        sql(self.db, *(f"DELETE FROM {table}" for table in tables_children_first() if "compatibility" not in table))
+        empty_all_tables(self.db)
 
     def pick(self, name, pick):
         numbers = sorted(self.names.get(name, Name()).versions)

@@ -1,170 +1,245 @@
-from contextlib import suppress
-from pathlib import Path
+"""Releases as numbered objects: listing, promoting and undoing them, and the hold after a rollback."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
+import sqlalchemy
 
-from prompeter import BreakingChangeError, ConflictError, NotFoundError, PrompeterError, Registry
-from tests.helpers import in_processes, names, plain, python, refs, sql, text
+from prompeter import BreakingChangeError, ConflictError, InvalidArgumentError, NotFoundError, Registry
+from tests.helpers import STRESS, live, plain, statements, text, write
+from tests.proxy import Proxy
+
+
+def ship(registry, label="production", **files):
+    folder = write({f"{name}.j2": content for name, content in files.items()}, "p")
+    return registry.import_files(folder, label=label)
+
+
+def moves(events):
+    return [(event.name, event.previous, event.version) for event in events]
 
 
 @pytest.fixture
-def four(registry):
-    for version in "1234":
-        registry.publish_many({"f/a": plain(f"a{version}"), "f/b": plain(f"b{version}")})
+def twice(registry):
+    """Release 1 has a and b. Release 2 changes both, and is the first of c."""
+    ship(registry, a="a1", b="b1")
+    ship(registry, a="a2", b="b2", c="c1")
     return registry
 
 
-def test_a_label_is_on_one_version_and_every_move_is_logged(four, db):
-    with Registry(db) as other:
-        four.set_label("Production", "f/a@1")
-        assert other.get("f/a@production").version == 1
-        four.set_label("production", "f/a@2", message="why", author="ann")
-        assert four.set_label("production", "f/a@2") == []
-        assert other.get("f/a@PRODUCTION").version == 2
-        assert [record.labels for record in other.versions("f/a")] == [[], ["production"], [], []]
-        four.remove_label("production", "f/a")
-        with pytest.raises(NotFoundError):
-            other.get("f/a@production")
-    assert [(e.action, e.previous, e.version, e.author, e.message) for e in four.history("f/a")] == [
-        ("set", None, 1, "tester", ""),
-        ("set", 1, 2, "ann", "why"),
-        ("remove", 2, None, "tester", ""),
+def test_the_moves_of_one_change_are_one_numbered_release(twice):
+    assert twice.set_label("staging", "a", "b", author="ann", message="Try").number == 3
+    newest, second, first = twice.releases()
+    assert (newest.number, newest.label, newest.author, newest.message) == (3, "staging", "ann", "Try")
+    assert moves(second.moves) == [("a", 1, 2), ("b", 1, 2), ("c", None, 1)]
+    assert first.created_at < second.created_at == second.moves[0].created_at
+    assert twice.releases("Production", limit=1) + twice.releases(before=2) == [second, first]
+
+
+def test_a_rollback_undoes_one_release_after_another_and_never_a_rollback(twice):
+    assert moves(twice.rollback("production")) == [("a", 2, 1), ("b", 2, 1), ("c", 1, None)]
+    assert live(twice) == {"a": "a1", "b": "b1"}
+    listed = [(each.number, each.is_rollback, each.undoes, each.undone) for each in twice.releases()]
+    assert listed == [(3, True, 2, False), (2, False, None, True), (1, False, None, False)]
+    for number, reason in ((3, "is a rollback"), (2, "rolled back already")):
+        pytest.raises(ConflictError, twice.rollback, "production", release=number).match(reason)
+    twice.rollback("production")
+    assert live(twice) == {}
+    pytest.raises(ConflictError, twice.rollback, "production").match("has been undone")
+    assert twice.verify().ok
+
+
+def test_undoing_an_older_release_leaves_and_reports_what_has_moved_since(twice):
+    ship(twice, a="a3")
+    report = twice.rollback("production", release=2)
+    assert (moves(report), report.skipped) == ([("b", 2, 1), ("c", 1, None)], ["a"])
+    assert report.notes == ["a stays where it is: release 3 has moved it since."]
+
+
+def test_undoing_a_removal_and_a_release_whose_predecessor_is_purged(twice):
+    twice.remove_label("production", "c")
+    assert moves(twice.rollback("production")) == [("c", None, 1)]
+    twice.purge("a@1")
+    report = twice.rollback("production")
+    assert (report.skipped, live(twice)) == (["a"], {"a": "a2", "b": "b1"})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "release", "code"),
+    [
+        (["prod"], None, "label_unused"),
+        (["production"], 9, "release_not_found"),
+        (["staging"], 1, "release_not_found"),
+        (["production", "c"], 1, "release_not_found"),
+        (["production", "c"], None, "nothing_to_roll_back"),
+        (["production"], 0, "invalid_argument"),
+    ],
+)
+def test_a_rollback_that_cannot_be_done_says_why(twice, arguments, release, code):
+    with pytest.raises((NotFoundError, ConflictError, InvalidArgumentError)) as caught:
+        twice.rollback(*arguments, release=release)
+    assert (caught.value.code, len(twice.releases())) == (code, 2)
+
+
+def test_a_dry_run_names_each_move_and_makes_none(twice):
+    twice.set_label("staging", "a@1")
+    tries = [
+        twice.set_label("production", "a@1", dry_run=True),
+        twice.promote("staging", "production", dry_run=True),
+        twice.rollback("production", "a", dry_run=True),
+        twice.remove_label("production", "a", dry_run=True),
     ]
+    assert [(moves(each), each.number) for each in tries] == [([("a", 2, n)], None) for n in (1, 1, 1, None)]
+    assert (len(twice.releases()), twice.get("a@production").version) == (3, 2)
 
 
-@pytest.mark.parametrize("label", ["2", "latest", "LATEST", "", "a b", "sha256:1", "_a", "a" * 65, None])
-def test_an_invalid_label_is_refused(local, label):
-    with pytest.raises(PrompeterError, match="invalid label"):
-        local.set_label(label, "a")
+def test_a_rolled_back_prompt_is_held_while_the_rest_is_released(twice):
+    twice.rollback("production", "a")
+    report = ship(twice, b="b3")
+    assert (report.held, report.labelled, live(twice)) == (["a"], ["b"], {"a": "a1", "b": "b3", "c": "c1"})
+    assert "a@2 is held: release 3 rolled this text back" in report.notes[0]
+    assert twice.import_files("p", label="production", overwrite=True, force=True).held == ["a"]
+    assert ship(twice, "staging").held == []
+    assert twice.promote("staging", "production").held == ["a"]
+    assert ship(twice, a="a3").labelled == ["a"]
 
 
-def test_a_release_with_one_breaking_or_missing_template_moves_none(four):
-    four.set_label("production", "f/a@1", "f/b@1")
-    four.publish("f/b", plain("{{ x }}{{ y }}"))
-    with pytest.raises(BreakingChangeError) as caught:
-        four.set_label("production", "f/a", "f/b")
-    assert caught.value.changes == [f"f/b@1 -> 5: new required input {name!r}" for name in "xy"]
-    with pytest.raises(NotFoundError):
-        four.set_label("production", "f/a", "f/c")
-    with pytest.raises(ConflictError, match="both"):
-        four.set_label("production", "f/a@2", "f/a@3")
-    assert (
-        refs(four.search(label="production"))
-        == refs(four.prompt_set("f", label="production").values())
-        == ["f/a@1", "f/b@1"]
-    )
+def test_a_hold_stops_the_text_under_a_new_number_and_outlives_a_purge(twice):
+    twice.rollback("production", "a")
+    twice.purge("a@2")
+    report = ship(twice)
+    assert (report.changed, report.held, twice.get("a@production").version) == (["a"], ["a"], 1)
 
 
-def test_force_is_logged_and_a_rollback_is_never_blocked(registry):
-    for template in ("{{ x }}", "", "{{ y }}"):
-        registry.set_label("production", registry.publish("a", text(template)).ref, force=True)
-    assert [(event.forced, event.breaking) for event in registry.history("a")][1:] == [
-        (False, []),
-        (True, ["new required input 'y'"]),
-    ]
-    registry.rollback("production", "a")
-    assert registry.rollback("production", "a")[0].version == 1
+@pytest.mark.parametrize(
+    "lift", [lambda r: r.set_label("production", "a@2"), lambda r: r.promote("staging", "production", "a")]
+)
+def test_naming_a_held_version_lifts_its_hold(twice, lift):
+    twice.set_label("staging", "a")
+    twice.rollback("production", "a")
+    twice.set_label("production", "a@1")
+    assert ship(twice).held == ["a"]
+    assert moves(lift(twice)) == [("a", 1, 2)]
+    twice.set_label("production", "a@1")
+    assert ship(twice).labelled == ["a"]
 
 
-def test_rollback_walks_back_through_the_releases_and_another_process_sees_it(four, db):
-    def back():
-        return four.rollback("production", "f/a")[0].version
-
-    for version in (1, 3, 2):
-        four.set_label("production", f"f/a@{version}")
-    assert four.get("f/a@production").version == 2
-    python("import sys, prompeter; prompeter.Registry(sys.argv[1]).rollback('production', 'f/a')", db)
-    assert four.get("f/a@production").version == 3
-    four.set_label("production", "f/a@4")
-    four.remove_label("production", "f/a")
-    assert [back(), back(), back()] == [4, 3, 1]
-    with pytest.raises(ConflictError, match="no earlier"):
-        back()
+def test_rolling_back_a_base_takes_its_users_along_and_holds_them(registry):
+    ship(registry, part="good", user="<{% include 'part' %}>", outer="[{% include 'user' %}]", other="o1")
+    ship(registry, part="bad", other="o2", newcomer="{% include 'part' %}")
+    report = registry.rollback("production", "part")
+    assert (moves(report), report.skipped) == ([("part", 2, 1), ("outer", 2, 1), ("user", 2, 1)], ["newcomer"])
+    assert live(registry) == {"part": "good", "user": "<good>", "outer": "[<good>]", "other": "o2", "newcomer": "bad"}
+    assert sorted(ship(registry, user="({% include 'part' %})").held) == ["outer", "part", "user"]
+    ship(registry, part="fixed")
+    assert live(registry)["outer"] == "[(fixed)]"
 
 
-def test_rollback_passes_over_a_purged_release(four):
-    for version in "123":
-        four.set_label("production", f"f/a@{version}")
-    four.purge("f/a@2")
-    assert four.rollback("production", "f/a")[0].version == 1
+def test_undoing_a_new_user_of_a_base_does_not_hold_the_base_for_others(registry):
+    ship(registry, part="p", old="1{% include 'part' %}")
+    ship(registry, new="{% include 'part' %}")
+    registry.rollback("production")
+    report = ship(registry, old="2{% include 'part' %}")
+    assert (report.held, report.labelled) == (["new"], ["old"])
 
 
-def test_label_ttl_spares_the_database_but_shows_ones_own_moves(four, db):
-    four.set_label("production", "f/a@1")
-    with Registry(db, label_ttl=3600) as lazy:
-        lazy.get("f/a@production")
-        four.set_label("production", "f/a@2")
-        assert lazy.get("f/a@production").version == 1
-        lazy.set_label("production", "f/a@3")
-        assert lazy.get("f/a@production").version == 3
+def test_a_promotion_is_one_release_and_leaves_a_hotfix_unless_it_is_named(twice):
+    ship(twice, "staging", a="a3", b="b3", d="d1")
+    twice.set_label("production", twice.publish("b", text("hotfix")).ref)
+    diffs = twice.diff_labels("production", "staging")
+    assert (list(diffs), "-a2\n+a3" in str(diffs["a"]), "+d1" in str(diffs["d"])) == (["a", "d"], True, True)
+    report = twice.promote("staging", "production", message="May")
+    assert (moves(report), report.skipped) == ([("a", 2, 3), ("d", None, 1)], ["b"])
+    assert twice.releases(limit=1)[0].moves == report
+    assert twice.promote("staging", "production") == []
+    assert moves(twice.promote("staging", "production", "b")) == [("b", 4, 3)]
+    assert twice.diff_labels("production", "staging") == {}
 
 
-def test_an_archived_name_is_hidden_and_its_pins_keep_working(four):
-    four.set_label("production", "f/a@1")
-    four.archive("f/a")
-    assert [names(four.search(archived=choice)) for choice in (False, True, None)] == [["f/b"], ["f/a"], ["f/a", "f/b"]]
-    assert [four.get(ref).render() for ref in ("f/a@2", "f/a@production", "f/a")] == ["a2", "a1", "a4"]
-    for change in (lambda: four.publish("f/a", text("x")), lambda: four.set_label("staging", "f/a")):
-        with pytest.raises(ConflictError, match="restore"):
-            change()
-    four.restore("f/a")
-    assert names(four.search()) == ["f/a", "f/b"]
-    assert [event.action for event in four.history("f/a")] == ["set", "archive", "restore"]
+def test_a_promotion_passes_the_gate_and_needs_its_source(twice):
+    ship(twice, "staging", a="{{ new }}", b="b3")
+    pytest.raises(BreakingChangeError, twice.promote, "staging", "production").match("'new'")
+    assert twice.diff_labels("production", "staging")["a"].breaking == ["new required input 'new'"]
+    assert [event.forced for event in twice.promote("staging", "production", force=True)] == [True, False]
+    pytest.raises(NotFoundError, twice.promote, "stage", "production").match("nothing has the label 'stage'")
+    pytest.raises(NotFoundError, twice.promote, "stage", "production", "a").match("Did you mean 'staging'")
+    pytest.raises(InvalidArgumentError, twice.promote, "staging", "Staging")
 
 
-def test_purge_is_refused_while_a_label_or_a_child_uses_the_version(four):
-    four.set_label("production", "f/a@1")
-    four.publish("child", text("{% include 'f/a@1' %}"))
-    with pytest.raises(ConflictError, match="used by the label 'production', child@1"):
-        four.purge("f/a@1")
+def test_a_label_that_is_set_again_is_compared_with_where_it_last_stood(twice):
+    twice.publish("a", text("{{ new }}"))
+    twice.remove_label("production", "a")
+    pytest.raises(BreakingChangeError, twice.set_label, "production", "a").match("a@2 -> 3: new required input 'new'")
+    twice.purge("a@2")
+    pytest.raises(BreakingChangeError, twice.set_label, "production", "a").match("a@1 -> 3")
 
 
-def test_a_purged_number_is_never_reused(registry, db):
-    registry.publish("a", plain("1", keywords=["first"]))
-    registry.publish("a", plain("2"))
-    with Registry(db) as other:
-        other.get("a@2")
-        assert registry.purge("a", confirm=lambda ref: ref != "a@2") == []
-        registry.purge("a@2", message="leak")
-        with pytest.raises(NotFoundError):
-            other.get("a@2")
-    assert refs(registry.search(["first"])) == ["a@1"]
-    registry.purge("a@1")
-    assert registry.search() == registry.versions("a") == []
-    assert registry.publish("a", plain("2")).version == 3
-    assert [(e.action, e.version, e.message) for e in registry.history("a")] == [("purge", 2, "leak"), ("purge", 1, "")]
-    assert registry.verify().ok
+def test_a_label_can_be_read_as_it_was_at_any_time(twice):
+    twice.remove_label("production", "a")
+    first, second, removal = (event.created_at for event in twice.history("a"))
+    just_before = second - timedelta(microseconds=1)
+    elsewhere = second.astimezone(timezone(timedelta(hours=-7)))
+    times = [first, just_before, just_before.replace(tzinfo=None).isoformat(), second, elsewhere, elsewhere.isoformat()]
+    assert [twice.get("a@production", at=time).version for time in times] == [1, 1, 1, 2, 2, 2]
+    assert (twice.get("a", at=just_before).version, twice.get("a@2", at=first).version) == (1, 2)
+    for time in ("2001-01-01", removal, datetime.now(UTC)):
+        pytest.raises(NotFoundError, twice.get, "a@production", at=time).match("had no label 'production' at")
+    pytest.raises(InvalidArgumentError, twice.get, "a@production", at="yesterday")
 
 
-@pytest.mark.parametrize("shared", [False, True])
-def test_purge_erases_a_secret_from_the_files_bytes(local, shared):
-    if shared:
-        sql("prompeter.db", "CREATE TABLE app (x)", "INSERT INTO app VALUES (1), (2)", "DELETE FROM app WHERE x = 1")
-    for n in range(40):
-        secret = "sk-leaked" * (n == 20)
-        local.publish("a", plain(f"{n}{secret}" * 900, keywords=["k", secret], description=secret), message=secret)
-        local.set_label("production", "a", message=secret)
-    assert b"sk-leaked" in Path("prompeter.db").read_bytes()
-    local.purge("a@21")
-    assert [path.name for path in Path().iterdir() if b"sk-leaked" not in path.read_bytes()] == ["prompeter.db"]
-    assert not shared or sql("prompeter.db", "SELECT rowid FROM app") == [(2,)]
+def test_a_change_is_planned_again_when_its_names_move_before_it_gets_the_lock(twice, db):
+    def move_first(_connection, _cursor, statement, *_):
+        if statement.startswith("BEGIN") and not interrupted:
+            interrupted.append(statement)
+            with Registry(db) as other:
+                other.set_label("production", other.publish("a", text("{{ x }}")).ref, force=True)
+
+    interrupted = []
+    sqlalchemy.event.listen(sqlalchemy.Engine, "before_cursor_execute", move_first)
+    try:
+        assert moves(twice.set_label("production", "a@1", force=True)) == [("a", 3, 1)]
+    finally:
+        sqlalchemy.event.remove(sqlalchemy.Engine, "before_cursor_execute", move_first)
+    assert twice.verify().ok
 
 
-def test_a_digest_that_two_versions_share_is_not_purged_by_half(local):
-    digest = [local.publish("a", plain(word)) for word in "xyx"][-1].digest
-    with pytest.raises(ConflictError, match=r"versions \[1, 3\]"):
-        local.purge(f"a@sha256:{digest}")
+def test_the_statements_of_a_release_do_not_grow_with_its_names():
+    counts = []
+    for size in (3, 60):
+        files = {f"s{size}n{n}": f"{{% include 'base{size}' %}}" for n in range(size)}
+        with Registry(":memory:") as fresh, statements() as seen:
+            for word in "12":
+                write({f"{name}.j2": content for name, content in (files | {f"base{size}": word}).items()}, f"p{size}")
+                fresh.import_files(f"p{size}", label="staging")
+                fresh.promote("staging", "production")
+            fresh.rollback("production", f"base{size}")
+            fresh.rollback("staging")
+        counts.append(len(seen))
+    assert counts[0] == counts[1]
 
 
-def race(index, db):
-    with Registry(db) as registry:
-        for n in range(12):
-            with suppress(ConflictError, NotFoundError):
-                (registry.purge, registry.archive, lambda name: registry.set_label("production", name))[index](f"n{n}")
+def test_a_rollback_goes_through_during_a_huge_import_over_a_slow_link(postgres):
+    def files(word):
+        return write({f"n{n}.md": f"{word} {n}" for n in range(20_000 if STRESS else 2000)}, "p")
 
+    def note_the_lock(_connection, _cursor, statement, *_):
+        if "pg_advisory_xact_lock" in statement:
+            has_lock.set()
 
-def test_labelling_that_races_with_retiring_leaves_no_label_on_nothing(registry, db):
-    registry.publish_many({f"n{n}": plain("x") for n in range(12)})
-    in_processes(race, 3, db)
-    assert all(registry.get(f"{record.name}@production").render() == "x" for record in registry.labels())
-    assert registry.verify().ok
+    has_lock = threading.Event()
+    with Registry(url := postgres.new_database()) as near, Proxy(url, 0.00065) as link, Registry(link.url) as far:
+        near.import_files(files("one"), label="production")
+        for word in "12":
+            near.set_label("production", near.publish("faq", plain(word)).ref)
+        sqlalchemy.event.listen(sqlalchemy.Engine, "after_cursor_execute", note_the_lock)
+        try:
+            with ThreadPoolExecutor(1) as pool, statements() as seen:
+                importing = pool.submit(far.import_files, files("two"), label="production")
+                assert has_lock.wait(100)
+                assert moves(near.rollback("production", "faq")) == [("faq", 2, 1)]
+                assert len(importing.result().labelled) == len(importing.result().changed) > 1000
+        finally:
+            sqlalchemy.event.remove(sqlalchemy.Engine, "after_cursor_execute", note_the_lock)
+    assert len(seen) < 200

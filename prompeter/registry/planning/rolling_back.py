@@ -168,6 +168,7 @@ class _Planner:
         holds = {hold for hold in holds if hold.key in returning}
         found = dependents(plan.reader, {hold.key for hold in holds}).values()
         users = {fold(each.name): each.version for listed in found for each in listed if label in each.labels}
+        plan.look_at(users)
         plan.preload(others := sorted(user for user in users.items() if user[0] not in returning))
         loaded = ((key, plan.try_version(key, number)) for key, number in others)
         return [
