@@ -111,17 +111,30 @@ class ConflictError(PrompeterError):
 
 
 class BreakingChangeError(PrompeterError):
-    """A release could break callers. `changes` names each reason."""
+    """A release could break callers.
+
+    `changes` has each reason as text, with the attributes `name`, `kind`, `path` and `message`.
+    `details["changes"]` has the same four as JSON.
+    """
 
     code = "breaking_change"
 
     def __init__(self, *changes: str) -> None:
         self.changes = list(changes)
         listed = "".join(f"\n  {change}" for change in changes)
+        records = [
+            {
+                "name": getattr(change, "name", None),
+                "kind": getattr(change, "kind", "other"),
+                "path": getattr(change, "path", ""),
+                "message": getattr(change, "message", change),
+            }
+            for change in changes
+        ]
         super().__init__(
             f"calls that work today could fail, so nothing was changed:{listed}",
             hint="Make the new version compatible, or update the callers and pass force=True.",
-            details={"changes": list(map(str, changes))},
+            details={"changes": records},
         )
 
 

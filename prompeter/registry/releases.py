@@ -43,7 +43,7 @@ def plan_release(
             raise publishing.archived(prompt.name)
         breaking = breaking_changes(loader.load(reader, key, current, digest), prompt) if current else []
         steps.append(Step(prompt.name, "set", label, prompt.version, current, breaking))
-    blockers = [line for s in steps for line in as_blockers(s.name, s.previous, s.version, list(s.breaking))]
+    blockers = [line for s in steps for line in as_blockers(s.name, s.previous, s.version, s.breaking)]  # type: ignore[arg-type]
     if blockers and not force:
         raise BreakingChangeError(*blockers)
     return steps

@@ -35,7 +35,7 @@ class Diff(NamedTuple):
     b: str
     changes: list[Change]
     breaking: list[str]
-    """The ways in which a call that works with `a` could fail with `b`."""
+    """The ways in which a call that works with `a` could break with `b`. Each is a `Reason`."""
 
     def __bool__(self) -> bool:
         return bool(self.changes)
@@ -48,33 +48,66 @@ class Diff(NamedTuple):
         return "\n".join([f"--- {self.a}", f"+++ {self.b}", *lines, *verdict])
 
 
-def compare(a: Prompt, b: Prompt, inputs: Values | None = None) -> Diff:
-    """Compare what two prompts hold or, given `inputs`, what they render."""
+def compare(a: Prompt | None, b: Prompt, inputs: Values | None = None) -> Diff:
+    """Compare what two prompts hold or, given `inputs`, what they send to a model.
+
+    Without `a`, as in a first release, all of `b` is new and nothing can break.
+    """
     if inputs is None:
-        changes = list(_changes(unwrap(a), unwrap(b), None, set()))
-        if a.inputs.keys() != b.inputs.keys():
-            changes.append(Change("inputs in use", ", ".join(a.inputs), ", ".join(b.inputs)))
+        changes = list(_changes(unwrap(a) if a else None, unwrap(b), None, set()))
+        used = a.inputs if a else {}
+        if used.keys() != b.inputs.keys():
+            changes.append(Change("inputs in use", ", ".join(used) if a else None, ", ".join(b.inputs)))
     else:
-        texts = [prompt.partial(**inputs).render() for prompt in (a, b)]
-        changes = [Change("rendered", *texts)] if texts[0] != texts[1] else []
-    return Diff(a.ref, b.ref, changes, breaking_changes(unwrap(a), unwrap(b)))
+        settings = _field_changes({"config": a.config} if a else {}, {"config": b.config}, None)
+        # An empty config is a field of its own, but says nothing beside the settings of the other side.
+        changes = [*_render_changes(a, b, inputs), *(change for change in settings if change.field != "config")]
+    if a is None:
+        return Diff("none", b.ref, changes, [])
+    return Diff(a.ref, b.ref, changes, list(breaking_changes(unwrap(a), unwrap(b))))
 
 
-def _changes(a: LinkedTemplate, b: LinkedTemplate, base: str | None, seen: set[tuple[str, str]]) -> Iterator[Change]:
-    if a.digest == b.digest or (a.digest, b.digest) in seen:
+def _render_changes(a: Prompt | None, b: Prompt, inputs: Values) -> Iterator[Change]:
+    b = b.partial(**inputs)
+    if a is None:
+        yield Change("rendered", None, b.render())
         return
-    seen.add((a.digest, b.digest))
-    before, after = dict(_fields(a.data())), dict(_fields(b.data()))
-    differing = [f for f in before | after if (f in before, repr(before.get(f))) != (f in after, repr(after.get(f)))]
-    yield from (Change(field, before.get(field), after.get(field), base) for field in differing)
-    if a.document != b.document and not differing:
-        yield Change("order of keys", "\n".join(before), "\n".join(after), base)
-    for target in {**a.dependencies, **b.dependencies}:
-        old, new = a.dependencies.get(target), b.dependencies.get(target)
+    a = a.partial(**inputs)
+    texts, messages = (a.render(), b.render()), (a.render_messages(), b.render_messages())
+    roles = [", ".join(message["role"] for message in side) for side in messages]
+    if texts[0] != texts[1]:
+        yield Change("rendered", *texts)
+    if roles[0] != roles[1]:
+        yield Change("roles", roles[0], roles[1])
+    elif texts[0] == texts[1] and messages[0] != messages[1]:
+        yield Change("messages", readable_json(messages[0], 2), readable_json(messages[1], 2))
+
+
+def _changes(
+    a: LinkedTemplate | None, b: LinkedTemplate, base: str | None, seen: set[tuple[str, str]]
+) -> Iterator[Change]:
+    if a and (a.digest == b.digest or (a.digest, b.digest) in seen):
+        return
+    differing = _field_changes(a.data() if a else {}, b.data(), base)
+    yield from differing
+    if a:
+        seen.add((a.digest, b.digest))
+        if a.document != b.document and not differing:
+            before, after = ("\n".join(dict(_fields(side.data()))) for side in (a, b))
+            yield Change("order of keys", before, after, base)
+    old_bases = a.dependencies if a else {}
+    for target in {**old_bases, **b.dependencies}:
+        old, new = old_bases.get(target), b.dependencies.get(target)
         if old and new:
             yield from _changes(old, new, f"{old.ref} -> {new.version or 'draft'}", seen)
         else:
             yield Change(f"dependency {target}", old and old.ref, new and new.ref, base)
+
+
+def _field_changes(a: dict[str, Any], b: dict[str, Any], base: str | None) -> list[Change]:
+    before, after = dict(_fields(a)), dict(_fields(b))
+    differing = [f for f in before | after if (f in before, repr(before.get(f))) != (f in after, repr(after.get(f)))]
+    return [Change(field, before.get(field), after.get(field), base) for field in differing]
 
 
 def _fields(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, Any]]:

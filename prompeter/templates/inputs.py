@@ -17,6 +17,8 @@ class Input(Model):
     type: InputType | None = None
     default: Annotated[Any, BeforeValidator(lambda value: plain_json(value, 4))] = None
     description: Text = ""
+    ignored: bool = False
+    """Callers may still pass this input, and the template leaves it out on purpose. Only the gate reads this."""
 
     @model_validator(mode="after")
     def _default_has_the_type(self) -> Self:
@@ -27,4 +29,4 @@ class Input(Model):
 
 def declarations(inputs: Mapping[str, Input]) -> dict[str, Declaration]:
     """Return the declarations in the form that the renderers take."""
-    return {name: Declaration(**vars(declared)) for name, declared in inputs.items()}
+    return {name: Declaration(each.type, each.default, each.description) for name, each in inputs.items()}

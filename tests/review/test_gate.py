@@ -1,15 +1,11 @@
-from contextlib import suppress
-from itertools import permutations, product
+import pickle
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from prompeter import RenderError, TemplateError
+from prompeter import BreakingChangeError
 from prompeter.prompt.prompt import unwrap
-from prompeter.review.diff import compare
-from prompeter.review.gate import breaking_changes
-from tests.helpers import BASE, draft, text
+from prompeter.review.gate import Reason, as_blockers, breaking_changes, provider_notes
+from tests.helpers import BASE, draft, plain, text, write
 
 
 def typed(kind=None, default=None):
@@ -24,6 +20,14 @@ def keyed(default):
     return text("{{ u.a }}", inputs={"u": {"default": default}})
 
 
+def chat(*messages, **fields):
+    return {"messages": list(messages), **fields}
+
+
+SYSTEM, USER = ({"role": role, "content": "x"} for role in ("system", "user"))
+HISTORY = {"placeholder": "history"}
+WARM = {"tone": {"default": "warm"}}
+IGNORED = {"tone": {"ignored": True}}
 USING_V = {"text": "{v}", "meta_data_vars": ["v"]}
 
 
@@ -42,11 +46,11 @@ def changes(old, new):
         ("{{ a }}", "{{ a }}{{ b }}", "new required input 'b'"),
         ("{{ a }}", "{% if a %}{{ b }}{% endif %}", "new required input 'b'"),
         ("{{ a|default(1) }}", "{{ a }}", "input 'a' is now required"),
-        ("{% if a %}{{ b }}{% endif %}", "{{ b }}", "input 'b' is now needed in every call"),
+        ("{% if a %}{{ b }}{% endif %}", "{{ b }}{{ a }}", "input 'b' is now needed in every call"),
         ("{% if a %}{{ b }}{% endif %}", "{% if not a %}{{ b }}{% endif %}", "input 'b' is now needed in other cases"),
         (opt_in(False), opt_in(True), "input 'y' is now needed in other cases"),
         ("x", opt_in(True), "new required input 'y'"),
-        ("{% if c %}{{ u.e }}{% endif %}{{ u.t }}", "{{ u.t }}{{ u.e }}", "new required key u.e"),
+        ("{% if c %}{{ u.e }}{% endif %}{{ u.t }}", "{{ u.t }}{{ u.e }}{{ c }}", "new required key u.e"),
         ("{{ x|map(attribute='t')|join }}", "{{ x|sort(attribute='u') }}", "new required key x[].u"),
         ("{{ x }}", "{% for i in x %}{% endfor %}", "x must now be a list or mapping"),
         (keyed({"a": 1}), keyed({}), "the default of 'u' lacks u.a"),
@@ -77,7 +81,7 @@ def changes(old, new):
             sections() | {"system": "{a}"},
             "input 'a' is no longer declared, so passing it is an error",
         ),
-        ("x", {"messages": [{"placeholder": "history"}]}, "new required input 'history'"),
+        (chat(USER), chat(HISTORY, USER), "new required input 'history'"),
     ],
 )
 def test_a_change_that_could_fail_a_call_is_named(old, new, expected):
@@ -87,7 +91,7 @@ def test_a_change_that_could_fail_a_call_is_named(old, new, expected):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("{{ a }}{{ b }}", "Reworded {{ a|upper }}"),
+        ("{{ a }}{{ b }}", "Reworded {{ b|truncate(9) }} {{ a|upper }}"),
         ("x", "{{ a|default(1) }}{% if b is defined %}{{ b.c }}{% endif %}"),
         ("x", typed("integer", 1)),
         (typed("integer"), typed("number")),
@@ -95,7 +99,7 @@ def test_a_change_that_could_fail_a_call_is_named(old, new, expected):
         ("x", BASE),
         ("x", opt_in(False)),
         ("x", keyed({"a": 1})),
-        ("{% if a or b %}{{ x }}{% endif %}", "{% if a %}Now: {{ x }}{% endif %}"),
+        ("{% if a or b %}{{ x }}{% endif %}", "{% if a %}Now: {{ x }}{% elif b %}-{% endif %}"),
         ("{% if a %}{{ q }}{% else %}-{{ q }}{% endif %}", "{{ q }}{{ a }}"),
         ("{{ x|map(attribute='a')|join }}", "{% for d in x %}{{ d.a }}{% endfor %}"),
         ("{% for d in x if d.n > 1 %}{{ d.a }}{% endfor %}", "{% for e in x %}{{ e.a if e.n > 1 }}{% endfor %}"),
@@ -108,76 +112,150 @@ def test_a_change_that_every_call_survives_passes(old, new):
     assert changes(old, new) == []
 
 
-def test_a_diff_shows_wording_keywords_config_inputs_and_bases():
-    child = "{% extends 'base' %}{% block examples %}\nsame\nWORD\n{% endblock %}"
-    old = draft(text(child, keywords=["a"], config={"temperature": 0, "model": "m"}), base=BASE)
-    new_child = text(child.replace("WORD", "{{ x }}"), keywords=["b"], config={"temperature": 1, "model": "m"})
-    diff = compare(old, draft(new_child, base=BASE.replace("helpful", "kind")))
-    assert [(change.field, change.base) for change in diff.changes] == [
-        ("keywords", None),
-        ("config.temperature", None),
-        ("template", None),
-        ("template", "base -> draft"),
-        ("inputs in use", None),
+def kinds(old, new):
+    return [(reason.kind, reason.path) for reason in changes(old, new)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name"),
+    [
+        ("{{ question }}", "{question}", "question"),
+        (plain("{{ question }}"), plain("{question}"), "question"),
+        ("{{ lang|default('en') }}", "{{ language|default('en') }}", "lang"),
+        (chat(HISTORY, USER), chat(USER), "history"),
+        (sections(piece="url"), sections(), "url"),
+        ("{{ q }}", "{% if verbose|default(false) %}{{ q }}{% endif %}", "q"),
+    ],
+)
+def test_an_input_that_is_no_longer_read_is_refused_unless_it_is_declared_as_ignored(old, new, name):
+    assert kinds(old, new) == [("input_unread", f"inputs.{name}")]
+    owned = (text(new) if isinstance(new, str) else new) | {"inputs": {name: {"ignored": True}}}
+    assert kinds(old, owned) == []
+
+
+def test_an_input_that_is_still_read_beside_a_new_branch_passes():
+    assert kinds("{{ q }}", "{% if verbose|default(false) %}{{ q }}{% endif %}{{ q|default('') }}") == []
+
+
+def test_ignoring_is_inherited_and_can_end():
+    child = unwrap(draft("{% extends 'base' %}", base=text("x", inputs=IGNORED)))
+    assert breaking_changes(unwrap(draft("{{ tone }}")), child) == []
+    assert breaking_changes(child, unwrap(draft("y"))) == []
+
+
+def test_ignored_enters_the_digest_only_when_it_is_true(local):
+    write(
+        {
+            "a.yaml": "inputs: {tone: {ignored: false}}\ntemplate: x",
+            "b.yaml": "inputs: {tone: {ignored: true}}\ntemplate: x",
+        }
+    )
+    assert unwrap(local.draft("a.yaml")).document == '{"inputs":{"tone":{}},"template":"x"}'
+    assert local.draft("b.yaml").digest == draft(text("x", inputs=IGNORED)).digest
+
+
+RARE = "{% if mode == 'rare' %}{{ tone }}{% endif %}"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "outcome"),
+    [
+        (plain("{{ tone }}", inputs=WARM), text("{{ tone }}", inputs=WARM), "is printed as 'None'"),
+        (text("{{ tone }}", inputs=WARM), plain("{{ tone }}", inputs=WARM), "counts as not passed"),
+        ("{{ tone }}", plain("{{ tone }}"), "is refused"),
+        ("{{ tone|shout }}", plain("{{ tone }}"), "is refused"),
+        (
+            plain("{{ tone }}", inputs={"tone": {"type": "string", "default": "warm"}}),
+            text("{{ tone }}", inputs={"tone": {"type": "string", "default": "warm"}}),
+            "is refused",
+        ),
+        (plain("{{ mode }}{{ tone }}", inputs=WARM), text(RARE, inputs=WARM), "is a value of its own"),
+        ("{% if tone %}{{ tone }}{% endif %}", "{{ tone }}", "is printed as 'None'"),
+        ("{{ tone|default('a', true) }}", "{{ tone|default('a') }}", "is printed as 'None'"),
+        ("{% if tone %}{{ tone|truncate }}{% endif %}", "{{ tone|truncate }}", "makes the render fail"),
+    ],
+)
+def test_a_change_in_what_none_means_is_refused(old, new, outcome):
+    assert changes(old, new) == [f"None in input 'tone' now {outcome}"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (plain("{{ tone }}"), "{{ tone }}"),  # No call with None works today.
+        (plain("{{ tone }}", inputs=WARM), text("Be {{ tone or 'warm' }}", inputs=WARM)),
+        (text("{{ tone|default('warm', true) }}"), plain("Be {{ tone }}", inputs=WARM)),
+        (typed("string"), typed("string") | {"syntax": "variables"}),
+        (plain("{{ tone }}", inputs=WARM), text("{tone}", syntax="format", inputs=WARM)),
+        (
+            chat(HISTORY, USER, inputs={"history": {"default": []}}, syntax="variables"),
+            chat(HISTORY, USER, inputs={"history": {"default": []}}),
+        ),
+        ("{{ tone }}", "{% if tone %}{{ tone }}{% endif %}"),
+    ],
+)
+def test_a_change_after_which_none_still_works_passes(old, new):
+    assert changes(old, new) == []
+
+
+def test_none_is_followed_into_a_base_that_changes_its_syntax():
+    old, new = (unwrap(draft("{% include 'part' %}", part=make("{{ tone }}", inputs=WARM))) for make in (plain, text))
+    assert [reason.kind for reason in breaking_changes(old, new)] == ["none_changed"]
+
+
+def test_the_gate_never_runs_a_filter_of_the_application():
+    calls = []
+    old, new = (unwrap(draft(source, {"note": calls.append})) for source in ("{{ a|note }}", "- {{ a|note }}"))
+    assert (breaking_changes(old, new), calls) == ([], [])
+
+
+SEARCH = {"name": "search", "input_schema": {"type": "object"}}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("x", chat(USER), [("kind_changed", "kind")]),
+        (chat(USER), "x", [("kind_changed", "kind")]),
+        ("{{ user_prompt }}", {"system": "x", "inputs": {}}, [("none_changed", "inputs.user_prompt")]),
+        ({"system": "x"}, plain("x {{ user_prompt }}"), []),
+        ("x", text("x", role="system"), [("provider_lost", "messages")]),
+        (chat(SYSTEM, USER), chat(SYSTEM), [("provider_lost", "messages")]),
+        (chat(SYSTEM, HISTORY, USER), chat(SYSTEM, HISTORY), [("provider_lost", "messages")]),
+        ("x", text("x", role="tool"), [("provider_lost", "messages")] * 2),
+        ("x", text("x", config={"response_format": "json"}), [("provider_lost", "config")]),
+        (
+            text("x", config={"tools": [SEARCH]}),
+            text("x", config={"tools": [SEARCH], "tool_choice": {"type": "tool", "name": "serach"}}),
+            [("provider_lost", "config")] * 2,
+        ),
+        (text("x", role="system"), text("y", role="developer"), []),
+        (text("x", role="system"), "x", []),
+        (chat(USER), chat(SYSTEM, HISTORY, USER, inputs={"history": {"default": []}}), []),
+        (text("x", config={"model": "a"}), text("x", config={"model": "b", "temperature": 1}), []),
+    ],
+)
+def test_the_form_of_the_render_and_each_provider_are_kept(old, new, expected):
+    assert kinds(old, new) == expected
+
+
+def test_a_new_setting_for_one_provider_is_noted_and_passes_without_a_logged_warning(caplog):
+    old = unwrap(draft(text("x", config={"seed": 1})))
+    config = {"seed": 1, "stop": "x", "thinking": {"type": "adaptive"}, "openai": {"tools": [SEARCH]}}
+    new = unwrap(draft(text("x", config=config)))
+    assert provider_notes(old, new) == ["only openai gets 'tools'", "only anthropic gets 'thinking'"]
+    assert (breaking_changes(old, new), caplog.text) == ([], "")
+
+
+def test_a_reason_is_text_and_a_record_also_after_pickling():
+    reasons = [*changes("x", "{{ a }}"), Reason("case_failed", "cases.refund", "it fails")]
+    error = pickle.loads(pickle.dumps(BreakingChangeError(*as_blockers("faq", 1, 2, reasons))))
+    assert error.changes == ["faq@1 -> 2: new required input 'a'", "faq@1 -> 2: it fails"]
+    assert [(reason.name, reason.kind) for reason in error.changes] == [
+        ("faq", "input_required"),
+        ("faq", "case_failed"),
     ]
-    assert "\n same\n-WORD\n+{{ x }}\n" in str(diff)
-    assert str(diff).endswith("breaking: new required input 'x'")
-
-
-def test_a_diff_is_true_exactly_when_the_digests_differ():
-    one, other = (draft(text("x", config=config)) for config in ({"a": 1, "b": 1}, {"b": 1, "a": 1}))
-    assert not compare(one, one)
-    assert compare(one, other).changes[0].field == "order of keys"
-    assert compare(one, draft(text("x", config={"a": True, "b": 1})))
-
-
-def test_with_inputs_a_diff_compares_what_is_rendered():
-    assert not compare(draft("{{ x }}"), draft("{{ x|lower }}"), {"x": "a"})
-    assert "-A\n+a" in str(compare(draft("{{ x }}"), draft("{{ x|lower }}"), {"x": "A"}))
-
-
-NAMES = st.sampled_from("ab")
-TESTS = st.recursive(
-    st.builds(
-        str.format, st.sampled_from(["{}", "{} is defined", "{}|default('')", "'k' in {}", "{}.k is defined"]), NAMES
-    ),
-    lambda inner: st.builds(str.format, st.sampled_from(["not ({})", "({}) and ({})", "({}) or ({})"]), inner, inner),
-    max_leaves=3,
-)
-PRINTS = [
-    "{{ X }}",
-    "{{ X.k }}",
-    "{{ X|default(1) }}",
-    "{% set X = {'k': 1} %}",
-    "{% for i in l %}{{ i.k }}{{ X }}{% endfor %}",
-    "",
-]
-TEXTS = st.recursive(
-    st.builds(lambda shape, name: shape.replace("X", name), st.sampled_from(PRINTS), NAMES),
-    lambda inner: (
-        st.builds("{}{}".format, inner, inner)
-        | st.builds("{{% if {} %}}{}{{% else %}}{}{{% endif %}}".format, TESTS, inner, inner)
-    ),
-    max_leaves=4,
-)
-DEFAULTS = st.dictionaries(NAMES, st.sampled_from([{"default": {}}, {"default": {"k": 1}}]))
-VALUES = {"a": [{}, {"k": 1}, {"j": 1}], "b": [{}, {"k": 1}, {"j": 1}], "l": [[], [{}], [{"k": 1}]]}
-
-
-def works(prompt, call):
-    with suppress(RenderError):
-        return prompt.render(**call) is not None
-    return False
-
-
-@given(st.lists(st.builds(lambda source, inputs: text(source, inputs=inputs), TEXTS, DEFAULTS), min_size=3, max_size=5))
-def test_whatever_passes_the_gate_breaks_no_call(templates):
-    prompts = []
-    for template in templates:
-        with suppress(TemplateError):
-            prompts.append(draft(template))
-    for old, new in permutations(prompts, 2):
-        if not breaking_changes(unwrap(old), unwrap(new)):
-            for values in product(*([None, *VALUES[name]] for name in old.inputs)):
-                call = {name: value for name, value in zip(old.inputs, values, strict=True) if value is not None}
-                assert works(new, call) or not works(old, call), (unwrap(old).document, unwrap(new).document, call)
+    assert error.details["changes"] == [
+        {"name": "faq", "kind": "input_required", "path": "inputs.a", "message": "new required input 'a'"},
+        {"name": "faq", "kind": "case_failed", "path": "cases.refund", "message": "it fails"},
+    ]

@@ -1,0 +1,54 @@
+"""Finds what must fail, so that a publish can refuse it before a caller runs into it."""
+
+from collections.abc import Iterator
+
+from prompeter.errors import Problem, brief
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.providers.requests import Settings
+from prompeter.review.inputs import SECTION_LISTS
+from prompeter.review.none_values import is_jinja
+from prompeter.review.replies import PROVIDERS
+from prompeter.review.requests import try_request
+from prompeter.review.schemas import as_mapping
+from prompeter.templates.text import ChatTemplate
+
+
+def certain_failures(template: LinkedTemplate) -> list[Problem]:
+    """Return what makes every render fail, or every request."""
+    return [*_config_failures(template.model.config), *_list_failures(template), *_jinja_failures(template, True)]
+
+
+def branch_failures(template: LinkedTemplate) -> list[Problem]:
+    """Return what fails whenever a render reaches it, but stands in a branch, loop or macro. These are warnings."""
+    return _jinja_failures(template, False)
+
+
+def _jinja_failures(template: LinkedTemplate, on_every_call: bool) -> list[Problem]:
+    if not is_jinja(template):
+        return []
+    from prompeter.review.jinja_failures import find_failures
+
+    return [problem for problem, certain in find_failures(template).items() if certain == on_every_call]
+
+
+def _config_failures(config: Settings) -> Iterator[Problem]:
+    for key, value in config.items():
+        tools = as_mapping(value if key in PROVIDERS else {key: value}).get("tools")
+        if tools is not None and not isinstance(tools, list):
+            yield Problem(f"'tools' must be a list, not {brief(tools)}.", ("config", key), code="invalid_config")
+        elif not any(try_request(provider, {key: value}) for provider in ([key] if key in PROVIDERS else PROVIDERS)):
+            message = f"no request can be made with {brief(value)} here."
+            yield Problem(message, ("config", key), code="invalid_config", hint="Write it as the provider's API does.")
+
+
+def _list_failures(template: LinkedTemplate) -> Iterator[Problem]:
+    """Find a placeholder, or the input of a section, that is declared to be anything but a list."""
+    model = template.model
+    if isinstance(model, ChatTemplate):
+        lists = {message.placeholder for message in model.messages}
+    else:
+        lists = set(SECTION_LISTS if model.kind == "sections" else ())
+    for name, declared in model.inputs.items():
+        if name in lists and declared.type not in (None, "list", "object") and name in template.interface.inputs:
+            message = f"{name!r} takes a list, so no value of type {declared.type} can be rendered."
+            yield Problem(message, ("inputs", name, "type"), code="always_fails", hint="Declare it as a list.")

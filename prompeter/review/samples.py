@@ -1,0 +1,82 @@
+"""Makes up calls and renders them, for the questions that reading a template cannot answer."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from prompeter.errors import PrompeterError
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.render.conditions import EACH, Path
+from prompeter.render.renderer import Interface
+from prompeter.render.values import Values, copy_containers
+
+SAMPLE_TEXT = "sample-7c1e"
+"""Stands for any text. It is odd enough to be recognised in the output."""
+
+_SCALARS = {"integer": 2, "number": 2.5, "boolean": True}
+_EMPTY = {"integer": 0, "number": 0, "boolean": False, "list": [], "object": {}}
+# This passes as a message, as a piece of context and as an example.
+_ITEM = {"role": "user", **dict.fromkeys(("content", "text", "question", "answer"), SAMPLE_TEXT)}
+
+
+class Trial:
+    """Renders one version with made-up inputs. The application's own filters are never run on those."""
+
+    def __init__(self, template: LinkedTemplate) -> None:
+        self._template = template
+
+    def render(self, call: Values) -> str | PrompeterError:
+        """Return the text, or the error that the call would raise."""
+        if self._template.interface.filters:
+            return PrompeterError("this needs the application's filters.")
+        try:
+            return self._template.renderer.text(copy_containers(call))
+        except PrompeterError as error:
+            return error
+
+    def depends_on(self, name: str, call: Values) -> bool:
+        """Whether a call works, and gives another result without the input `name`."""
+        text = self.render(call)
+        return isinstance(text, str) and text != self.render(without(call, name))
+
+
+def without(call: Values, name: str) -> Values:
+    return {key: value for key, value in call.items() if key != name}
+
+
+def sample_calls(old: Interface, new: Interface, name: str) -> Iterator[Values]:
+    """Yield calls that today's callers could make, which pass `name` and take different branches to it."""
+    paths = [*old.needs, *new.needs]
+    full = {
+        key: _sample([path[1:] for path in paths if path[0] == key], spec.type, f"{SAMPLE_TEXT}-{key}")
+        for key, spec in old.inputs.items()
+    }
+    yield full
+    seen = [full]
+    cases = (case for side in (old, new) for case in sorted(side.needs.get((name,), ()), key=sorted))
+    for case in cases:
+        call = dict(full)
+        for kind, (key, *below), holds in sorted(case):
+            if holds or below or key == name or key not in call:
+                continue
+            if kind == "defined":
+                del call[key]
+            elif kind == "true":
+                call[key] = _EMPTY.get(old.inputs[key].type or "", "")
+        if call not in seen:
+            seen.append(call)
+            yield call
+
+
+def _sample(paths: list[Path], declared: str | None, text: str) -> Any:
+    """Return a value of the declared type that holds the keys in `paths`."""
+    below: dict[str, list[Path]] = {}
+    for path in filter(None, paths):
+        below.setdefault(path[0], []).append(path[1:])
+    if declared == "string":
+        return text
+    if declared in _SCALARS:
+        return _SCALARS[declared]
+    members = {key: _sample(rest, None, text) for key, rest in below.items()}
+    if declared == "list" or (EACH in members and declared is None):
+        return [members.get(EACH, _ITEM)]
+    return members or ({"key": text} if declared == "object" else text)
