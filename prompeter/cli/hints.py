@@ -15,7 +15,19 @@ _FILE_HINTS = {
 _REGISTRY_HINTS = {
     "breaking_change": "Make the new version compatible, or update the callers and pass --force.",
 }
-_LOCK_HINTS: dict[str, str] = {}
+_LOCK_HINTS = {
+    "lock_content_differs": "Check that --db names the right registry, or pass --force.",
+    "lock_entry_damaged": "Run `prompeter lock update`, which restores the entry from the registry.",
+    "lock_entry_lost": "Lock it again with `prompeter lock add`, or drop it with `prompeter lock remove`.",
+    "lock_follows_other": "To follow another ref, run `prompeter lock add {ref}`.",
+    "lock_label_unused": "Check the spelling, or release a prompt with `prompeter label set {label} REF`.",
+    "lock_malformed": "Restore it with `git checkout`, then repeat the change with `prompeter lock add` or `update`.",
+    "lock_not_found": "Start one with `prompeter lock add REF`, or name another with --file.",
+    "lock_sides_differ": "Choose one ref for each name with `prompeter lock add REF...`, which finishes the merge.",
+    "lock_unmerged": "Run `prompeter lock update`, which keeps the entries of both sides.",
+    "module_not_generated": "Choose another file with --output.",
+    "not_locked": "Check the name, or lock it with `prompeter lock add`.",
+}
 HINTS = _FILE_HINTS | _REGISTRY_HINTS | _LOCK_HINTS
 
 

@@ -1,13 +1,13 @@
-"""Pin."""
+"""The commands that keep the lock file."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from prompeter.cli import output
-from prompeter.cli.framework import as_json, complete_ref, exit_if, registry
+from prompeter.cli.framework import as_json, complete_label, complete_ref, exit_if, listing, reading_a_file, registry
 from prompeter.cli.output import line, say
 
 if TYPE_CHECKING:
@@ -51,17 +51,21 @@ def lock() -> None:
 
 
 @lock.command()
-@click.argument("refs", metavar="REF...", nargs=-1, required=True, shell_complete=complete_ref)
+@click.argument("refs", metavar="[REF]...", nargs=-1, shell_complete=complete_ref)
+@click.option("--label", shell_complete=complete_label, help="Lock every prompt that has this label.")
 @_file
 @_force
-def add(refs: tuple[str, ...], file: LockFile, force: bool) -> None:
+def add(refs: tuple[str, ...], label: str | None, file: LockFile, force: bool) -> None:
     """Lock refs, whole and with their bases.
 
     \b
     Example:
       prompeter lock add support/qa@production summary@3
+      prompeter lock add --label production
     """
-    _report(file.add(registry(), *refs, force=force))
+    if not refs and label is None:
+        raise click.UsageError("Name at least one REF, or pass --label.")
+    _report(file.add(registry(), *refs, label=label, force=force))
 
 
 @lock.command()
@@ -70,6 +74,8 @@ def add(refs: tuple[str, ...], file: LockFile, force: bool) -> None:
 @_force
 def update(names: tuple[str, ...], file: LockFile, force: bool) -> None:
     """Follow moved labels, unless that could break a caller.
+
+    This also resolves a merge conflict in the lock file, keeping the entries of both sides.
 
     \b
     Example:
@@ -88,20 +94,34 @@ def remove(names: tuple[str, ...], file: LockFile) -> None:
     Example:
       prompeter lock remove summary
     """
-    _report(file.remove(*names))
+    _report(file.remove(*names, registry=registry()))
 
 
 @lock.command()
 @_file
+@click.option(
+    "--files",
+    "paths",
+    multiple=True,
+    metavar="DIR",
+    type=click.Path(readable=False),
+    help="Compare with these template files, and use no database.",
+)
+@reading_a_file
+@listing("-k", "--keyword", "keywords", metavar="WORD", help="A keyword that the import of the files adds.")
+@click.option("--exclude", multiple=True, metavar="GLOB", help="Skip matching files and folders.")
 @as_json
-def check(file: LockFile, as_json: bool) -> None:
-    """Exit 1 if the registry and the lock file disagree.
+def check(file: LockFile, paths: tuple[str, ...], as_json: bool, **reading: Any) -> None:
+    """Exit 1 if the lock file disagrees with the registry, or with files.
 
     \b
     Example:
       prompeter lock check
+      prompeter lock check --files prompts
     """
-    differences = file.check(registry())
+    if not paths and any(reading.values()):
+        raise click.UsageError("The options for reading template files need --files.")
+    differences = file.check_files(*paths, **reading) if paths else file.check(registry())
     if as_json:
         output.json(differences)
     else:

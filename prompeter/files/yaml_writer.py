@@ -1,4 +1,8 @@
-"""Writes YAML that people can review: texts as blocks, in the given order, and exact on reading."""
+"""Writes YAML that people can review: texts as blocks, in the given order, and exact on reading.
+
+No line ends in whitespace, so a hook or an editor that trims lines changes nothing. A text that a block could
+hold only with such whitespace is written in double quotes, still with a line of the file for each of its lines.
+"""
 
 import re
 from typing import Any
@@ -9,7 +13,12 @@ from yaml.emitter import ScalarAnalysis
 from prompeter.files.yaml_reader import NUMBER
 
 # What a block cannot hold: YAML would refuse these, or read them as line ends.
-_NEEDS_ESCAPES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_UNPRINTABLE = r"\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff"
+# Formatters also mistreat whitespace at the start of a block, and blank lines at its end.
+_NEEDS_QUOTES = re.compile(rf"[{_UNPRINTABLE}]|[^\S\n]$|\A\s|\n\n\Z", re.MULTILINE)
+_ESCAPED = re.compile(rf'[{_UNPRINTABLE}\t\n"\\]')
+# Our reader takes these for text, but a formatter that follows YAML 1.2 would rewrite them as numbers.
+_OTHER_NUMBER = re.compile(r"[-+]?[0-9][0-9_]*(\.[0-9]*)?([eE][-+]?[0-9]+)?|0o[0-7]+")
 
 
 class _Dumper(yaml.SafeDumper):
@@ -20,13 +29,9 @@ class _Dumper(yaml.SafeDumper):
         super().increase_indent(flow, False)
 
     def analyze_scalar(self, scalar: str) -> ScalarAnalysis:
-        if _suits_a_block(scalar):  # PyYAML would give the block up for a tab or a trailing space
+        if _suits_a_block(scalar):  # PyYAML would give the block up for a tab
             return ScalarAnalysis(scalar, False, True, False, False, False, True, True)
         return super().analyze_scalar(scalar)
-
-    def determine_block_hints(self, text: str) -> str:
-        hints: str = super().determine_block_hints(text)
-        return f"{self.best_indent}{hints}" if text.startswith("\t") else hints
 
     def write_literal(self, text: str) -> None:
         # PyYAML's own goes through the text one character at a time.
@@ -36,14 +41,25 @@ class _Dumper(yaml.SafeDumper):
         self.stream.write("".join(f"\n{margin}{line}" if line else "\n" for line in lines))
         self.write_line_break()
 
+    def write_double_quoted(self, text: str, split: bool = True) -> None:
+        lines = re.findall(r".*\n|.+", text) if split and "\n" in text.strip() else [text]
+        first, *others = (_ESCAPED.sub(self._escape, line) for line in lines)
+        # A backslash at the end of a line joins it to the next, whose leading space counts only if it is escaped.
+        joint = "\\\n" + " " * (self.indent or 0)
+        rest = "".join(joint + re.sub("^ ", r"\\x20", line) for line in others)
+        self.write_indicator(f'"{first}{rest}"', True)
+
+    def _escape(self, found: re.Match[str]) -> str:
+        return "\\" + self.ESCAPE_REPLACEMENTS.get(found[0], f"u{ord(found[0]):04X}")
+
 
 def _suits_a_block(text: str) -> bool:
-    return "\n" in text and not text.isspace() and not _NEEDS_ESCAPES.search(text)
+    return "\n" in text and not _NEEDS_QUOTES.search(text)
 
 
 def _represent_text(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
-    quoted = "\n" in text or _NEEDS_ESCAPES.search(text) or NUMBER.fullmatch(text)
-    style = "|" if _suits_a_block(text) else '"' if quoted else None
+    quoted = _NEEDS_QUOTES.search(text) or NUMBER.fullmatch(text) or _OTHER_NUMBER.fullmatch(text)
+    style = '"' if quoted else "|" if "\n" in text else None
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 

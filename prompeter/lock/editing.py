@@ -1,49 +1,27 @@
 """Adds, updates, removes and checks the pins in a lock file."""
 
-import logging
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import takewhile
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Unpack
 
-from prompeter.errors import BreakingChangeError, ConflictError, NotFoundError, did_you_mean
+from prompeter.errors import ConflictError, InvalidArgumentError, NotFoundError
 from prompeter.files.disk import StrPath, replacing
+from prompeter.files.entry import ReadArguments
+from prompeter.files.folder import Folder, Paths
 from prompeter.lock import format
+from prompeter.lock.checking import Drift, against_files, against_registry
+from prompeter.lock.following import LockChange, repin
 from prompeter.lock.format import Pin
-from prompeter.lock.reading import DEFAULT_PATH
-from prompeter.names import Ref, parse_ref
-from prompeter.prompt.linked import LinkedTemplate
+from prompeter.lock.reading import DEFAULT_PATH, not_locked
+from prompeter.lock.recovery import Recovered, Slot, recover
+from prompeter.lock.source import Source
+from prompeter.names import Ref, label_key, parse_ref
 from prompeter.prompt.options import RenderOptions
-from prompeter.prompt.prompt import Prompt, unwrap
-from prompeter.review.gate import as_blockers, breaking_changes
 
-logger = logging.getLogger("prompeter")
-
-
-class Source(Protocol):
-    """What a lock file needs of a registry."""
-
-    def resolve(self, refs: Iterable[str]) -> Sequence[Prompt | NotFoundError]: ...
-
-    def history(self, name: str) -> Sequence[Any]: ...
-
-
-class LockChange(NamedTuple):
-    name: str
-    previous: int | None
-    version: int | None
-
-
-class Drift(NamedTuple):
-    name: str
-    version: int | None
-    reason: str
-
-    def __str__(self) -> str:
-        return f"{self.name}@{self.version}: {self.reason}"
+__all__ = ["Drift", "LockChange", "LockFile"]
 
 
 class LockFile:
@@ -52,33 +30,54 @@ class LockFile:
     def __init__(self, path: StrPath = DEFAULT_PATH) -> None:
         self.path = Path(path)
 
-    def add(self, registry: Source, *refs: str, force: bool = False) -> list[LockChange]:
-        """Lock refs. One that replaces a pin passes the release gate first."""
-        wanted = {ref.key: ref for ref in map(parse_ref, refs)}
-        if len({parse_ref(ref)[1:] for ref in refs}) > len(wanted):
-            raise ConflictError("a lock file holds one version of a name, and a name is given twice.")
-        with self._editing(create=True) as pins:
-            return _repin(pins, list(wanted.values()), registry, force)
+    def add(self, registry: Source, *refs: str, label: str | None = None, force: bool = False) -> list[LockChange]:
+        """Lock refs, and every other name that has `label`. One that replaces a pin passes the release gate first."""
+        wanted: dict[str, Ref] = {}
+        for ref in map(parse_ref, refs):
+            if wanted.setdefault(ref.key, ref).selector != ref.selector:
+                raise ConflictError(
+                    f"a lock file holds one version of a name, and {ref.name!r} is given twice.",
+                    code="lock_name_repeated",
+                    hint="Leave one of them out.",
+                    details={"name": ref.name},
+                )
+        if label is not None:
+            wanted = {ref.key: ref for ref in _labelled(registry, label_key(label))} | wanted
+        with self._editing(registry, create=True) as slots:
+            return repin(slots, list(wanted.values()), registry, force=force, adding=True)
 
     def update(self, registry: Source, *names: str, force: bool = False) -> list[LockChange]:
-        """Move the named pins, or all, to what their refs mean now."""
-        with self._editing() as pins:
-            chosen = [self._pin(pins, name) for name in names] or pins.values()
-            return _repin(pins, [pin.ref for pin in chosen], registry, force)
+        """Move the named pins, or all, to what their refs mean now.
 
-    def remove(self, *names: str) -> list[LockChange]:
-        with self._editing() as pins:
-            chosen = {pin.ref.key: pin.prompt for pin in (self._pin(pins, name) for name in names)}
-            for key in chosen:
-                del pins[key]
-            return [LockChange(prompt.name, prompt.version, None) for prompt in chosen.values()]
+        A file with conflict markers keeps the entries of both sides, and a damaged entry is restored.
+        """
+        with self._editing(registry) as slots:
+            named = {self._key(slots, name) for name in names} or slots.keys()
+            # Where the sides of a merge follow one ref to different versions, the registry decides between them.
+            chosen = [slot for key, slot in slots.items() if key in named or len(slot.pins) > 1]
+            refs = [slot.pins[0].ref for slot in chosen if len(_followed(slot)) == 1]
+            return repin(slots, refs, registry, force=force, adding=False)
+
+    def remove(self, *names: str, registry: Source | None = None) -> list[LockChange]:
+        """Take names out. A registry is asked only if other entries are damaged, to restore them."""
+        with self._editing(registry) as slots:
+            removed = [slots.pop(key) for key in dict.fromkeys([self._key(slots, name) for name in names])]
+            return [LockChange(name, pins[0].prompt.version if pins else None, None) for name, pins in removed]
 
     def check(self, registry: Source) -> list[Drift]:
         """Return each pin that the registry no longer agrees with."""
-        pins = list(self.pins().values())
-        found = registry.resolve([*(prompt.ref for _, prompt in pins), *(str(ref) for ref, _ in pins)])
-        reasons = map(_drift, pins, found, found[len(pins) :])
-        return [Drift(p.name, p.version, reason) for (_, p), reason in zip(pins, reasons, strict=True) if reason]
+        return against_registry(list(self.pins().values()), registry)
+
+    def check_files(self, *paths: Paths, **reading: Unpack[ReadArguments]) -> list[Drift]:
+        """Return each pin whose content is not that of its template file. No database is needed.
+
+        `reading` takes the options with which the files are imported, such as `root` and `syntax`.
+        """
+        from prompeter.importers.reading import read_options
+
+        if not paths:
+            raise InvalidArgumentError("no file or folder was named.", code="no_paths", hint="Name at least one.")
+        return against_files(list(self.pins().values()), Folder(paths, read_options(**reading)))
 
     def types(self, module: StrPath) -> str:
         """Return the text of a module, to be saved at `module`, with a typed function per prompt."""
@@ -92,74 +91,76 @@ class LockFile:
 
         path, text = Path(module), self.types(module)
         if os.path.isfile(path) and path.stat().st_size and HEADER.encode() not in path.read_bytes()[:200]:
-            raise ConflictError(f"{path} was not written by `prompeter lock types`. Choose another file.")
+            raise ConflictError(
+                f"{path} was not written by Prompeter, so it is not replaced.",
+                code="module_not_generated",
+                hint="Choose another file.",
+                details={"path": str(path)},
+            )
         with replacing(path) as file:
             file.write(text)
 
     def pins(self) -> dict[str, Pin]:
         return format.read(self.path, RenderOptions())
 
-    def _pin(self, pins: dict[str, Pin], name: str) -> Pin:
+    def _key(self, slots: dict[str, Slot], name: str) -> str:
+        """Return the key of a locked name, which may be given with the ref that it follows."""
         ref = parse_ref(name)
-        if ref.key not in pins:
-            hint = did_you_mean(ref.name, (prompt.name for _, prompt in pins.values()))
-            raise NotFoundError(f"{ref.name!r} is not in {self.path}.{hint}")
-        if "@" in name and ref.selector != pins[ref.key].ref.selector:
-            raise NotFoundError(f"{self.path} follows {pins[ref.key].ref}. To follow {name}, use `lock add`.")
-        return pins[ref.key]
+        if ref.key not in slots:
+            raise not_locked(f"{ref.name!r} is not in {self.path}.", ref.name, (slot.name for slot in slots.values()))
+        followed = _followed(slots[ref.key])
+        if "@" in name and followed and ref.selector not in followed:
+            raise NotFoundError(
+                f"{self.path} follows {slots[ref.key].pins[0].ref}, not {name}.",
+                code="lock_follows_other",
+                hint="To follow another ref, add it.",
+                details={"ref": name},
+            )
+        return ref.key
 
     @contextmanager
-    def _editing(self, *, create: bool = False) -> Iterator[dict[str, Pin]]:
+    def _editing(self, registry: Source | None, *, create: bool = False) -> Iterator[dict[str, Slot]]:
         with _exclusively(self.path.parent):
-            before = {} if create and not os.path.exists(self.path) else self.pins()
-            pins = dict(before)
-            yield pins
-            if pins != before:
+            is_new = create and not os.path.exists(self.path)
+            before = Recovered({}, False) if is_new else recover(self.path, registry)
+            slots = dict(before.slots)
+            yield slots
+            self._refuse_unsettled(slots)
+            if before.needs_rewrite or slots != before.slots:
                 with replacing(self.path) as file:
-                    file.write(format.write(pins.values()))
+                    file.write(format.write(slot.pins[0] for slot in slots.values()))
 
-
-def _drift(pin: Pin, numbered: Prompt | NotFoundError, followed: Prompt | NotFoundError) -> str | None:
-    if isinstance(numbered, NotFoundError):
-        return str(numbered)
-    if numbered.digest != pin.prompt.digest:
-        return "the registry holds other content under that number."
-    if isinstance(followed, NotFoundError):
-        return str(followed)
-    moved = not pin.ref.pinned and followed.version != pin.prompt.version
-    return f"{pin.ref.selector} has moved to version {followed.version}." if moved else None
-
-
-def _repin(pins: dict[str, Pin], refs: list[Ref], registry: Source, force: bool) -> list[LockChange]:
-    changes = []
-    blockers: list[str] = []
-    passed: list[str] = []
-    for ref, found in zip(refs, registry.resolve(map(str, refs)), strict=True):
-        if isinstance(found, NotFoundError):
-            raise found
-        prompt = unwrap(found)
-        old = pins[ref.key].prompt if ref.key in pins else None
-        if old and old.version == prompt.version and old.digest != prompt.digest and not force:
+    def _refuse_unsettled(self, slots: dict[str, Slot]) -> None:
+        if lost := [slot.name for slot in slots.values() if not slot.pins]:
+            raise format.lost_entries(lost).within(str(self.path))
+        disputed = {
+            slot.name: [f"{slot.name}@{ref.selector} (version {prompt.version})" for ref, prompt in slot.pins]
+            for slot in slots.values()
+            if len(slot.pins) > 1
+        }
+        if disputed:
+            listed = "".join(f"\n  {' or '.join(sides)}" for sides in disputed.values())
             raise ConflictError(
-                f"the registry holds other content as {old.ref} than the lock file does. "
-                "Check that --db names the right registry, or pass --force."
+                f"the sides of the merge in {self.path} disagree, so nothing was changed:{listed}",
+                code="lock_sides_differ",
+                hint="Add the ref that each name is to follow, which finishes the merge.",
+                details={"names": list(disputed)},
             )
-        if old and (breaking := as_blockers(old.name, old.version, prompt.version, breaking_changes(old, prompt))):
-            (passed if force or _rolled_back_from(old, ref, registry) else blockers).extend(breaking)
-        if old != prompt:
-            changes.append(LockChange(prompt.name, old.version if old else None, prompt.version))
-        pins[ref.key] = Pin(ref._replace(name=prompt.name), prompt)
-    if blockers:
-        raise BreakingChangeError(*blockers)
-    for change in passed:
-        logger.warning("%s: %s", "forced" if force else "following a rollback", change)
-    return changes
 
 
-def _rolled_back_from(locked: LinkedTemplate, ref: Ref, registry: Source) -> bool:
-    """Whether the followed label has left the locked version by rollbacks alone, which are never blocked."""
-    moves = [event for event in registry.history(locked.name) if ref.label and event.label == ref.label]
-    return any(move.previous == locked.version for move in takewhile(lambda m: m.action == "rollback", moves[::-1]))
+def _followed(slot: Slot) -> set[str]:
+    return {pin.ref.selector for pin in slot.pins}
+
+
+def _labelled(registry: Source, label: str) -> list[Ref]:
+    if refs := [parse_ref(f"{record.name}@{label}") for record in registry.search(label=label)]:
+        return refs
+    raise NotFoundError(
+        f"no prompt has the label {label!r}.",
+        code="lock_label_unused",
+        hint="Check the spelling, or release a prompt first.",
+        details={"label": label},
+    )
 
 
 @contextmanager

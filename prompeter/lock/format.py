@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from prompeter import limits
-from prompeter.errors import NotFoundError, Problem, TemplateError
+from prompeter.errors import NotFoundError, Problem, TemplateError, quoted
 from prompeter.files import yaml_reader
 from prompeter.files.disk import read_text
 from prompeter.names import Ref, fold, parse_ref
@@ -20,7 +21,19 @@ FORMAT = 1
 
 _SIZE = 256 * limits.MIB
 _HEADER = "# Written by `prompeter lock`. Do not edit: the digests are verified on load.\n"
-_HINT = "Restore it with `git checkout`, then repeat the change with `prompeter lock add` or `prompeter lock update`."
+_CONFLICT_MARKER = re.compile(r"^(<{7,}|={7,}|>{7,})( |$)", re.MULTILINE)
+_SEAL_LINE = re.compile(r"^    seal: .*", re.MULTILINE)
+_STAMP_LINE = re.compile(r"""^    seal: ["']?([0-9a-f]{8})["']? +# (.+) is version ([0-9]{1,10})$""", re.MULTILINE)
+_NOT_IN_YAML = re.compile(r"[\ufffe\uffff]")
+_HINTS = {
+    "lock_unmerged": "Update the lock file, which keeps the entries of both sides.",
+    "lock_entry_damaged": "Update the lock file, which restores the entry from the registry.",
+    "lock_entry_lost": "Add the prompt to the lock file again, or remove it if it is no longer used.",
+    "lock_malformed": "Restore the file from version control, and repeat the change.",
+    "lock_format_unknown": "Upgrade Prompeter.",
+}
+# What reading a part of the file raises when that part has another form than was written.
+MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError, NotFoundError)
 
 
 class Pin(NamedTuple):
@@ -28,6 +41,17 @@ class Pin(NamedTuple):
 
     ref: Ref
     prompt: LinkedTemplate
+
+
+class Stamp(NamedTuple):
+    """All that is needed to take an entry from the registry again."""
+
+    ref: Ref
+    version: int
+    seal: str
+
+    def fits(self, digest: str) -> bool:
+        return _seal(f"{self.ref.name}@{self.version}", digest, self.ref.selector) == self.seal
 
 
 def write(pins: Iterable[Pin]) -> str:
@@ -43,9 +67,20 @@ def write(pins: Iterable[Pin]) -> str:
     listed = {key: {"name": base.name, **_entry(base, "")} for key, base in sorted(bases.items())}
     # The index comes last, so that it shows a file cut short as well as an entry lost in a merge.
     index = "".join(f"{name}\n" for name in prompts)
-    return _HEADER + dump(
-        {"format": FORMAT, "prompts": prompts, **({"bases": listed} if listed else {}), "index": index}
-    )
+    text = dump({"format": FORMAT, "prompts": prompts, **({"bases": listed} if listed else {}), "index": index})
+    # Entries share many lines, so git can mix them up in a merge, but it never splits a line.
+    # A comment on each prompt's seal therefore repeats what identifies the entry.
+    comments = (f"  # {name}@{entry['follows']} is version {entry['version']}" for name, entry in prompts.items())
+    return _HEADER + _SEAL_LINE.sub(lambda line: line[0] + _NOT_IN_YAML.sub("?", next(comments, "")), text)
+
+
+def stamps(text: str) -> list[Stamp]:
+    """Return the stamp of each prompt's seal line, however the lines around it were mixed up."""
+    found = []
+    for seal, ref, version in _STAMP_LINE.findall(text):
+        with suppress(NotFoundError):
+            found.append(Stamp(parse_ref(ref), int(version), seal))
+    return found
 
 
 def _base_key(prompt: LinkedTemplate) -> str:
@@ -58,82 +93,107 @@ def _entry(prompt: LinkedTemplate, follows: str) -> dict[str, Any]:
     return {
         "version": prompt.version,
         "digest": prompt.digest,
-        "seal": _seal(prompt, follows),
+        "seal": _seal(prompt.ref, prompt.digest, follows),
         **({"dependencies": dependencies} if dependencies else {}),
         "content": prompt.data(),
     }
 
 
-def _seal(prompt: LinkedTemplate, follows: str) -> str:
+def _seal(ref: str, digest: str, follows: str) -> str:
     """Cover what the digest does not: the name, the number and what the pin follows."""
-    return sha256(f"{prompt.ref} {prompt.digest} {follows}".encode(errors="replace")).hexdigest()[:8]
+    return sha256(f"{ref} {digest} {follows}".encode(errors="replace")).hexdigest()[:8]
+
+
+def refusal(code: str, message: str, line: int | None = None) -> TemplateError:
+    return TemplateError(Problem(message, line=line, code=code, hint=_HINTS[code]))
+
+
+def lost_entries(names: Iterable[str]) -> TemplateError:
+    return refusal("lock_entry_lost", f"the entry of {quoted(sorted(names))} is gone or cannot be restored.")
 
 
 def read(path: Path, options: RenderOptions) -> dict[str, Pin]:
     """Return the pins by key, having verified every digest."""
+    with opened(path) as text:
+        if marker := _CONFLICT_MARKER.search(text):
+            raise refusal("lock_unmerged", "this lock file is half merged.", text.count("\n", 0, marker.start()) + 1)
+        data = parse(text)
+        reader, pins = EntryReader(data.get("bases", {}), options), {}
+        for name, entry in data["prompts"].items():
+            if fold(name) in pins:
+                raise refusal("lock_entry_damaged", f"{name!r} is locked twice.")
+            pins[fold(name)] = reader.pin(name, entry)
+        indexed = set(data["index"].splitlines())
+        if lost := indexed - data["prompts"].keys():
+            raise lost_entries(lost)
+        if unlisted := data["prompts"].keys() - indexed:
+            raise refusal("lock_entry_damaged", f"the index lacks {quoted(sorted(unlisted))}.")
+        return pins
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[str]:
+    """Yield the text of a lock file, and name the file in whatever goes wrong with that text."""
     if not os.path.exists(path):
-        raise NotFoundError(f"there is no lock file at {path}. Start one with `prompeter lock add REF`.")
-    text = read_text(path, limit=_SIZE)
-    try:
-        return _Reader(_load(text), options).pins()
-    except TemplateError as error:
-        raise error.within(str(path)) from None
-    except (AttributeError, LookupError, TypeError, ValueError, RecursionError, NotFoundError):
-        raise TemplateError(
-            Problem(f"a part of this lock file is missing or malformed. {_HINT}", source=str(path))
-        ) from None
-
-
-def _load(text: str) -> dict[str, Any]:
-    if marker := re.search(r"^(<{7}|={7}|>{7})( |$)", text, re.MULTILINE):
-        message = (
-            "this lock file is half merged. Take one side with `git checkout --ours` or `--theirs`, "
-            "then run `prompeter lock update`."
+        raise NotFoundError(
+            f"there is no lock file at {path}.",
+            code="lock_not_found",
+            hint="Check the path, or add a prompt to start one.",
+            details={"path": str(path)},
         )
-        raise TemplateError(Problem(message, line=text.count("\n", 0, marker.start()) + 1))
     try:
-        data = yaml_reader.load(text, yaml_reader.scalar, max_size=4 * len(text) + 100, max_depth=limits.NESTING + 3)
+        yield read_text(path, limit=_SIZE)
+    except TemplateError as error:
+        if error.code == "wrong_encoding":  # The usual hint offers a choice of encodings, which a lock file lacks.
+            error = refusal("lock_malformed", "a lock file is UTF-8 text, and this is not.")
+        raise error.within(str(path)) from None
+    except MALFORMED:
+        raise refusal("lock_malformed", "a part of this lock file is missing or malformed.").within(str(path)) from None
+
+
+def load_yaml(text: str) -> Any:
+    try:
+        return yaml_reader.load(text, yaml_reader.scalar, max_size=4 * len(text) + 100, max_depth=limits.NESTING + 3)
     except TemplateError as error:
         first = error.problems[0]
-        raise TemplateError(
-            first._replace(message=f"{first.message.partition('. ')[0].rstrip('.')}. {_HINT}")
-        ) from None
+        raise refusal("lock_malformed", f"{first.message.partition('. ')[0].rstrip('.')}.", first.line) from None
+
+
+def parse(text: str) -> dict[str, Any]:
+    """Return the data in a text that has no conflict markers."""
+    data = load_yaml(text)
     if not isinstance(data, dict) or type(data.get("format")) is not int:
-        raise TemplateError(f"this is not a Prompeter lock file. {_HINT}")
+        raise refusal("lock_malformed", "this is not a Prompeter lock file.")
     if data["format"] != FORMAT:
-        raise TemplateError(
-            f"this lock file has format {data['format']}, and this release reads {FORMAT}. Upgrade Prompeter."
-        )
+        message = f"this lock file has format {data['format']}, and this release reads {FORMAT}."
+        raise refusal("lock_format_unknown", message)
     return data
 
 
-class _Reader:
-    def __init__(self, data: dict[str, Any], options: RenderOptions) -> None:
-        self._data, self._options = data, options
+class EntryReader:
+    """Turns entries into pins and verifies them. Entries that share a base share its object."""
+
+    def __init__(self, bases: dict[str, Any], options: RenderOptions) -> None:
+        self._entries, self._options = bases, options
         self._bases: dict[str, LinkedTemplate] = {}
 
-    def pins(self) -> dict[str, Pin]:
-        pins = {}
-        for name, entry in self._data["prompts"].items():
-            if fold(name) in pins:
-                raise TemplateError(f"{name!r} is locked twice. {_HINT}")
-            pins[fold(name)] = Pin(parse_ref(f"{name}@{entry['follows']}"), self._prompt(name, entry, entry["follows"]))
-        if lost := set(self._data["index"].splitlines()) ^ self._data["prompts"].keys():
-            raise TemplateError(f"a part of the entry of {min(lost)!r} is gone. {_HINT}")
-        return pins
+    def pin(self, name: str, entry: dict[str, Any]) -> Pin:
+        return Pin(parse_ref(f"{name}@{entry['follows']}"), self._prompt(name, entry))
 
     def _base(self, key: str) -> LinkedTemplate:
         if key not in self._bases:
-            entry = self._data["bases"][key]
-            self._bases[key] = self._prompt(entry["name"], entry, "")
+            if key not in self._entries:  # One branch dropped the base while another began to use it.
+                raise refusal("lock_entry_damaged", f"the base {key.rpartition(' ')[0]} is missing.")
+            self._bases[key] = self._prompt(self._entries[key]["name"], self._entries[key])
         return self._bases[key]
 
-    def _prompt(self, name: str, entry: dict[str, Any], follows: str) -> LinkedTemplate:
+    def _prompt(self, name: str, entry: dict[str, Any]) -> LinkedTemplate:
         dependencies = {target: self._base(key) for target, key in entry.get("dependencies", {}).items()}
         prompt = LinkedTemplate(name, int(entry["version"]), canonical(entry["content"]), dependencies, self._options)
-        if prompt.digest != entry["digest"] or _seal(prompt, follows) != entry["seal"]:
-            raise TemplateError(
-                f"{prompt.ref} does not match its digest, so the file was edited, badly merged "
-                f"or stripped of trailing spaces. {_HINT}"
-            )
+        if (
+            prompt.digest != entry["digest"]
+            or _seal(prompt.ref, prompt.digest, entry.get("follows", "")) != entry["seal"]
+        ):
+            message = f"{prompt.ref} does not match its digest, so the file was edited or badly merged."
+            raise refusal("lock_entry_damaged", message)
         return prompt

@@ -1,8 +1,9 @@
 """What an application uses at run time."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
-from prompeter.errors import NotFoundError, did_you_mean
+from prompeter.errors import NotFoundError, nearest
 from prompeter.files.disk import StrPath
 from prompeter.lock import format
 from prompeter.names import Ref, fold
@@ -13,6 +14,12 @@ from prompeter.prompt.prompt_set import Overrides, PromptSet, Replacements, fold
 from prompeter.render.values import Filters
 
 DEFAULT_PATH = "prompeter.lock"
+
+
+def not_locked(message: str, name: str, known: Iterable[str]) -> NotFoundError:
+    suggestion = nearest(name, known)
+    hint = f"Did you mean {suggestion!r}?" if suggestion else "Check the name, or add it to the lock file."
+    return NotFoundError(message, code="not_locked", hint=hint, details={"name": name, "suggestion": suggestion})
 
 
 class Lock(PromptSet):
@@ -29,7 +36,7 @@ class Lock(PromptSet):
         members = {name: prompt for name, prompt in self.items() if fold(name).startswith(start)}
         if not members:
             folders = {name.rpartition("/")[0] for name in self}
-            raise NotFoundError(f"nothing in the folder {folder!r} is locked.{did_you_mean(folder, folders)}")
+            raise not_locked(f"nothing in the folder {folder!r} is locked.", folder, folders)
         return make_prompt_set(folder, members, self._find, read_options(), template_overrides, prompts)
 
     def _find(self, ref: Ref) -> LinkedTemplate:
@@ -40,7 +47,7 @@ class Lock(PromptSet):
             )
             if chosen and fold(prompt.name) == ref.key:
                 return prompt
-        raise NotFoundError(f"{ref} is not locked. Add it with `prompeter lock add`.")
+        raise not_locked(f"{ref} is not locked.", ref.name, ())
 
 
 def load_lock(

@@ -13,6 +13,7 @@ from unicodedata import normalize
 
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.render.inputs import InputSpec
+from prompeter.review.inputs import ignored_inputs
 
 HEADER = "# Written by `prompeter lock types`. Do not edit."
 
@@ -79,7 +80,10 @@ def generate(prompts: list[LinkedTemplate], lock: Path, module: Path) -> str:
 
 
 def _functions(prompt: LinkedTemplate, name: str) -> Iterator[str]:
-    specs = sorted(prompt.interface.inputs.values(), key=lambda spec: not spec.required)
+    # The gate lets an ignored input go because callers may still pass it, so the function must still take it.
+    read = prompt.interface.inputs
+    ignored = [InputSpec(each, required=False) for each in ignored_inputs(prompt) if each not in read]
+    specs = sorted([*read.values(), *ignored], key=lambda spec: not spec.required)
     parameters = list(zip(_identifiers([spec.name for spec in specs], set(_OURS)), specs, strict=True))
     sections = prompt.model.kind == "sections"
     signature = "".join(

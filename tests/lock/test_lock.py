@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -39,10 +40,8 @@ def test_an_application_renders_with_no_database_and_no_sqlalchemy(lock):
 
 
 def test_the_file_shows_the_wording_and_does_not_depend_on_the_order_of_adding(lock, local):
-    assert (
-        "template: |\n        {% extends 'base' %}\n        {% block examples %}\n        \tHi {{ who }} \n"
-        in PATH.read_text()
-    )
+    assert "template: |-\n        {% block instructions %}Be helpful.{% endblock %}\n" in PATH.read_text()
+    assert "\n        \\tHi {{ who }} \\n\\\n        {% endblock %}" in PATH.read_text()
     for ref in ("bot/main@production", "note@1"):
         LockFile("other.lock").add(local, ref)
     assert Path("other.lock").read_text() == PATH.read_text()
@@ -53,6 +52,9 @@ def test_any_template_survives_the_lock_file(template):
     prompt = unwrap(draft(template)).stored_as("main", 1, {})
     write({PATH: format.write([format.Pin(parse_ref("main"), prompt)])})
     assert unwrap(load_lock()["main"]) == prompt
+    # What the hooks for trailing whitespace, line ends and the end of a file would make of it:
+    written = PATH.read_bytes().decode()
+    assert "\n".join(line.rstrip() for line in written.splitlines()).rstrip() + "\n" == written
 
 
 def test_a_checkout_with_crlf_and_a_bom_loads(lock):
@@ -62,25 +64,51 @@ def test_a_checkout_with_crlf_and_a_bom_loads(lock):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "message"),
+    ("old", "new", "code", "message"),
     [
-        ("template: one", "template: two", "note@1 does not match its digest.*git checkout"),
-        ("Be helpful", "Be rude", "base@1 does not match"),
-        ("version: 1", "version: 2", "does not match"),
-        ("follows: production", "follows: staging", "does not match"),
-        ("  note:", "  memo:", "does not match"),
-        ("  note:", "<<<<<<< HEAD\n  note:", r"prompeter.lock:\d+: .*half merged.*--ours"),
-        ("    content:\n      syntax", "      syntax", "git checkout"),
-        ("bases:", "basis:", "missing or malformed"),
-        ("  bot/main\n", "  bot/main\n  lost\n", "entry of 'lost' is gone"),
-        ("index:", "#", "git checkout"),
-        ("format: 1", "format: 2", "Upgrade Prompeter"),
+        ("template: one", "template: two", "lock_entry_damaged", "note@1 does not match its digest"),
+        ("Be helpful", "Be rude", "lock_entry_damaged", "base@1 does not match"),
+        ("version: 1", "version: 2", "lock_entry_damaged", "does not match"),
+        ("follows: production", "follows: staging", "lock_entry_damaged", "does not match"),
+        ("  note:", "  memo:", "lock_entry_damaged", "does not match"),
+        ("  note:", "<<<<<<< HEAD\n  note:", "lock_unmerged", r"prompeter.lock:\d+: .*half merged"),
+        ("    content:\n      syntax", "      syntax", "lock_malformed", "invalid YAML"),
+        ("bases:", "basis:", "lock_entry_damaged", "base@1 is missing"),
+        ("  bot/main\n", "  bot/main\n  lost\n", "lock_entry_lost", "entry of 'lost' is gone"),
+        ("  bot/main\n", "", "lock_entry_damaged", "index lacks 'bot/main'"),
+        ("index:", "other:", "lock_malformed", "missing or malformed"),
+        ("Be helpful", "\0", "lock_malformed", "UTF-8"),
+        ("format: 1", "format: 2", "lock_format_unknown", "Upgrade Prompeter"),
     ],
 )
-def test_an_edited_file_is_refused_with_the_mend(lock, old, new, message):
+def test_an_edited_file_is_refused_with_a_code_and_a_hint(lock, old, new, code, message):
     write({PATH: PATH.read_text().replace(old, new)})
-    with pytest.raises(TemplateError, match=message):
+    with pytest.raises(TemplateError, match=message) as caught:
         load_lock()
+    assert caught.value.code == code
+    assert not re.search("`|--", caught.value.problems[0].hint)
+
+
+def test_the_command_line_names_its_own_next_step(lock, cli):
+    write({"mine.py": "x = 1"})
+    for command, step in {
+        "lock check -f other.lock": "`prompeter lock add REF`",
+        "lock update note@2": "`prompeter lock add note@2`",
+        "lock remove zzz": "`prompeter lock add`",
+        "lock remove notes": "Did you mean 'note'?",
+        "lock add --label stagin": "`prompeter label set stagin REF`",
+        "lock add note@1 note@latest": "Leave one of them out.",
+        "lock types -o mine.py": "--output",
+    }.items():
+        assert step in cli(command, 1).output
+
+
+def test_a_whole_label_is_locked_and_a_ref_beside_it_wins(local, cli):
+    local.publish_many({name: plain("one") for name in "abc"})
+    local.set_label("production", "a", "b")
+    assert cli("lock add --label Production b@1").stdout == "a  none -> 1\nb  none -> 1\n"
+    assert [str(pin.ref) for pin in LockFile().pins().values()] == ["a@production", "b@1"]
+    assert "--label" in cli("lock add", 2).output
 
 
 def test_what_is_not_locked_is_not_found(lock):
@@ -90,7 +118,7 @@ def test_what_is_not_locked_is_not_found(lock):
     for missing in (lambda: load_lock()["notes"], lambda: lock.remove("notes")):
         with pytest.raises(NotFoundError, match="Did you mean 'note'"):
             missing()
-    with pytest.raises(NotFoundError, match="lock add"):
+    with pytest.raises(NotFoundError, match="no lock file"):
         load_lock("other.lock")
 
 
@@ -110,7 +138,7 @@ def test_update_follows_labels_through_the_gate_and_leaves_numbers(lock, local, 
 
 def test_update_follows_a_rollback_without_force(local):
     for template in ("{{x}}", "none"):
-        local.set_label("production", local.publish("a", plain(template)).ref)
+        local.set_label("production", local.publish("a", plain(template)).ref, force=True)
     LockFile().add(local, "a@production")
     local.rollback("production", "a")
     assert LockFile().update(local) == [("a", 2, 1)]
@@ -138,6 +166,7 @@ from app import prompts
 
 print(prompts.team_faq_v2(class_="a", n=1), not hasattr(prompts, "a_b"), prompts.list(self=1), prompts._2_x())
 print(prompts.rag_messages(user_prompt="U", context_texts=["c"])[1]["content"])
+prompts.list(self=1, tone="dry")
 """
 WRONG = """\
 from app import prompts
@@ -154,7 +183,7 @@ def test_mypy_passes_a_right_call_and_fails_each_wrong_one(local):
         "team/faq-v2": plain("{{class}}{{n}}", inputs={"n": {"type": "integer", "default": 0}}, description=awkward),
         "a_b": plain("twin"),
         "a/b": plain("twin"),
-        "list": plain("{{self}}"),
+        "list": plain("{{self}}", inputs={"tone": {"ignored": True}}),
         "2'x": plain("quote"),
         "rag": {
             "context": {"main_text": {"text_after": {"text": "{a'b}", "meta_data_vars": ["a'b"]}}},

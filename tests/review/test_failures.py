@@ -88,7 +88,7 @@ def test_what_can_work_is_not_found(source):
         "{% for i in l %}{{ i|truncate(lenght=9) }}{% endfor %}",
         "{{ n and s + 1 }}",
         "{{ s + 1 if n else 0 }}",
-        "{% macro unused() %}{{ s + 1 }}{% endmacro %}",
+        "{% macro unused() %}{{ 1 + 'a' }}{% endmacro %}",
     ],
 )
 def test_what_fails_only_in_a_branch_is_a_warning(source):

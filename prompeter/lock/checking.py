@@ -1,0 +1,69 @@
+"""Compares the pins of a lock file with a registry, or with template files."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from prompeter.errors import NotFoundError, TemplateError
+from prompeter.files.folder import Folder
+from prompeter.lock.format import Pin
+from prompeter.lock.source import Source
+from prompeter.names import parse_ref
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.prompt.prompt import Prompt
+from prompeter.templates.document import to_document
+
+
+class Drift(NamedTuple):
+    name: str
+    version: int | None
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.version}: {self.reason}"
+
+
+def against_registry(pins: Sequence[Pin], registry: Source) -> list[Drift]:
+    found = registry.resolve([*(prompt.ref for _, prompt in pins), *(str(ref) for ref, _ in pins)])
+    reasons = map(_registry_drift, pins, found, found[len(pins) :])
+    return [Drift(p.name, p.version, reason) for (_, p), reason in zip(pins, reasons, strict=True) if reason]
+
+
+def _registry_drift(pin: Pin, numbered: Prompt | NotFoundError, followed: Prompt | NotFoundError) -> str | None:
+    if isinstance(numbered, NotFoundError):
+        return str(numbered)
+    if numbered.digest != pin.prompt.digest:
+        return "the registry holds other content under that number."
+    if isinstance(followed, NotFoundError):
+        return str(followed)
+    moved = not pin.ref.pinned and followed.version != pin.prompt.version
+    return f"{pin.ref.selector} has moved to version {followed.version}." if moved else None
+
+
+def against_files(pins: Sequence[Pin], folder: Folder) -> list[Drift]:
+    """Compare each locked prompt, and each base that an import would take from a file, with its file."""
+    if folder.problems:
+        raise TemplateError(*folder.problems)
+    documents = {key: to_document(draft.template) for key, draft in folder.drafts.items()}
+    contents = set(documents.values())
+    drifts = []
+    for _, prompt in pins:
+        reasons = [
+            f"{folder.entries[each.key].origin.path} holds other content{'' if each is prompt else ' for its base'}."
+            for each in _with_unpinned_bases(prompt, set())
+            if documents.get(each.key, each.document) != each.document
+        ]
+        # A renamed prompt stays locked under its old name, so its file is known by its content alone.
+        if prompt.key not in documents and prompt.document not in contents:
+            reasons.insert(0, "no file has this name or this content.")
+        if reasons:
+            drifts.append(Drift(prompt.name, prompt.version, " ".join(reasons)))
+    return drifts
+
+
+def _with_unpinned_bases(prompt: LinkedTemplate, seen: set[LinkedTemplate]) -> Iterator[LinkedTemplate]:
+    """Yield a prompt and the bases that it names without a number, label or digest, each once."""
+    seen.add(prompt)
+    yield prompt
+    for target, base in prompt.dependencies.items():
+        if base not in seen and parse_ref(target).selector == "latest":
+            yield from _with_unpinned_bases(base, seen)
