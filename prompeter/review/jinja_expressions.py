@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from jinja2 import nodes
 from jinja2.filters import FILTERS
+from jinja2.sandbox import SandboxedEnvironment
 from jinja2.tests import TESTS
 
 from prompeter.errors import did_you_mean, quoted
@@ -27,13 +28,7 @@ _STAND_INS: dict[str, tuple[Any, ...]] = {
 }
 _NUMERIC = ("integer", "number", "boolean")
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "//": operator.floordiv,
-    "%": operator.mod,
-    "**": operator.pow,
+    **SandboxedEnvironment.default_binop_table,
     **dict.fromkeys(("<", "<=", ">", ">="), operator.lt),
     **dict.fromkeys(("in", "not in"), lambda item, container: item in container),
 }

@@ -15,7 +15,7 @@ from prompeter.render.conditions import ALWAYS, EACH
 from prompeter.render.values import Values
 from prompeter.review.inputs import input_reason
 from prompeter.review.reasons import Reason
-from prompeter.review.samples import SAMPLE_TEXT, Trial, sample_calls, without
+from prompeter.review.samples import Trial, sample_calls, sample_text, without
 from prompeter.templates.text import WrittenTemplate
 
 _MOST_INPUTS_TRIED = 50  # Each takes several renders, so further inputs are judged by the syntax alone.
@@ -85,7 +85,7 @@ def _breaks(before: _Outcome, after: _Outcome, other_syntax: bool) -> bool:
         return True
     # Within Jinja, only a guard that has gone counts, such as that of `{% if tone %}{{ tone }}{% endif %}`.
     # Otherwise every new filter on an input would be refused, since most filters fail on None.
-    guarded = before.meaning != Meaning.PRINTED and before.shows_value
+    guarded = before.shows_value and before.meaning != Meaning.PRINTED and "None" not in str(before.text)
     return guarded and after.meaning in (Meaning.PRINTED, Meaning.FAILS)
 
 
@@ -94,15 +94,17 @@ def _try_none(trial: Trial, name: str, call: Values) -> _Outcome | None:
     usual = trial.render(call)
     if isinstance(usual, PrompeterError):
         return None
-    shows_value = f"{SAMPLE_TEXT}-{name}".lower() in usual.lower()
+    shows_value = sample_text(name).lower() in usual.lower()
     text = trial.render({**call, name: None})
     if isinstance(text, PrompeterError):
         refused = text.code in ("missing_input", "input_type")
         return _Outcome(Meaning.REFUSED if refused else Meaning.FAILS, None, True, shows_value)
     if text == trial.render(without(call, name)):
         meaning = Meaning.ABSENT
+    elif text == trial.render({**call, name: "None"}) and text != trial.render({**call, name: ""}):
+        meaning = Meaning.PRINTED  # The second test tells this from a fallback such as `{{ notes or 'None' }}`.
     else:
-        meaning = Meaning.PRINTED if text.lower().count("none") > usual.lower().count("none") else Meaning.VALUE
+        meaning = Meaning.VALUE
     return _Outcome(meaning, text, text != usual, shows_value)
 
 

@@ -9,13 +9,10 @@ from prompeter.render.conditions import EACH, Path
 from prompeter.render.renderer import Interface
 from prompeter.render.values import Values, copy_containers
 
-SAMPLE_TEXT = "sample-7c1e"
-"""Stands for any text. It is odd enough to be recognised in the output."""
-
 _SCALARS = {"integer": 2, "number": 2.5, "boolean": True}
 _EMPTY = {"integer": 0, "number": 0, "boolean": False, "list": [], "object": {}}
 # This passes as a message, as a piece of context and as an example.
-_ITEM = {"role": "user", **dict.fromkeys(("content", "text", "question", "answer"), SAMPLE_TEXT)}
+_ITEM = {"role": "user", **dict.fromkeys(("content", "text", "question", "answer"), "sample")}
 
 
 class Trial:
@@ -39,6 +36,11 @@ class Trial:
         return isinstance(text, str) and text != self.render(without(call, name))
 
 
+def sample_text(name: str) -> str:
+    """Return the text that stands for an input. It is odd enough to be recognised in the output."""
+    return f"sample-{name}-7c1e"
+
+
 def without(call: Values, name: str) -> Values:
     return {key: value for key, value in call.items() if key != name}
 
@@ -47,7 +49,7 @@ def sample_calls(old: Interface, new: Interface, name: str) -> Iterator[Values]:
     """Yield calls that today's callers could make, which pass `name` and take different branches to it."""
     paths = [*old.needs, *new.needs]
     full = {
-        key: _sample([path[1:] for path in paths if path[0] == key], spec.type, f"{SAMPLE_TEXT}-{key}")
+        key: _sample([path[1:] for path in paths if path[0] == key], spec.type, sample_text(key))
         for key, spec in old.inputs.items()
     }
     yield full

@@ -192,6 +192,9 @@ def test_a_change_in_what_none_means_is_refused(old, new, outcome):
             chat(HISTORY, USER, inputs={"history": {"default": []}}),
         ),
         ("{{ tone }}", "{% if tone %}{{ tone }}{% endif %}"),
+        ("{{ tone or 'n/a' }}", "{{ tone or 'None' }}"),
+        ("{{ '-' if tone is none else tone }}", "{{ 'None given' if tone is none else tone }}"),
+        ("{% if tone %}!{% endif %}{{ tone }}", "{{ tone }}"),
     ],
 )
 def test_a_change_after_which_none_still_works_passes(old, new):
