@@ -1,5 +1,6 @@
 import multiprocessing
 import os
+import pty
 import resource
 import subprocess
 import sys
@@ -136,3 +137,16 @@ def empty_all_tables(db):
 def live(registry, label="production"):
     """Return the text that each name has under a label."""
     return {record.name: registry.get(record.ref).render() for record in registry.search(label=label)}
+
+
+def on_a_terminal(*arguments, **environment):
+    ours, theirs = pty.openpty()
+    with subprocess.Popen(
+        [*CLI, *arguments], stdout=theirs, stderr=theirs, env=os.environ | {"COLUMNS": "80"} | environment
+    ):
+        os.close(theirs)
+        shown = b""
+        with os.fdopen(ours, "rb", buffering=0) as terminal, pytest.raises(OSError):  # the end of a terminal's output
+            while True:
+                shown += terminal.read(4096)
+    return shown.decode()

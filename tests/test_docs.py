@@ -1,6 +1,7 @@
 """The manual's examples run, page by page, in the order in which a reader meets them.
 
 A `console` block is commands with their output, and a `pycon` block a doctest; `...` stands for any text.
+A command must succeed, unless `$ echo $?` follows it and shows its exit code.
 A block is saved as a file when it starts with `# path`, or follows `<!-- file: path -->`.
 """
 
@@ -23,13 +24,14 @@ LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 def run_commands(block):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "PYTHONUNBUFFERED": "1"}
-    for example in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
-        command, _, expected = example.partition("\n")
+    for example in re.split(r"^\$ (?!echo \$\?$)", block, flags=re.MULTILINE)[1:]:
+        command, _, shown = example.partition("\n")
+        expected, _, exit_code = shown.partition("$ echo $?\n")
         done = subprocess.run(
             command, shell=True, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )
         assert doctest.OutputChecker().check_output(expected, done.stdout, LOOSELY), f"$ {command}\n{done.stdout}"
-        assert "Error" in expected or "Error" not in done.stdout
+        assert done.returncode == int(exit_code or 0), f"$ {command}\n{done.stdout}"
 
 
 @pytest.mark.parametrize(

@@ -3,18 +3,20 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from prompeter.errors import Problem, TemplateError, did_you_mean
+from prompeter.errors import NotFoundError, Problem, TemplateError, did_you_mean
 from prompeter.files.disk import StrPath, real
 from prompeter.files.entry import Entry, NotATemplateError, PartlyInvalidError, ReadOptions
 from prompeter.files.template_file import read_file
-from prompeter.names import fold, name_key
+from prompeter.names import Ref, fold, name_key
 from prompeter.prompt.linked import LinkedTemplate
-from prompeter.prompt.linking import Draft, Fetch, link
+from prompeter.prompt.linking import Draft, Fetch, Linked, link
 from prompeter.prompt.options import RenderOptions
+from prompeter.review.failures import certain_failures
 
 Paths = StrPath | Iterable[StrPath]
 Progress = Callable[[str, int, int], object]
@@ -67,18 +69,19 @@ class Folder:
     def link(self, fetch: Fetch, options: RenderOptions) -> dict[str, LinkedTemplate]:
         """Return the drafts that link and compile, bases first. The others join `problems`."""
         done = iter(range(1, len(self.drafts) + 1))
-        prompts, errors = link(
-            self.drafts,
-            fetch,
-            options,
-            self.options.filters,
-            progress=lambda: self._progress("Checking", next(done), len(self.drafts)),
-            invalid=self.unreadable,
-        )
+        prompts, errors = self._link(fetch, options, lambda: self._progress("Checking", next(done), len(self.drafts)))
+        failures = ((key, certain_failures(prompt)) for key, prompt in prompts.items())
+        if failing := {key: found for key, found in failures if found and not _is_stored(prompts[key], fetch)}:
+            self.unreadable |= {key: self.drafts.pop(key).name for key in failing}
+            prompts, errors = self._link(fetch, options, lambda: None)  # Their children are invalid too.
+            errors |= {key: TemplateError(*problems) for key, problems in failing.items()}
         for key, error in errors.items():
             self.problems += self.entries[key].origin.locate(error).problems
         self.problems.sort(key=lambda problem: problem.source or "")
         return prompts
+
+    def _link(self, fetch: Fetch, options: RenderOptions, progress: Callable[[], object]) -> Linked:
+        return link(self.drafts, fetch, options, self.options.filters, progress, invalid=self.unreadable)
 
     def prefixes(self) -> list[str]:
         """Return, for each folder that was given, how the keys of the names in it start."""
@@ -175,6 +178,15 @@ class Folder:
             self._contested.add(key)
             return
         self.entries[key], self.drafts[key] = entry, Draft(name, entry.template)
+
+
+def _is_stored(draft: LinkedTemplate, fetch: Fetch) -> bool:
+    """Return whether a file is unchanged. A file that was once accepted is not refused by a newer rule."""
+    for ref in (Ref(draft.name, draft.key), Ref(draft.name, draft.key, digest=draft.digest)):
+        with suppress(NotFoundError):
+            if fetch(ref).document == draft.document:
+                return True
+    return False
 
 
 def is_passed_over(name: str) -> str | None:

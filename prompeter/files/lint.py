@@ -11,6 +11,7 @@ from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.linking import Fetch
 from prompeter.prompt.options import RenderOptions
 from prompeter.providers.requests import KEYWORDS
+from prompeter.review.failures import branch_failures
 from prompeter.templates.base import Template
 from prompeter.templates.sections import snippets
 from prompeter.templates.text import TextTemplate, WrittenTemplate
@@ -53,8 +54,9 @@ def find_warnings(keys: Iterable[str], prompts: dict[str, LinkedTemplate]) -> li
 def _warnings(prompt: LinkedTemplate, is_base: bool) -> Iterator[Problem]:
     template = prompt.model
     yield from _warnings_in_text(template) if isinstance(template, WrittenTemplate) else _warnings_in_sections(template)
-    for name in template.inputs:
-        if not is_base and name not in prompt.interface.inputs:
+    yield from branch_failures(prompt)
+    for name, declared in template.inputs.items():
+        if not is_base and not declared.ignored and name not in prompt.interface.inputs:
             hint = did_you_mean(name, prompt.interface.inputs)
             yield Problem(f"{name!r} is declared but never used.{hint}", ("inputs", name))
     for key in template.metadata:

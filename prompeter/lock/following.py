@@ -11,7 +11,8 @@ from prompeter.lock.source import Source
 from prompeter.names import Ref
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.prompt import unwrap
-from prompeter.review.gate import Reason, as_blockers, breaking_changes
+from prompeter.review.gate import breaking_changes
+from prompeter.review.reasons import Reason, as_blockers
 
 logger = logging.getLogger("prompeter")
 

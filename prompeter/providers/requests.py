@@ -31,6 +31,14 @@ logger = logging.getLogger("prompeter")
 
 
 def build_request(provider: str, config: Settings, messages: list[Message], ref: str) -> Settings:
+    request, unsent = translate(provider, config, messages, ref)
+    if unsent:
+        logger.warning("%s: %s has no counterpart to %s, so that is not sent.", ref, provider, ", ".join(unsent))
+    return request
+
+
+def translate(provider: str, config: Settings, messages: list[Message], ref: str) -> tuple[Settings, list[str]]:
+    """Return the request, and the settings that had to be left out of it."""
     if provider not in KEYWORDS:
         raise RenderError(f"unknown provider {brief(provider)}. Use 'openai' or 'anthropic'.", code="unknown_provider")
     shared = {key: value for key, value in config.items() if key not in KEYWORDS and value is not None}
@@ -49,11 +57,9 @@ def build_request(provider: str, config: Settings, messages: list[Message], ref:
             code="invalid_request",
             details={"provider": provider},
         ) from None
-    if unsent:
-        logger.warning("%s: %s has no counterpart to %s, so that is not sent.", ref, provider, ", ".join(unsent))
     extra |= {key: settings.pop(key) for key in list(settings) if key not in KEYWORDS[provider]}
-    extra.pop("messages", None)  # the body's would win over the rendered ones
-    return settings | {"messages": messages} | ({"extra_body": extra} if extra else {})
+    extra.pop("messages", None)  # These would win over the rendered ones.
+    return settings | {"messages": messages} | ({"extra_body": extra} if extra else {}), unsent
 
 
 def _for_openai(settings: Settings) -> list[str]:

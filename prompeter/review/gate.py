@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 
 from prompeter.prompt.linked import LinkedTemplate
-from prompeter.review.inputs import ignored_inputs, input_changes
+from prompeter.review.inputs import input_changes
 from prompeter.review.none_values import none_changes
-from prompeter.review.reasons import Reason, as_blockers
+from prompeter.review.reasons import Reason
 from prompeter.review.replies import reply_changes
-from prompeter.review.requests import provider_notes, request_changes
-
-__all__ = ["Reason", "as_blockers", "breaking_changes", "ignored_inputs", "provider_notes"]
+from prompeter.review.requests import request_changes
 
 
 def breaking_changes(old: LinkedTemplate, new: LinkedTemplate) -> list[Reason]:

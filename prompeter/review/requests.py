@@ -1,23 +1,17 @@
 """The gate's rules about providers: a request that can be made today must still be possible."""
 
-import logging
 from collections.abc import Iterator
-from contextvars import ContextVar
 from typing import Any
 
 from prompeter.errors import RenderError
 from prompeter.prompt.linked import LinkedTemplate
-from prompeter.providers.requests import Settings, build_request
+from prompeter.providers.requests import Settings, translate
 from prompeter.render.values import Message, copy_containers
 from prompeter.review.reasons import Reason
 from prompeter.review.replies import PROVIDERS, response_schema, settings_for, tool_name, tools_in
 from prompeter.templates.text import ChatTemplate, TextTemplate
 
 _USER = {"role": "user", "content": "Hi"}
-
-# A request that is only tried is never sent, so its warnings about settings that are left out would mislead.
-_trying = ContextVar("trying", default=False)
-logging.getLogger("prompeter").addFilter(lambda _: not _trying.get())
 
 
 def request_changes(old: LinkedTemplate, new: LinkedTemplate) -> Iterator[Reason]:
@@ -59,13 +53,10 @@ def _one_sided(config: Settings) -> Iterator[Reason]:
 
 def try_request(provider: str, config: Settings, messages: list[Message] | None = None) -> Settings | None:
     """Return what `Prompt.request` makes of these settings and messages, or None if it refuses them."""
-    token = _trying.set(True)
     try:
-        return build_request(provider, copy_containers(config), [_USER] if messages is None else messages, "")
+        return translate(provider, copy_containers(config), [_USER] if messages is None else messages, "")[0]
     except RenderError:
         return None
-    finally:
-        _trying.reset(token)
 
 
 def _can_send(provider: str, config: Settings) -> bool:

@@ -24,12 +24,12 @@ TIMEOUT: ContextVar[float] = ContextVar("timeout", default=QUERY_SECONDS)
 class NoRegistryError(UnavailableError, NotFoundError):
     """Nothing has been written to this database yet."""
 
-    def __init__(self, label: str) -> None:
-        super().__init__(
-            f"there is no registry at {label}.",
-            code="registry_not_found",
-            hint="Check the path or URL, or start one by publishing a template.",
-        )
+    code = "registry_not_found"
+
+
+def no_registry(label: str) -> NoRegistryError:
+    hint = "Check the path or URL, or start one by publishing a template."
+    return NoRegistryError(f"there is no registry at {label}.", hint=hint)
 
 
 class Dialect(ABC):
@@ -67,6 +67,6 @@ class Dialect(ABC):
 
     def missing_table(self, reason: str, *, is_revision_table: bool) -> DatabaseError:
         if is_revision_table:
-            return NoRegistryError(self.label)
+            return no_registry(self.label)
         hint = "If no backup is being restored right now, restore one."
         return UnavailableError(f"{self.label}: {reason}.", code="table_missing", hint=hint)

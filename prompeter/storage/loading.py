@@ -36,17 +36,19 @@ _DEPENDENCIES = (
 class DamagedVersionError(DatabaseError):
     """The rows of one version were edited or damaged. The rest of the registry may be well."""
 
-    def __init__(self, name: str, version: int, fault: str = "does not match its digest") -> None:
-        super().__init__(
-            f"{name}@{version} {fault}: its rows were edited or damaged.",
-            code="version_damaged",
-            hint=(
-                "Restore a backup. Or repair it: move its labels away with rollback, remove_label or "
-                "set_label(force=True), purge it and the versions that build on it, and publish its text again. "
-                "verify() lists all that is damaged."
-            ),
-            details={"name": name, "version": version, "ref": f"{name}@{version}"},
-        )
+    code = "version_damaged"
+
+
+def damaged(name: str, version: int, fault: str = "does not match its digest") -> DamagedVersionError:
+    return DamagedVersionError(
+        f"{name}@{version} {fault}: its rows were edited or damaged.",
+        hint=(
+            "Restore a backup. Or repair it: move its labels away with rollback, remove_label or "
+            "set_label(force=True), purge it and the versions that build on it, and publish its text again. "
+            "verify() lists all that is damaged."
+        ),
+        details={"name": name, "version": version, "ref": f"{name}@{version}"},
+    )
 
 
 Loaded = dict[VersionKey, LinkedTemplate | DamagedVersionError]
@@ -107,7 +109,7 @@ class Loader:
             if template.digest == digest:
                 loaded[own] = self._in_use[own] = template
             else:
-                loaded[own] = DamagedVersionError(name, own[1])
+                loaded[own] = damaged(name, own[1])
         return loaded
 
 

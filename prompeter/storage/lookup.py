@@ -12,7 +12,7 @@ from prompeter.errors import NotFoundError, PrompeterError, nearest, quoted
 from prompeter.names import Ref
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.storage.expressions import starts_with
-from prompeter.storage.loading import CONTENT, DamagedVersionError, Loader, intact
+from prompeter.storage.loading import CONTENT, Loader, damaged, intact
 from prompeter.storage.names import NameState, not_found, require_name, suggest_name
 from prompeter.storage.readers import Reader, rows_for
 from prompeter.storage.records import timestamp
@@ -149,14 +149,14 @@ def _explain(reader: Reader, ref: Ref, state: NameState) -> PrompeterError:
     if ref.label:
         present = dict(reader.rows(select(labels.c.label, labels.c.version).where(labels.c.name_key == state.key)))
         if ref.label in present:
-            return DamagedVersionError(name, present[ref.label], f"has the label {ref.label!r}, but is gone")
+            return damaged(name, present[ref.label], f"has the label {ref.label!r}, but is gone")
         number = ref.label.removeprefix("v")
         suggestion = f"{name}@{number}" if number.isdigit() else nearest(ref.label, present)
         listed = f" It has {quoted(sorted(present))}." if present and not suggestion else ""
         message = f"{name!r} has no label {ref.label!r}.{listed}"
         return not_found(message, "label_not_found", suggestion, name=name, label=ref.label)
     if ref.version in (None, state.latest):
-        return DamagedVersionError(name, state.latest, "is the latest version, but is gone")
+        return damaged(name, state.latest, "is the latest version, but is gone")
     any_more = " (any more)" if (ref.version or 0) <= state.last_version else ""
     message = f"{name!r} has no version {ref.version}{any_more}. Its latest is {state.latest}."
     return not_found(message, "version_not_found", name=name, version=ref.version)

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, column, select, table
 
 from prompeter.errors import DatabaseError
-from prompeter.storage.dialect import NoRegistryError
+from prompeter.storage.dialect import no_registry
 from prompeter.storage.tables import REVISION, REVISION_TABLE, compatibility
 
 _REVISION: Any = select(column("version_num")).select_from(table(REVISION_TABLE))
@@ -29,7 +29,7 @@ def is_older(revision: str) -> bool:
 
 def require_current(revision: str | None, label: str) -> None:
     if revision is None:
-        raise NoRegistryError(label)
+        raise no_registry(label)
     if revision != REVISION:
         message = f"{label}: its schema is at {revision!r}, and this release uses {REVISION!r}."
         if is_older(revision):

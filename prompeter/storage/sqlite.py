@@ -11,7 +11,7 @@ from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event,
 from sqlalchemy.exc import DisconnectionError
 
 from prompeter.errors import DatabaseError, UnavailableError
-from prompeter.storage.dialect import LOCK_SECONDS, Dialect, NoRegistryError
+from prompeter.storage.dialect import LOCK_SECONDS, Dialect, no_registry
 from prompeter.storage.tables import PREFIX, REVISION_TABLE
 
 # SQLite waits only this long for a lock, and `Database` then tries again. A fork can happen between two tries.
@@ -69,7 +69,7 @@ class SQLite(Dialect):
         def connect(_dialect: object, record: Any, _args: object, settings: Any) -> sqlite3.Connection | None:
             record.info["stamp"] = stamp = self._stamp()
             if stamp is None:
-                raise NoRegistryError(self.label)
+                raise no_registry(self.label)
             if self._upgraded_copy is None or self._upgraded_copy[0] != stamp:
                 return None
             connection: sqlite3.Connection = sqlite3.connect(":memory:", check_same_thread=False)

@@ -9,7 +9,7 @@ from sqlalchemy import case, exists, func, select
 from prompeter.errors import DatabaseError, TemplateError
 from prompeter.names import fold, name_fault
 from prompeter.storage.indexing import index_of
-from prompeter.storage.loading import DamagedVersionError
+from prompeter.storage.loading import damaged
 from prompeter.storage.readers import Transaction
 from prompeter.storage.tables import (
     dependencies,
@@ -57,7 +57,7 @@ def first_damage(transaction: Transaction) -> DatabaseError | None:
     """Return an error about the first fault that would keep a dump from loading, with the way to repair it."""
     for row in transaction.stream(_versions(indexes=False), DOCUMENTS_AT_A_TIME):
         if _version_problem(row, indexes=False):
-            return DamagedVersionError(row.name_key, row.version)
+            return damaged(row.name_key, row.version)
     for problem in chain(_name_problems(transaction), _link_problems(transaction)):
         return DatabaseError(problem, code="registry_damaged", hint=_REPAIR)
     return None

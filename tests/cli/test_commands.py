@@ -1,6 +1,5 @@
 import json
 import os
-import pty
 import subprocess
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import click
 import pytest
 
 from prompeter.cli import main
-from tests.helpers import BASE, CLI, PROMPTS, ROOT, plain, text, write
+from tests.helpers import CLI, PROMPTS, ROOT, on_a_terminal, plain, text, write
 
 
 def commands(group=main, path=()):
@@ -24,64 +23,6 @@ def test_every_command_has_an_example_and_is_in_the_manual(cli, command):
     assert "Example:\n    prompeter " in shown
     assert max(map(len, shown.splitlines())) <= 80
     assert f"`{command}" in (ROOT / "docs/cli.md").read_text()
-
-
-def test_every_command_works_on_a_name_with_a_slash(cli, db, monkeypatch):
-    def as_json(command, exit_code=0):
-        return json.loads(cli(f"{command} --json", exit_code).stdout)
-
-    monkeypatch.setenv("PROMPETER_DB", db)
-    write({"base.j2": BASE, "team/faq.j2": "---\ntags: rag\n---\n{% extends 'base' %}", "README.md": "x"}, "prompts")
-    imported = cli("import prompts -m first --label production")
-    assert imported.stdout.endswith("2 new, 0 changed, 0 unchanged, 1 skipped; production moved on 2 prompts\n")
-    assert "README.md" in imported.stderr
-    write({"base.j2": BASE.replace("helpful", "{{ tone }}")}, "prompts")
-    assert "changed    base\n             affects team/faq" in cli("status prompts", 1).stdout
-    assert "breaking: new required input 'tone'" in cli("diff team/faq prompts/team/faq.j2", 1).stdout
-    assert (
-        as_json("import prompts --dry-run")["changed"] == as_json("import prompts")["changed"] == ["base", "team/faq"]
-    )
-    assert as_json("status prompts")["unchanged"] == as_json("check prompts")["valid"] == ["base", "team/faq"]
-
-    assert cli("list -k RAG").stdout == "team/faq@2\t\trag\t\n"
-    assert [record["version"] for record in as_json("search FAQ --all-versions")] == [1, 2]
-    assert as_json("keywords") == [{"keyword": "rag", "count": 1}]
-    assert as_json("show team/faq")["inputs"]["tone"]["required"] is True
-    assert "tone (required)" in cli("show team/faq").stdout
-    assert cli("dependents base").stdout == "team/faq@1\tbase@1\tproduction\toutdated\nteam/faq@2\tbase@2\t\t\n"
-    assert (cli("render team/faq@1").stdout, cli("preview team/faq").stdout) == ("Be helpful.", "Be {tone}.")
-    assert "+Be kind." in cli("diff team/faq@1 team/faq@2 --var tone=kind", 1).stdout
-    cli("diff team/faq@1 team/faq@2 --var tone=helpful")
-
-    cli("lock add team/faq@production")
-    assert "new required input 'tone'" in cli("label set production team/faq", 1).stderr
-    assert cli("label set production team/faq --force -m why").stdout == "team/faq  production: 1 -> 2 (forced)\n"
-    assert "has moved" in cli("lock check", 1).stdout
-    cli("lock update", 1)
-    assert cli("lock update --force").stdout == "team/faq  1 -> 2\n"
-    assert "def team_faq(" in cli("lock types -o -").stdout
-    cli("lock remove team/faq")
-    cli("rollback production team/faq")
-    assert as_json("label list team/faq") == [{"name": "team/faq", "label": "production", "version": 1}]
-    cli("label remove production team/faq")
-
-    cli("archive team/faq")
-    assert [record["name"] for record in as_json("list --archived")] == ["team/faq"]
-    cli("restore team/faq")
-    cli("purge team/faq@1", 1, input="n\n")
-    assert "--yes" in cli("purge team/faq@1", 1).stderr
-    cli("purge team/faq@1", input="y\n")
-    actions = [entry["action"] for entry in as_json("log team/faq")]
-    assert actions == ["set", "publish", "set", "rollback", "remove", "archive", "restore", "purge"]
-    assert "why; new required input 'tone'" in cli("log team/faq").stdout
-
-    monkeypatch.setenv("EDITOR", "sed -i s/rag/faq/")
-    monkeypatch.delenv("VISUAL", raising=False)
-    assert cli("edit team/faq").stdout == "changed    team/faq@3\n"
-    assert cli("export out").stdout.endswith("2 written, 0 unchanged\n")
-    assert cli("--db copy.db db load -", input=cli("db dump").stdout).stdout == "Loaded 4 versions.\n"
-    assert cli("--db copy.db db verify").stdout == "4 versions, 0 problems\n"
-    assert cli("db upgrade").stdout == "The schema is up to date.\n"
 
 
 def test_inputs_come_from_json_yaml_stdin_arguments_and_files(cli, local):
@@ -130,17 +71,6 @@ def test_text_is_exact_through_a_pipe_under_any_locale():
     rendered = run("--log-level", "DEBUG", "render", "a", env=ascii_only)
     assert rendered.stdout == Path("out/a.md").read_bytes() == content.encode()
     assert rendered.stderr.startswith(b"rendered a@1:\nSp")
-
-
-def on_a_terminal(*arguments):
-    ours, theirs = pty.openpty()
-    with subprocess.Popen([*CLI, *arguments], stdout=theirs, stderr=theirs, env=os.environ | {"COLUMNS": "80"}):
-        os.close(theirs)
-        shown = b""
-        with os.fdopen(ours, "rb", buffering=0) as terminal, pytest.raises(OSError):  # the end of a terminal's output
-            while True:
-                shown += terminal.read(4096)
-    return shown.decode()
 
 
 @pytest.mark.parametrize(

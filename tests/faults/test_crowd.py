@@ -69,7 +69,7 @@ def test_a_streaming_replica_serves_reads_and_follows_releases(postgres):
         with Postgres(primary=postgres) as replica:
             there = replica.url(url.rpartition("/")[2])
             reads_everything_and_writes_nothing(there, "write to the primary")
-            primary.set_label("production", primary.publish("summary", text("new"), message="m").ref)
+            primary.set_label("production", primary.publish("summary", text("new"), message="m").ref, force=True)
             with Registry(there) as reader:
                 assert wait_until(lambda: reader.get("summary@production").version == 2)
 

@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -89,6 +90,33 @@ def test_what_is_plainly_no_template_is_skipped_in_a_folder_and_an_error_alone(l
     for name in (*NOT_TEMPLATES, "missing.md"):
         with pytest.raises(TemplateError, match=name):
             local.import_files(folder / name)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        text("{{ q|truncate(lenght=9) }}"),
+        text("{{ xs|map('upper') }}"),
+        text("{{ n + 1 }}", inputs={"n": {"type": "string"}}),
+        text("x", config={"tools": 3}),
+    ],
+)
+def test_what_must_fail_is_refused_at_publish_unless_it_is_stored_already(local, template, monkeypatch):
+    write({"bad.json": json.dumps(template), "child.j2": "{% include 'bad' %}", "good.md": "x"}, "p")
+    pytest.raises(TemplateError, local.publish, "bad", template)
+    pytest.raises(TemplateError, local.import_files, "p").match(r"bad\.json:1")
+    assert local.import_files("p", skip_invalid=True, dry_run=True).new == local.check("p").valid == ["good"]
+    with monkeypatch.context() as lenient:
+        for module in ("files.folder", "registry.planning.publishing"):
+            lenient.setattr(f"prompeter.{module}.certain_failures", lambda _: [])
+        local.import_files("p/bad.json")
+    assert local.import_files("p/bad.json", "p/good.md").unchanged == [local.publish("bad", template).name]
+
+
+def test_a_setting_that_only_one_provider_takes_is_reported_and_released(local):
+    local.set_label("production", local.publish("a", text("x", config={"model": "m"})).ref)
+    report = local.set_label("production", local.publish("a", text("x", config={"model": "m", "seed": 1})).ref)
+    assert (len(report), report.notes) == (1, ["a@2: only openai gets 'seed'."])
 
 
 def test_options_add_keywords_and_name_filters(local):

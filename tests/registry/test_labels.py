@@ -56,7 +56,7 @@ def test_a_release_with_one_breaking_or_missing_template_moves_none(four):
 
 
 def test_force_is_logged_and_a_rollback_is_never_blocked(registry):
-    for template in ("{{ x }}", "", "{{ y }}"):
+    for template in ("{{ x }}", "{{ x }}!", "{{ x }}{{ y }}"):
         registry.set_label("production", registry.publish("a", text(template)).ref, force=True)
     assert [(event.forced, event.breaking) for event in registry.history("a")][1:] == [
         (False, []),

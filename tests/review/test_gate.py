@@ -4,7 +4,9 @@ import pytest
 
 from prompeter import BreakingChangeError
 from prompeter.prompt.prompt import unwrap
-from prompeter.review.gate import Reason, as_blockers, breaking_changes, provider_notes
+from prompeter.review.gate import breaking_changes
+from prompeter.review.reasons import Reason, as_blockers
+from prompeter.review.requests import provider_notes
 from tests.helpers import BASE, draft, plain, text, write
 
 

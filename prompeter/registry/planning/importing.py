@@ -5,7 +5,14 @@ from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry.changes import FileStatus, Import
 from prompeter.registry.file_status import FileConflict, behind_at, conflict_error, describe_edit, find_conflict
 from prompeter.registry.planning.plan import Plan, refuse_archived
-from prompeter.registry.planning.publishing import follows_latest, latest_version, look_at_drafts, on_bases, stored_base
+from prompeter.registry.planning.publishing import (
+    follows_latest,
+    latest_version,
+    look_at_drafts,
+    on_bases,
+    refuse_failures,
+    stored_base,
+)
 from prompeter.registry.planning.releasing import release, without_held
 from prompeter.storage import history
 from prompeter.storage.contents import Contents, contents_of, document_digest
@@ -121,8 +128,10 @@ class _Planner:
         return max((times.get(each.version, "") for each in holders), default="")
 
     def _publish(self, draft: LinkedTemplate) -> LinkedTemplate:
-        if (state := self._plan.state(draft.key)) and not self._change.compare_only:
-            refuse_archived(state)
+        if not self._change.compare_only:
+            refuse_failures(self._plan, draft)
+            if state := self._plan.state(draft.key):
+                refuse_archived(state)
         return self._plan.add_version(draft, draft.dependencies, imported=True)
 
     def _mark_imported(self, key: str) -> None:

@@ -8,6 +8,7 @@ from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.linking import draft_prompt
 from prompeter.registry.changes import Drafts, Publish, Relink
 from prompeter.registry.planning.plan import Plan, refuse_archived
+from prompeter.review.failures import certain_failures
 from prompeter.storage.dependents import dependents
 
 
@@ -32,7 +33,16 @@ def publish(plan: Plan, change: Publish) -> None:
         bases = {
             t: stored_base(plan, base) if base.version else done[base.key] for t, base in draft.dependencies.items()
         }
+        refuse_failures(plan, draft)
         done[key] = plan.add_version(draft, bases)
+
+
+def refuse_failures(plan: Plan, draft: LinkedTemplate) -> None:
+    """Refuse new content that would fail on every call. What the latest version already says is let through."""
+    if problems := certain_failures(draft):
+        state = plan.state(draft.key)
+        if not (state and state.latest and plan.version(state.key, state.latest).document == draft.document):
+            raise TemplateError(*problems).within(draft.name)
 
 
 def look_at_drafts(plan: Plan, drafts: Drafts) -> None:

@@ -7,7 +7,9 @@ from prompeter.names import Ref
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry.changes import Promote, RemoveLabel, SetLabel
 from prompeter.registry.planning.plan import Plan, refuse_archived
-from prompeter.review.gate import as_blockers, breaking_changes
+from prompeter.review.gate import breaking_changes
+from prompeter.review.reasons import Reason, as_blockers
+from prompeter.review.requests import provider_notes
 from prompeter.storage import history
 from prompeter.storage.changeset import Hold, PendingEvent
 from prompeter.storage.contents import documents_in
@@ -82,19 +84,21 @@ def release(plan: Plan, label: str, candidates: Sequence[LinkedTemplate], *, for
     served = {key: [move.previous for move in reversed(moves) if move.previous] for key, moves in removed.items()}
     served |= {candidate.key: [current[candidate.key]] for candidate in moving if candidate.key in current}
     plan.preload((key, numbers[0]) for key, numbers in served.items() if numbers)
-    blockers: list[str] = []
+    blockers: list[Reason] = []
     for candidate in moving:
         key = candidate.key
         refuse_archived(plan[key])
         old = next(filter(None, (plan.try_version(key, number) for number in served.get(key, ()))), None)
-        breaking: list[str] = []
+        breaking: list[Reason] = []
         if isinstance(old, DamagedVersionError):
             if not force:
                 raise old
-            breaking = [f"{old.details['ref']} is damaged, so nothing could be compared"]
+            breaking = [Reason("version_damaged", "", f"{old.details['ref']} is damaged, so nothing could be compared")]
         elif old:
             breaking = breaking_changes(old, candidate)
             blockers += as_blockers(candidate.name, old.version, candidate.version, breaking)
+            if candidate.model.config != old.model.config:
+                plan.outcome.notes += (f"{candidate.ref}: {note}." for note in provider_notes(old, candidate))
         plan.move(PendingEvent(plan[key].name, "set", label, candidate.version, current.get(key), breaking), candidate)
     if blockers and not force:
         raise BreakingChangeError(*blockers)
