@@ -15,7 +15,7 @@ _RICH_ROWS = 500
 
 def say(text: str) -> None:
     """Tell the user something that is not the result."""
-    print(escape_controls(text), file=sys.stderr)
+    print(escape_controls(text), file=sys.stderr, flush=True)
 
 
 def line(text: str) -> None:

@@ -30,6 +30,9 @@ class Backend(Protocol):
     def lookup(self, ref: Ref, known: LinkedTemplate | None = None) -> LinkedTemplate:
         """Return what a ref means. `known` is the last answer, which need not be sent again."""
 
+    def confirms(self, ref: Ref, known: LinkedTemplate) -> bool:
+        """Return True if a ref still means `known`. This never waits or raises: False may only mean "ask `lookup`"."""
+
     def lookup_folder(self, folder: Ref, *, known: bool = False) -> dict[str, LinkedTemplate]:
         """Return, by key and in one consistent state, the latest or labelled version of each name in a folder."""
 

@@ -95,11 +95,23 @@ class RefCache:
                 entry = self.entries.get(f"{key}@{selector}")
                 if entry and entry.updated_at > started_at and not _means(entry.answer, template):
                     return None
-            ttl = PIN_SECONDS if ref.pinned else self._label_ttl
-            answers, outdated = self._store(facts, selector, monotonic() + ttl if ttl else 0.0)
+            answers, outdated = self._store(facts, selector, self._fresh_until(ref))
             if is_folder:
                 self._store_folder(cache_key(ref), answers)
             return [Ref(key[:-1], key, label=ref.label) for key in outdated if key != ref.key]
+
+    def confirm(self, ref: Ref, key: str, answer: Prompt) -> bool:
+        """Note that a ref was found to mean what it did. Return False if the cache has learnt otherwise meanwhile."""
+        with self._lock:
+            if self.last(key) is not answer:
+                return False
+            entry = self._entry(key)
+            entry.updated_at, entry.fresh_until = self.clock(), self._fresh_until(ref)
+            return True
+
+    def _fresh_until(self, ref: Ref) -> float:
+        ttl = PIN_SECONDS if ref.pinned else self._label_ttl
+        return monotonic() + ttl if ttl else 0.0
 
     def learn_own_write(self, outcome: Outcome, started_at: int, *, lookups_are_running: bool) -> None:
         """Take in this registry's own change, so that neither `label_ttl` nor an outage shows the old state."""

@@ -28,7 +28,7 @@ class CachedReads:
 
     def get(self, text: str) -> Prompt:
         key = cache_key(ref := parse_ref(text))
-        prompt: Prompt = self.cache.fresh(key) or self._ask(ref, key)
+        prompt: Prompt = self.cache.fresh(key) or self._confirmed(ref, key) or self._ask(ref, key)
         if text != key:
             self.cache.add_spelling(text, key)
         return prompt
@@ -57,6 +57,13 @@ class CachedReads:
     def wrote(self, outcome: Outcome, started_at: int) -> None:
         self._outage.ended()
         self.cache.learn_own_write(outcome, started_at, lookups_are_running=self._lookups.any_running)
+
+    def _confirmed(self, ref: Ref, key: str) -> Prompt | None:
+        """Check the last answer in this thread, if the backend can. Waking another takes longer than a local query."""
+        last: Prompt | None = self.cache.last(key)
+        if last is None or self._outage.is_on or not self._backend.confirms(ref, unwrap(last)):
+            return None
+        return last if self.cache.confirm(ref, key, last) else None
 
     def _ask(self, ref: Ref, key: str) -> Any:
         last, result = self.cache.last(key), None

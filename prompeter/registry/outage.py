@@ -30,6 +30,10 @@ class Outage:
     def after_fork(self) -> None:
         self._lock = threading.Lock()
 
+    @property
+    def is_on(self) -> bool:
+        return self._error is not None
+
     def may_ask(self) -> bool:
         if self._error is None:
             return True

@@ -11,7 +11,7 @@ from hashlib import sha256
 from typing import Annotated, Any, TextIO
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
-from sqlalchemy import Table, insert, select
+from sqlalchemy import Table, select
 
 from prompeter import limits
 from prompeter.errors import ConflictError, Problem, PrompeterError, TemplateError
@@ -258,7 +258,7 @@ def _insert(transaction: Transaction, kind: str, batch: list[tuple[int, dict[str
         except (ValidationError, PrompeterError, OverflowError):
             raise _refuse(f"this {kind} is damaged", line) from None
     if table is not versions:
-        transaction.run(insert(table), rows)
+        transaction.insert(table, rows)
         return
     states, pending = name_states(transaction, list({row["name_key"] for row in rows})), VersionRows()
     for row, template in zip(rows, templates, strict=True):

@@ -54,6 +54,17 @@ class Database:
         with self._long_operations:
             return self.run(lambda connection: connection.execute(statement, parameters).all(), QUERY_SECONDS)
 
+    def rows_at_once(self, statement: Executable, parameters: Parameters) -> Rows:
+        """Run a statement only if that cannot make this thread wait. Return no rows otherwise, or if it fails."""
+        if not self.dialect.answers_at_once:
+            return ()
+        try:
+            connection, rows = self._connect_once(self._engine, lambda c: c.execute(statement, parameters).all(), True)
+        except (exc.SQLAlchemyError, DatabaseError):
+            return ()
+        self._release(connection)
+        return rows
+
     def run(self, work: Callable[[Connection], T], timeout: float) -> T:
         """Do work outside a transaction. It must be safe to repeat."""
         token = TIMEOUT.set(timeout)
@@ -156,7 +167,7 @@ class Database:
         while True:
             try:
                 connection.exec_driver_sql("COMMIT")
-                connection.commit()
+                self.dialect.committed(connection)
                 return
             except exc.DBAPIError as error:
                 if not self._should_wait(error, deadline):

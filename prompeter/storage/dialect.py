@@ -40,6 +40,8 @@ class Dialect(ABC):
     """Begins a transaction that holds the registry's one write lock. Writers take turns, so none can deadlock."""
     is_file = False
     """Whether the database lives in this process. Such a one upgrades itself, and must not be in use during a fork."""
+    answers_at_once = False
+    """Whether a statement either runs or fails within moments, with no network and no wait for a connection."""
     is_complete: Executable | None = None
     """Selects whether all tables are filled, for a database that shows them empty while a backup is restored."""
 
@@ -58,6 +60,9 @@ class Dialect(ABC):
     def may_reconnect(self, error: BaseException) -> bool:
         """Return whether a statement that lost its connection is worth trying on a new one."""
         return True
+
+    def committed(self, connection: Connection) -> None:  # noqa: B027 - Only a file needs this.
+        """Take note that a connection has just committed."""
 
     def erase_deleted(self, connection: Connection) -> None:  # noqa: B027 - PostgreSQL's autovacuum reuses the space.
         """Remove the remains of deleted rows from the disk."""

@@ -5,7 +5,7 @@ Migration 0002 runs this on a database, and `backup` on the rows of a format 1 d
 
 from typing import Any
 
-from sqlalchemy import bindparam, insert, select, update
+from sqlalchemy import bindparam, select, update
 
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.options import RenderOptions
@@ -34,7 +34,7 @@ def derive_releases(transaction: Transaction) -> None:
     rows = [
         dict(zip(fields, each, strict=True), number=number, message=messages[each]) for each, number in numbers.items()
     ]
-    transaction.run(insert(releases), rows)
+    transaction.insert(releases, rows)
 
     updates: list[dict[str, Any]] = []
     standing: dict[tuple[str, str], list[tuple[int | None, dict[str, Any]]]] = {}
@@ -72,6 +72,4 @@ def _derive_holds(transaction: Transaction, moves: Any, numbers: dict[tuple[Any,
             for key, digest in withdrawn(before, usable.get((move.name_key, move.version))) - in_service:
                 held[move.label, key, digest] = numbers[_command(move)]
     fields = ("label", "name_key", "document_digest")
-    transaction.run(
-        insert(holds), [dict(zip(fields, hold, strict=True), release=number) for hold, number in held.items()]
-    )
+    transaction.insert(holds, [dict(zip(fields, hold, strict=True), release=number) for hold, number in held.items()])

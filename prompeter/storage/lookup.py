@@ -11,6 +11,7 @@ from sqlalchemy import bindparam, func, select
 from prompeter.errors import NotFoundError, PrompeterError, nearest, quoted
 from prompeter.names import Ref
 from prompeter.prompt.linked import LinkedTemplate
+from prompeter.storage.database import Database
 from prompeter.storage.expressions import starts_with
 from prompeter.storage.loading import CONTENT, Loader, damaged, intact
 from prompeter.storage.names import NameState, not_found, require_name, suggest_name
@@ -25,6 +26,10 @@ _CHOICE: Any = bindparam("choice")
 
 def _kind(ref: Ref) -> str:
     return "digest" if ref.digest else "version" if ref.version else "label" if ref.label else "latest"
+
+
+def _choice(ref: Ref) -> str | int | None:
+    return ref.digest or ref.version or ref.label
 
 
 def _number(kind: str, key: Any) -> Any:
@@ -60,7 +65,7 @@ def _many(kind: str, in_folder: bool) -> Any:
 def locate(reader: Reader, ref: Ref, *, with_content: bool = False) -> Any:
     """Return the key, number and digest of the version that a ref means, and perhaps its name and document."""
     statement = _one(_kind(ref), with_content)
-    parameters = {"key": ref.key, "choice": ref.digest or ref.version or ref.label}
+    parameters = {"key": ref.key, "choice": _choice(ref)}
     if not (rows := reader.rows(statement, parameters)):
         state = require_name(reader, ref)
         if state.key == ref.key or not (rows := reader.rows(statement, parameters | {"key": state.key})):
@@ -71,6 +76,12 @@ def locate(reader: Reader, ref: Ref, *, with_content: bool = False) -> Any:
     if len(rows) > 1 and len({row[2] for row in rows}) > 1:
         raise NotFoundError(f"{ref} matches several versions.", code="digest_ambiguous", hint="Give more digits.")
     return rows[0]  # Content that was published twice keeps meaning its first version.
+
+
+def is_known_to_mean(database: Database, ref: Ref, known: LinkedTemplate) -> bool:
+    """Return whether the database confirms at once that a ref still means `known`."""
+    rows = database.rows_at_once(_one(_kind(ref), False), {"key": known.key, "choice": _choice(ref)})
+    return len(rows) == 1 and rows[0][1] == known.version and rows[0][2] == known.digest
 
 
 def find(reader: Reader, loader: Loader, ref: Ref, known: LinkedTemplate | None = None) -> LinkedTemplate:

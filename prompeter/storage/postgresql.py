@@ -1,4 +1,4 @@
-"""PostgreSQL, also behind PgBouncer in transaction mode: no session state and no prepared statements."""
+"""PostgreSQL, also behind PgBouncer in transaction mode, where a connection can keep no state of its own."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from sqlalchemy import URL, Engine, create_engine, event, text
 from prompeter.errors import DatabaseError, UnavailableError
 from prompeter.storage.dialect import CONNECTIONS, LOCK_SECONDS, LOOKUP_SECONDS, Dialect
 from prompeter.storage.tables import REVISION_TABLE, metadata
-from prompeter.storage.watchdog import NoAnswerError, watched
+from prompeter.storage.watchdog import CAN_CANCEL, NoAnswerError, watched
 
 _LOCK_KEY = int.from_bytes(b"prompter")
 _SETTINGS = {
@@ -107,6 +107,12 @@ class PostgreSQL(Dialect):
         def connect(_dialect: object, _record: object, args: Any, settings: Any) -> _Connection:
             connection = _Connection.connect(*args, **(_SETTINGS | self._hosts | settings), cursor_factory=_Cursor)
             connection.server_cursor_factory = _ServerCursor
+            connection.autocommit = True
+            # A pooler makes up the process id that it reports, and would lose our prepared statements and settings.
+            if connection.execute("SELECT pg_backend_pid()").fetchone() == (connection.info.backend_pid,):
+                connection.prepare_threshold = 2
+                if not CAN_CANCEL:
+                    connection.execute(f"SET lock_timeout = '{LOOKUP_SECONDS}s'")
             return connection
 
         return engine

@@ -1,9 +1,11 @@
 """What queries run on: a transaction, or anything else that returns rows."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from operator import itemgetter
 from typing import Any, Protocol
 
-from sqlalchemy import Connection, Executable
+from sqlalchemy import Connection, Dialect, Executable, Table, insert
 
 from prompeter.storage.dialect import NoRegistryError
 
@@ -47,6 +49,23 @@ class Transaction:
         """Execute a statement once per set of parameters."""
         for start in range(0, len(each), _BATCH):
             self._connection.execute(statement, each[start : start + _BATCH])
+
+    def insert(self, table: Table, rows: Sequence[Parameters]) -> None:
+        """Insert rows that all have the same columns, with values that the driver takes as they are.
+
+        SQLAlchemy would look at every value, which takes longer than the database needs to store it.
+        """
+        if rows:
+            sql, positions = _compiled_insert(table, tuple(rows[0]), self._connection.dialect)
+            values: Sequence[Any] = list(map(itemgetter(*positions), rows)) if positions else rows
+            for start in range(0, len(values), _BATCH):
+                self._connection.exec_driver_sql(sql, list(values[start : start + _BATCH]))
+
+
+@lru_cache(maxsize=64)
+def _compiled_insert(table: Table, columns: tuple[str, ...], dialect: Dialect) -> tuple[str, Sequence[str] | None]:
+    compiled = insert(table).inline().compile(dialect=dialect, column_keys=list(columns))
+    return str(compiled), compiled.positiontup
 
 
 def rows_for(reader: Reader, statement: Executable, keys: Iterable[str | int], **parameters: Any) -> Iterator[Any]:

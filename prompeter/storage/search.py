@@ -206,13 +206,14 @@ def _statement(shape: _Shape) -> Any:
 
 
 def _records(rows: Iterable[Any]) -> list[VersionRecord]:
-    records = []
-    for row in map(tuple, rows):
-        name, _, tags = row[0].partition("\n")
-        words = row[5].split("\n") if row[5] else []
-        own_labels, all_labels = _labels(row[6], row[1]) if row[6] else ([], {})
-        rest = datetime.fromisoformat(row[13]), tags.split("\n") if tags else [], all_labels
-        records.append(VersionRecord._make((name, *row[1:5], words, own_labels, *row[7:13], *rest)))
+    # This loop is a third of a search's time, so it unpacks each row once and calls as little as it can.
+    records, make, parse_time = [], VersionRecord._make, datetime.fromisoformat
+    for named, version, digest, kind, about, words, marks, task, style, language, hidden, author, why, time in rows:
+        name, _, tags = named.partition("\n")
+        words, tags = words.split("\n") if words else [], tags.split("\n") if tags else []
+        own, every = _labels(marks, version) if marks else ([], {})
+        facts = name, version, digest, kind, about, words, own, task, style, language, hidden, author, why
+        records.append(make((*facts, parse_time(time), tags, every)))
     return records
 
 

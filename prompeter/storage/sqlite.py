@@ -44,6 +44,7 @@ class SQLite(Dialect):
         self._path = "" if path in ("", ":memory:") else str(Path(os.path.expanduser(path)).absolute())
         self._memory_engine = None if self._path else _memory_engine()
         self._upgraded_copy: tuple[Stamp, Engine] | None = None
+        self.answers_at_once = bool(self._path)
         self.label = path or ":memory:"
 
     def engine(self, *, for_migration: bool = False) -> Engine:
@@ -84,11 +85,15 @@ class SQLite(Dialect):
             if not is_new and record.info["stamp"] != self._stamp():
                 raise DisconnectionError
 
-        @event.listens_for(engine, "commit")
-        def note_own_change(connection: Connection) -> None:
-            # The inode stays as it was read, in case the file was replaced just after the commit.
-            if (stamp := self._stamp()) and stamp[0] == connection.info["stamp"][0]:
-                connection.info["stamp"] = stamp
+    def committed(self, connection: Connection) -> None:
+        # The connection knows of its own change, unless the file was replaced just after it.
+        if (
+            self._path
+            and (opened := connection.info.get("stamp"))
+            and (stamp := self._stamp())
+            and stamp[0] == opened[0]
+        ):
+            connection.info["stamp"] = stamp
 
     def _stamp(self) -> Stamp:
         try:

@@ -8,8 +8,7 @@ from prompeter.errors import NotFoundError, UnavailableError
 from prompeter.names import Ref, fold
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.options import RenderOptions
-from prompeter.storage import contents, history, lookup, names, search
-from prompeter.storage.contents import Contents
+from prompeter.storage import lookup, names, search
 from prompeter.storage.database import Database
 from prompeter.storage.dialect import NoRegistryError
 from prompeter.storage.loading import DamagedVersionError, Loader, intact
@@ -19,6 +18,7 @@ from prompeter.storage.records import Dependent, Event, LabelRecord, Release, Ve
 from prompeter.storage.urls import Address
 
 if TYPE_CHECKING:
+    from prompeter.storage.contents import Contents
     from prompeter.storage.verification import Verification
 
 T = TypeVar("T")
@@ -38,6 +38,9 @@ class Store:
 
     def lookup(self, ref: Ref, known: LinkedTemplate | None = None) -> LinkedTemplate:
         return self._unless_restoring(lambda: lookup.find(self.database.lookups, self.loader, ref, known), known)
+
+    def confirms(self, ref: Ref, known: LinkedTemplate) -> bool:
+        return lookup.is_known_to_mean(self.database, ref, known)
 
     def lookup_folder(self, folder: Ref, *, known: bool = False) -> dict[str, LinkedTemplate]:
         return self._unless_restoring(lambda: lookup.find_folder(self.database.lookups, self.loader, folder), known)
@@ -86,18 +89,24 @@ class Store:
         return search.label_records(self.database, name and self._key(name))
 
     def history(self, name: Ref) -> list[Event]:
-        return history.events_of(self.database, self._key(name))
+        from prompeter.storage.history import events_of
+
+        return events_of(self.database, self._key(name))
 
     def releases(self, label: str | None, limit: int | None, before: int | None) -> list[Release]:
-        return history.list_releases(self.database, label, limit, before)
+        from prompeter.storage.history import list_releases
+
+        return list_releases(self.database, label, limit, before)
 
     def dependents(self, name: Ref) -> list[Dependent]:
         from prompeter.storage.dependents import dependents
 
         return dependents(self.database, [key := self._key(name)]).get(key, [])
 
-    def contents(self, keys: Iterable[str], *, only_edited: bool = False) -> dict[str, Contents]:
-        return contents.contents_of(OrEmpty(self.database), keys, only_edited=only_edited)
+    def contents(self, keys: Iterable[str], *, only_edited: bool = False) -> dict[str, "Contents"]:
+        from prompeter.storage.contents import contents_of
+
+        return contents_of(OrEmpty(self.database), keys, only_edited=only_edited)
 
     def renames(self) -> dict[str, str]:
         return names.renames(OrEmpty(self.database))

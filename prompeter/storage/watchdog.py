@@ -23,6 +23,9 @@ _POLL_SECONDS = 0.1
 _IDLE_POLLS = 50
 _CANCEL_SECONDS = 1.0
 
+CAN_CANCEL = psycopg.capabilities.has_cancel_safe() or psycopg.pq.__impl__ == "python"
+"""Before libpq 17, a cancellation blocks until the server answers, and psycopg's C module then stops all threads."""
+
 
 class NoAnswerError(psycopg.OperationalError):
     def __init__(self, seconds: float, *, was_cancelled: bool) -> None:
@@ -73,7 +76,8 @@ class _Watchdog:
 def _abort(connection: psycopg.Connection[Any], handle: socket.socket) -> None:
     """Cancel the statement, and then cut the connection, which wakes its thread if the server has not."""
     # Only a cancellation stops a backend that waits for a lock: it does not notice that its client has gone.
-    forks.start_thread(_cancel, "prompeter-cancel", connection)
+    if CAN_CANCEL:
+        forks.start_thread(_cancel, "prompeter-cancel", connection)
     sleep(_CANCEL_SECONDS)
     with handle, suppress(OSError):
         handle.shutdown(socket.SHUT_RDWR)

@@ -35,7 +35,6 @@ def _where_key(table: Table) -> Any:
     return table.c.name_key == bindparam("key")
 
 
-_INSERT = {table: insert(table) for table in (names, versions, keywords, dependencies, labels, releases, holds)}
 _REVISIONS = select(names.c.name_key, names.c.revision).where(names.c.name_key.in_(KEYS))
 _UPDATE_NAME = update(names).where(_where_key(names))
 _MARK_LATEST = update(keywords).where(_where_key(keywords), keywords.c.version == bindparam("number"))
@@ -76,7 +75,7 @@ class VersionRows:
     def insert(self, transaction: Transaction, **shared: Any) -> None:
         """Insert all rows. `shared` has the columns of `versions` that a row may leave out."""
         for table, rows in self._rows.items():
-            transaction.run(_INSERT[table], [shared | row for row in rows] if table is versions else rows)
+            transaction.insert(table, [shared | row for row in rows] if table is versions else rows)
 
 
 def tag_keys(tags: str) -> set[str]:
@@ -129,7 +128,7 @@ def _write_names(transaction: Transaction, changes: ChangeSet) -> None:
             updated.append(row)
         else:
             created.append({"name_key": row.pop("key"), **row})
-    transaction.run(_INSERT[names], created)
+    transaction.insert(names, created)
     transaction.run(_UPDATE_NAME, updated)
 
 
@@ -156,12 +155,10 @@ def _write_releases(transaction: Transaction, changes: ChangeSet, now: str) -> d
     numbers = {label: number for number, label in enumerate(dict.fromkeys(move.label for move in moves), last + 1)}
     shared = {"is_rollback": moves[0].action == "rollback", "undoes": changes.undoes, "created_at": now}
     shared |= changes.attribution._asdict()
-    transaction.run(
-        _INSERT[releases], [{"number": number, "label": label, **shared} for label, number in numbers.items()]
-    )
+    transaction.insert(releases, [{"number": number, "label": label, **shared} for label, number in numbers.items()])
     transaction.run(_MARK_UNDONE, [{"key": key, "number": n, "undone_by": last + 1} for key, n in changes.undone_moves])
     held = [{"label": label, "name_key": key, "document_digest": digest} for label, key, digest in changes.new_holds]
-    transaction.run(_INSERT[holds], [row | {"release": last + 1} for row in held])
+    transaction.insert(holds, [row | {"release": last + 1} for row in held])
     return numbers
 
 
@@ -174,7 +171,7 @@ def _move_labels(transaction: Transaction, moves: Iterable[PendingEvent]) -> Non
             removed.append({"key": fold(move.name), "which": move.label})
         else:
             moved.append({"key": fold(move.name), "which": move.label, "version": move.version})
-    transaction.run(_INSERT[labels], created)
+    transaction.insert(labels, created)
     transaction.run(_MOVE_LABEL, moved)
     transaction.run(_REMOVE_LABEL, removed)
 

@@ -80,7 +80,8 @@ def url(postgres):
 
 @pytest.fixture
 def short_timeout(monkeypatch):
-    monkeypatch.setattr(database, "LOOKUP_SECONDS", 0.3)
+    for module in (database, postgresql):
+        monkeypatch.setattr(module, "LOOKUP_SECONDS", 0.3)
 
 
 def test_a_reader_rides_out_a_restart_and_then_sees_a_label_move(caplog):
