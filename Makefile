@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint test-peers stress bench
+.PHONY: demo test test-lowest lint test-peers stress bench
 
 demo: .venv/.installed
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh scripts/demo.sh
 
 test: .venv/.dev-installed
 	$(BIN)/pytest -n 2
+
+# The suite on the lowest version of each dependency that pyproject.toml allows.
+test-lowest: .venv-lowest/.installed
+	.venv-lowest/bin/pytest -n 2
 
 lint: .venv/.dev-installed
 	$(BIN)/ruff check .
@@ -16,7 +20,7 @@ lint: .venv/.dev-installed
 
 # The suite, with the fault and property tests in their long form.
 stress: .venv/.dev-installed
-	PROMPETER_STRESS=1 $(BIN)/pytest -n 2
+	PROMPETER_STRESS=1 $(BIN)/pytest -n 2 --timeout 0
 
 # Moving in from the real MLflow and langchain-core.
 test-peers: .venv-peers/.installed .venv-peers-old/.installed
@@ -36,9 +40,15 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	@touch $@ .venv/.installed
 
+.venv-lowest/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-lowest
+	$(PYTHON) scripts/lowest_versions.py > .venv-lowest/constraints.txt
+	.venv-lowest/bin/pip install --quiet --editable '.[dev]' --constraint .venv-lowest/constraints.txt
+	@touch $@
+
 .venv-peers/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/pip install --quiet --editable '.[mlflow,postgres]' langchain-core pytest hypothesis
+	.venv-peers/bin/pip install --quiet --editable '.[mlflow,postgres]' langchain-core pytest pytest-timeout hypothesis
 	@touch $@
 
 # An older MLflow, whose databases an import must leave as they are.

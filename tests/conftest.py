@@ -9,6 +9,9 @@ from prompeter.cli import main
 from tests.helpers import STRESS, need
 from tests.servers import Postgres, postgres_programs
 
+# Click 8.1 mixes stderr into stdout unless it is told not to.
+SEPARATE_STREAMS = {"mix_stderr": False} if hasattr(CliRunner(), "mix_stderr") else {}
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -73,8 +76,8 @@ def local():
 @pytest.fixture
 def cli():
     def run(command, exit_code=0, **options):
-        result = CliRunner().invoke(main, shlex.split(command), catch_exceptions=False, **options)
-        assert result.exit_code == exit_code, result.output
+        result = CliRunner(**SEPARATE_STREAMS).invoke(main, shlex.split(command), catch_exceptions=False, **options)
+        assert result.exit_code == exit_code, result.stdout + result.stderr
         return result
 
     return run
