@@ -145,3 +145,6 @@ def registries(scratch: Path, kind: str, new_database: Callable[[], str], analys
         run("Publish one", (6, 6), "publish_one", jinja=True)
         run("New process", (6, 5), "cold_start", jinja=True, turns=5)
         run("New process, from a lock file", (10, 10), "cold_start", True, turns=5)
+        _measure({name: sides[name] for name in ("Ours", "MLflow")}, "bulk_few", new_database, turns=1)
+        analyse()
+        run("Search two common keywords, 67 of 400", (10, 10), "search_few")

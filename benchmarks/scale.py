@@ -4,6 +4,7 @@ import random
 import subprocess
 import sys
 from collections.abc import Callable
+from functools import partial
 from itertools import count
 from pathlib import Path
 from statistics import median
@@ -30,8 +31,8 @@ finally:
 """
 
 
-def _template(seed: int) -> dict[str, Any]:
-    words = random.Random(seed).choices(_KEYWORDS, _SKEW, k=4)
+def _template(seed: int, *more_keywords: str) -> dict[str, Any]:
+    words = [*random.Random(seed).choices(_KEYWORDS, _SKEW, k=4), *more_keywords]
     return {"template": w.text(seed), "syntax": "variables", "keywords": words}
 
 
@@ -39,14 +40,27 @@ def _name(number: int) -> str:
     return f"team{number % 50}/prompt{number}"
 
 
+def _sides(number: int) -> list[str]:
+    """Give half of the names `left` and the others `right`. Five have both, in a registry of any size."""
+    return ["left", "right"] if number < 5 else ["left" if number % 2 else "right"]
+
+
 def _fill(url: str, size: int) -> Registry:
-    registry, seeds = Registry(url), count()
+    registry, seeds, names = Registry(url), count(), range((size - DEEP) // 5)
     for _ in range(5):
-        registry.publish_many({_name(n): _template(next(seeds)) for n in range((size - DEEP) // 5)})
+        registry.publish_many({_name(n): _template(next(seeds), *_sides(n)) for n in names})
     for _ in range(DEEP):
         registry.publish("deep", _template(next(seeds)))
-    registry.set_label("production", "deep", *(_name(n) for n in range(0, (size - DEEP) // 5, 2)))
+    registry.set_label("production", "deep", *map(_name, names[::2]))
+    registry.tag("reviewed", *map(_name, names[::3]))
+    registry.set_label("live", *(f"{_name(n)}@2" for n in names))
+    for start in names[::20]:
+        registry.set_label("staging", *(f"{_name(n)}@3" for n in names[start : start + 20]))
     return registry
+
+
+def _twenty(turn: int) -> list[str]:
+    return [_name((turn * 7 + n) % 1000) for n in range(20)]
 
 
 def _timed(work: Callable[[], object]) -> float:
@@ -74,7 +88,29 @@ _SMALL_WORK: dict[str, Callable[[Registry, int], object]] = {
     "Page of 10, common and rare keyword": lambda r, n: r.search(["k0", f"k{30 + n % 9}"], limit=10),
     "Page of 5, any of two rare keywords": lambda r, n: r.search(any_keywords=["k298", "k299"], limit=5),
     "Page of 50, common and absent keyword": lambda r, n: r.search(["k0", "absent"], limit=50),
+    "Page of 5, label and rare keyword": lambda r, n: r.search([f"k{200 + n}"], label="staging", limit=5),
+    "Page of 50, two common keywords that meet five times": lambda r, n: r.search(["left", "right"], limit=50),
+    "Page of 50, a tag": lambda r, n: r.search(["reviewed"], limit=50, after=_name(n)),
+    "Page of 50, a tag and a keyword": lambda r, n: r.search(["reviewed", "k0"], limit=50),
+    "List 20 releases": lambda r, n: r.releases(label="staging", limit=20),
 }
+
+
+_RELEASING: dict[str, Callable[[Registry, int], object]] = {
+    "Promote 20 names": lambda r, n: r.promote("staging", "live", *_twenty(n)),
+    "Undo that release": lambda r, n: r.rollback("live"),
+}
+
+
+def _compare(works: dict[str, Callable[[Registry, int], object]], registries: list[Registry]) -> None:
+    """Print a row for each work. The works take turns, so one can undo what another did."""
+    times: dict[str, list[list[float]]] = {work: [] for work in works}
+    for turn in range(1, 100):
+        for work, function in works.items():
+            times[work].append([_timed(partial(function, registry, turn)) for registry in registries])
+    for work, turns in times.items():
+        small, large = map(median, zip(*turns, strict=True))
+        row((work, duration(small), duration(large), f"{large / small:.1f}×"))
 
 
 def scale(scratch: Path, kind: str, new_database: Callable[[], str], analyse: Callable[[], None]) -> None:
@@ -83,9 +119,8 @@ def scale(scratch: Path, kind: str, new_database: Callable[[], str], analyse: Ca
     analyse()
     heading(f"On {kind}", *(f"{size:,} versions" for size in SIZES), "Growth")
     for work, function in _SMALL_WORK.items():
-        turns = [[_timed(lambda: function(registry, n)) for registry in registries] for n in range(1, 100)]  # noqa: B023
-        small, large = map(median, zip(*turns, strict=True))
-        row((work, duration(small), duration(large), f"{large / small:.1f}×"))
+        _compare({work: function}, registries)
+    _compare(_RELEASING, registries)
     files = [(scratch / f"{kind}{size}", scratch / f"{kind}{size}.jsonl") for size in SIZES]
     commands: dict[str, Callable[[str, Path, Path], tuple[float, float]]] = {
         "`search` for text, all versions": lambda url, *_: _command(url, "search", "no such words", "--all-versions"),

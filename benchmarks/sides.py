@@ -83,6 +83,14 @@ class Registries(ABC):
         pairs = [[f"team{n % 4}", f"topic{(n + turn) % 5}"] for n in range(20)]
         return lambda: [self.find(pair) for pair in pairs], 20
 
+    def bulk_few(self, turn: int, url: str) -> Work:
+        self.open(url)
+        return lambda: self.publish_all(w.FEW), 1
+
+    def search_few(self, turn: int) -> Work:
+        pairs = [[f"half{n % 2}", f"third{(n + turn) % 3}"] for n in range(20)]
+        return lambda: [self.find(pair) for pair in pairs], 20
+
     def publish_one(self, turn: int) -> Work:
         return lambda: [self.publish(20 * turn + n, 5000 + n) for n in range(20)], 20
 
@@ -118,7 +126,7 @@ class Ours(Registries):
 
         self.url, self.registry = url, Registry(url)
         self.registry.upgrade()
-        self.texts = {seed: w.text(seed) for seed in (*range(w.PROMPTS), *range(5000, 5020))}
+        self.texts = {seed: w.text(seed) for seed in (*range(w.PROMPTS), *w.FEW, *range(5000, 5020))}
 
     def _template(self, number: int, seed: int) -> dict[str, Any]:
         return {"template": self.texts[seed], "syntax": self.syntax, "keywords": w.keywords(number)}
@@ -166,7 +174,7 @@ class MLflow(Registries):
         mlflow.set_tracking_uri(url)
         mlflow.set_registry_uri(url)
         self.client = mlflow.MlflowClient()  # quicker than the functions, which make one per call
-        self.texts = {seed: w.text(seed) for seed in (*range(w.PROMPTS), *range(5000, 5020))}
+        self.texts = {seed: w.text(seed) for seed in (*range(w.PROMPTS), *w.FEW, *range(5000, 5020))}
 
     def publish_all(self, numbers: range) -> list[Any]:
         return [self.publish(number, number) for number in numbers]

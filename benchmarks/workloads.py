@@ -6,6 +6,9 @@ from typing import Any
 Call = dict[str, Any]
 
 PROMPTS = 1000
+FEW = range(2000, 2400)
+"""The prompts of a second, smaller registry."""
+
 _WORDS = ("account", "billing", "Kunde", "refund", "the", "within", "days", "order", "policy", "støtte", "a", "of")
 
 
@@ -119,5 +122,7 @@ def name(number: int) -> str:
 
 
 def keywords(number: int) -> list[str]:
-    """Of the 1,000 prompts, 50 have both `team0` and `topic0`."""
+    """Of the 1,000 prompts, 50 have both `team0` and `topic0`. Of the 400, `half0` has half and `third0` a third."""
+    if number in FEW:
+        return [f"half{number % 2}", f"third{number % 3}"]
     return [f"team{number % 4}", f"topic{number % 5}", f"owner{number % 97}"]
