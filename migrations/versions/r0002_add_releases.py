@@ -48,6 +48,7 @@ def upgrade() -> None:
         op.execute("SET LOCAL lock_timeout = '2s'")
     op.add_column("prompeter_keywords", sa.Column("is_tag", sa.Boolean, nullable=False, server_default=sa.false()))
     op.add_column("prompeter_names", sa.Column("imported", sa.Integer))
+    op.add_column("prompeter_names", sa.Column("based_on", sa.Integer, nullable=False, server_default="0"))
     op.add_column("prompeter_names", sa.Column("tags", sa.Text, nullable=False, server_default=""))
     op.add_column("prompeter_names", sa.Column("renamed_to", KEY))
     op.add_column("prompeter_names", sa.Column("revision", sa.Integer, nullable=False, server_default="0"))

@@ -128,11 +128,12 @@ def new(file: str, kind: Any) -> None:
 
 @click.command()
 @click.argument("name", shell_complete=complete_ref)
+@click.option("--resume", metavar="FILE", help="Start from the file that a failed edit kept.")
 @signed
-def edit(name: str, **attribution: Any) -> None:
+def edit(name: str, **choices: Any) -> None:
     """Change a template in $EDITOR, and publish it.
 
-    If the text is invalid, or someone has published meanwhile, it is kept in a file.
+    If the text is invalid, or someone has published meanwhile, it is kept in a file for --resume.
 
     \b
     Example:
@@ -156,7 +157,7 @@ def edit(name: str, **attribution: Any) -> None:
     from prompeter.registry.sync.importing import still_on_older_base
 
     opened = registry()
-    if prompt := opened.edit(name, open_editor, retry=retry, **attribution):
+    if prompt := opened.edit(name, open_editor, retry=retry, **choices):
         line(f"{'changed':10} {prompt.ref}")
         newest = {each.name: each for each in opened.dependents(name)}
         if users := [each.name for each in newest.values() if each.outdated]:
@@ -167,17 +168,18 @@ def edit(name: str, **attribution: Any) -> None:
 
 @click.command()
 @click.argument("directory", metavar="DIR", type=click.Path(readable=False))
+@click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=complete_ref)
 @filtering
 @click.option("--force", is_flag=True, help="Replace files that have changes of their own.")
 @as_json
-def export(directory: str, as_json: bool, **choices: Any) -> None:
+def export(directory: str, names: tuple[str, ...], as_json: bool, **choices: Any) -> None:
     """Write the latest versions as files.
 
     \b
     Example:
       prompeter export prompts --label production
     """
-    report = registry().export(directory, **choices)
+    report = registry().export(directory, *names, **choices)
     if as_json:
         output.json(report)
         return

@@ -198,7 +198,7 @@ def releases(label: str | None, as_json: bool, **page: Any) -> None:
     if as_json:
         output.json(found)
         return
-    rows = ((r.number, f"{r.created_at:%Y-%m-%d %H:%M}", r.label, r.author, _summary(r), _remark(r)) for r in found)
+    rows = ((r.number, f"{r.created_at:%Y-%m-%d %H:%M:%S}", r.label, r.author, _summary(r), _remark(r)) for r in found)
     output.table(
         ("N", "WHEN (UTC)", "LABEL", "WHO", "MOVES", "WHY"), rows, "There are no releases.", whole=3, stacked=True
     )

@@ -51,11 +51,15 @@ def parse_tag(word: str) -> str:
 
 
 def parse_time(moment: datetime | str) -> datetime:
-    """Read a time. A text without a zone is in UTC, as logs print it; a naive datetime is local, as in Python."""
+    """Read a time. A text without a zone is in UTC, as logs print it; a naive datetime is local, as in Python.
+
+    A text with no fraction means the end of its second, so a release's printed time includes that release.
+    """
     try:
         if isinstance(moment, datetime):
             return moment.astimezone(UTC)
         parsed = datetime.fromisoformat(moment.strip().removesuffix("UTC").strip())
+        parsed = parsed if "." in moment else parsed.replace(microsecond=999_999)
         return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
     except (AttributeError, OverflowError, ValueError):
         hint = "Write it as 2027-01-31 14:05, which is UTC, or as 2027-01-31T15:05+01:00."

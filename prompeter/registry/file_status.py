@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from prompeter.errors import ConflictError
 from prompeter.storage.contents import Content, Contents
+from prompeter.storage.names import NameState
 
 
 class FileConflict(NamedTuple):
@@ -39,7 +40,7 @@ def behind_at(contents: Contents, document_digest: str, based_on: int | None) ->
 
 
 def find_conflict(
-    name: str, contents: Contents, document_digest: str, based_on: int | None, rolled_back_at: str
+    state: NameState, contents: Contents, document_digest: str, based_on: int | None, rolled_back_at: str
 ) -> FileConflict | None:
     """Return why a file that is not behind must not be published, or None if it may be.
 
@@ -54,12 +55,14 @@ def find_conflict(
         if not edits and rolled_back_at > last_edit.created_at:
             return None
         reason = f"the file holds the text of version {older[-1].version}, and {describe_edit(last_edit)}."
+    elif based_on is not None and based_on < state.based_on and contents.edits_after(based_on):
+        reason = f"the file is based on version {based_on}, but {describe_edit(last_edit)}."
     elif not edits or (based_on is not None and last_edit.version <= based_on <= latest.version):
         return None
     else:
         since = "since the last import" if contents.imported else "and no file was ever imported under this name"
         reason = f"the file has its own text, but {describe_edit(last_edit)}, {since}."
-    return FileConflict(name, reason, last_edit.author, last_edit.created_at, latest.version)
+    return FileConflict(state.name, reason, last_edit.author, last_edit.created_at, latest.version)
 
 
 def describe_edit(edit: Content) -> str:

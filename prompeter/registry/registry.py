@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TextIO, Unpack
 from prompeter.errors import InvalidArgumentError, NotFoundError
 from prompeter.names import Ref, is_file, label_key, name_fault, parse_ref
 from prompeter.prompt.prompt import Prompt, unwrap
-from prompeter.registry.arguments import attribution, parse_name
+from prompeter.registry.arguments import attribution, parse_name, parse_names
 from prompeter.registry.changes import Import
 from prompeter.registry.writes import WritingRegistry
 from prompeter.storage.query import Criteria, Query, Words
@@ -164,13 +164,13 @@ class Registry(WritingRegistry):
         return folder
 
     def export(
-        self, directory: StrPath, *, force: bool = False, keywords: Words = None, **criteria: Unpack[Criteria]
+        self, directory: StrPath, *names: str, force: bool = False, keywords: Words = None, **criteria: Unpack[Criteria]
     ) -> ExportReport:
-        """Write what `search` finds as files. Only `force` replaces a file that has changes of its own."""
+        """Write what `search` finds as files, or only these names of it. Only `force` replaces a changed file."""
         from prompeter.registry.sync.exporting import export_to
 
         query = Query.of(keywords, criteria | {"all_versions": False})
-        return export_to(self._backend, query, Path(directory), force=force)
+        return export_to(self._backend, query, parse_names(names), Path(directory), force=force)
 
     def edit(
         self,
@@ -178,14 +178,19 @@ class Registry(WritingRegistry):
         editor: Callable[[Path], object],
         *,
         retry: Callable[[TemplateError], bool] = lambda _: False,
+        resume: StrPath | None = None,
         message: str | None = None,
         author: str | None = None,
     ) -> Prompt | None:
-        """Let `editor` change the latest version in a file, and publish any change. On an error the file is kept."""
+        """Let `editor` change the latest version in a file, and publish any change.
+
+        On an error the file is kept. With `resume`, the editor starts from such a file.
+        """
         from prompeter.registry.sync.editing import edit
 
         signed, start = attribution(author, message), self._backend.lookup(parse_name(name))
-        edited = edit(start, self._fetch, lambda change: self._write(change, *signed), editor, retry)
+        kept = None if resume is None else Path(resume)
+        edited = edit(start, self._fetch, lambda change: self._write(change, *signed), editor, retry, kept)
         return Prompt(edited) if edited else None
 
     def upgrade(self) -> str | None:

@@ -48,6 +48,7 @@ class _Name(_Record):
     latest: Number | None
     archived: bool
     imported: Count | None = None
+    based_on: Count = 0
     tags: Text = ""
     renamed_to: Text | None = None
 

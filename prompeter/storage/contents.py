@@ -1,5 +1,6 @@
 """Each version's own content, apart from that of its bases. Files and holds are compared by this."""
 
+import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -8,7 +9,10 @@ from sqlalchemy import case, exists, select
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.storage.readers import Reader, rows_for
 from prompeter.storage.tables import KEYS, dependencies, names, same_version, versions
-from prompeter.templates.document import digest_of
+from prompeter.templates.document import canonical, digest_of
+
+_DESCRIPTIVE = ("description", "keywords", "category", "metadata")
+"""The fields of a document that tell people about it, and never reach a model."""
 
 _v = versions.c
 # The digest of a version without bases is that of its document, so only the other documents are read.
@@ -67,9 +71,18 @@ def contents_of(reader: Reader, keys: Iterable[str], *, only_edited: bool = Fals
     return {key: Contents(contents, imported[key]) for key, contents in found.items()}
 
 
+def own_documents(template: LinkedTemplate) -> set[tuple[str, str]]:
+    """Return what a hold on a template is on: its key with the digest of its document, and with that of its wording.
+
+    The second leaves out the descriptive fields, so a new description does not get a held text past the hold.
+    """
+    wording = {field: value for field, value in json.loads(template.document).items() if field not in _DESCRIPTIVE}
+    return {(template.key, document_digest(template)), (template.key, digest_of(canonical([wording]), {}))}
+
+
 def documents_in(template: LinkedTemplate) -> set[tuple[str, str]]:
-    """Return the key and the document's digest of a template and of each of its bases."""
-    return {(member.key, document_digest(member)) for member in template.lineage()}
+    """Return the `own_documents` of a template and of each of its bases."""
+    return {document for member in template.lineage() for document in own_documents(member)}
 
 
 def withdrawn(before: LinkedTemplate, after: LinkedTemplate | None) -> set[tuple[str, str]]:

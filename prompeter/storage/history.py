@@ -18,9 +18,7 @@ _EVENTS: Any = select(
 _OF_NAME = _EVENTS.where(_e.name_key == bindparam("key")).order_by(_e.sequence)
 _OF_RELEASES = _EVENTS.where(_e.release.in_(KEYS)).order_by(_e.release, _e.name_key)
 
-_MOVES: Any = select(
-    _e.name_key, _e.sequence, _e.action, _e.version, _e.previous, _e.release, _e.undone_by, _e.created_at
-)
+_MOVES: Any = select(_e.name_key, _e.sequence, _e.action, _e.version, _e.previous, _e.release, _e.undone_by)
 _MOVES_OF_NAMES = _MOVES.where(_e.name_key.in_(KEYS), _e.label == bindparam("label")).order_by(_e.name_key, _e.sequence)
 _LABELS = select(labels.c.name_key, labels.c.version).where(labels.c.label == bindparam("label"))
 _LABELS_OF_NAMES = _LABELS.where(labels.c.name_key.in_(KEYS))
@@ -40,7 +38,11 @@ class Move(NamedTuple):
     previous: int | None
     release: int
     undone_by: int | None
-    created_at: str
+
+    @property
+    def is_standing(self) -> bool:
+        """Whether this is a move that a rollback could still take back."""
+        return self.action != "rollback" and self.undone_by is None
 
 
 def events_of(reader: Reader, key: str) -> list[Event]:
@@ -86,6 +88,10 @@ def holds_on(reader: Reader, label: str, keys: Iterable[str]) -> dict[tuple[str,
     return {(key, digest): release for key, digest, release in rows_for(reader, _HOLDS_OF_NAMES, keys, label=label)}
 
 
+def find_release(reader: Reader, number: int) -> Release | None:
+    return next(iter(_releases(reader, select(releases).where(releases.c.number == number))), None)
+
+
 def list_releases(reader: Reader, label: str | None, limit: int | None, before: int | None) -> list[Release]:
     """Return releases, newest first."""
     statement: Any = select(releases).order_by(releases.c.number.desc()).limit(limit)
@@ -93,6 +99,10 @@ def list_releases(reader: Reader, label: str | None, limit: int | None, before: 
         statement = statement.where(releases.c.label == label)
     if before is not None:
         statement = statement.where(releases.c.number < before)
+    return _releases(reader, statement)
+
+
+def _releases(reader: Reader, statement: Any) -> list[Release]:
     rows = reader.rows(statement)
     moves: dict[int, list[Any]] = {row.number: [] for row in rows}
     for move in rows_for(reader, _OF_RELEASES, moves):

@@ -14,7 +14,8 @@ _NEIGHBOURS = 500
 _n = names.c
 _LATEST_DIGEST = select(versions.c.digest).where(versions.c.name_key == _n.name_key, versions.c.version == _n.latest)
 _STATE: Any = select(
-    *(_n.name_key, _n.name, _n.last_version, _n.latest, _n.archived, _n.imported, _n.tags, _n.renamed_to, _n.revision),
+    *(_n.name_key, _n.name, _n.last_version, _n.latest, _n.archived, _n.imported, _n.based_on, _n.tags),
+    *(_n.renamed_to, _n.revision),
     _LATEST_DIGEST.scalar_subquery(),
 ).where(_n.name_key.in_(KEYS))
 _KNOWN = select(_n.name).where(_n.latest.is_not(None)).limit(_NEIGHBOURS)
@@ -33,10 +34,16 @@ class NameState(NamedTuple):
     latest: int | None = None
     archived: bool = False
     imported: int | None = None
+    based_on: int = 0
     tags: str = ""
     renamed_to: str | None = None
     revision: int = 0
     digest: str | None = None
+
+    @property
+    def last_imported(self) -> int:
+        """The last version that an import published or found unchanged, or 0 if there is none."""
+        return (self.latest or 0) if self.imported is None else self.imported
 
 
 def name_states(reader: Reader, keys: Iterable[str]) -> dict[str, NameState]:

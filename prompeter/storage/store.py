@@ -106,7 +106,10 @@ class Store:
     def contents(self, keys: Iterable[str], *, only_edited: bool = False) -> dict[str, "Contents"]:
         from prompeter.storage.contents import contents_of
 
-        return contents_of(OrEmpty(self.database), keys, only_edited=only_edited)
+        reader = OrEmpty(self.database)
+        present = {key: state.renamed_to or key for key, state in names.name_states(reader, keys).items()}
+        found = contents_of(reader, set(present.values()), only_edited=only_edited)
+        return {key: found[present_key] for key, present_key in present.items() if present_key in found}
 
     def renames(self) -> dict[str, str]:
         return names.renames(OrEmpty(self.database))

@@ -31,6 +31,7 @@ class Version:
     word: str
     base: str | None = None
     """The word of the base that the child includes."""
+    base_number: int = field(default=1, compare=False)
 
     def words(self):
         return {self.word, self.base} - {None}
@@ -48,8 +49,8 @@ class Name:
     versions: list
     imported: int = 1
     moves: dict = field(default_factory=lambda: {"production": [], "staging": []})
-    moved_in: dict = field(default_factory=lambda: {"production": 0, "staging": 0})
-    """The last release, rollbacks included, that moved each label."""
+    based_on: int = 0
+    """The highest that an imported file has stated."""
     returned_to: set = field(default_factory=set)
     """The words that rollbacks have returned a label to since the last new text."""
 
@@ -61,6 +62,12 @@ class Name:
 
     def label(self, label):
         return self.stack(label)[-1].version if self.stack(label) else None
+
+    def moved_in(self, label):
+        return self.stack(label)[-1].release if self.stack(label) else 0
+
+    def served(self, label):
+        return self.at(self.label(label)).words() if self.label(label) else set()
 
     def edited_after(self, number):
         return any(version.word != self.at(number).word for version in self.versions[number:])
@@ -118,10 +125,21 @@ class Team(RuleBasedStateMachine):
             self.releases.append(label)
             for name, number in moves.items():
                 self.names[name].moves[label].append(Move(number, len(self.releases)))
-                self.names[name].moved_in[label] = len(self.releases)
 
     def is_held(self, label, name, number):
-        return bool(self.names[name].at(number).words() & self.held[label])
+        return bool(self.names[name].at(number).words() & self.held[label] - self.names[name].served(label))
+
+    def release_what_may_go(self, label, targets):
+        """Release all but what is held, and a child that would go back to an older base without the base itself."""
+        free, child = {n: v for n, v in targets.items() if not self.is_held(label, n, v)}, self.names["child"]
+        if "child" in free and child.label(label):
+            old, new = child.at(child.label(label)), child.at(free["child"])
+            base = self.names["base"]
+            goes_back = free.get("base") == new.base_number < (base.label(label) or 0)
+            goes_back = goes_back and new.base not in base.served(label)
+            if new.base_number < old.base_number and new.base != old.base and not goes_back:
+                del free["child"]
+        self.release(label, free)
 
     def brings_back_nothing(self, label, before):
         for name, words in self.rendered(label).items():
@@ -154,6 +172,8 @@ class Team(RuleBasedStateMachine):
         is_edited = known.edited_after(known.imported)
         if any(version.word == word for version in known.versions):
             return "changed" if word in known.returned_to and not is_edited else "conflict"
+        if based_on and based_on < known.based_on and known.edited_after(based_on):
+            return "conflict"
         return "conflict" if is_edited and (not based_on or known.edited_after(based_on)) else "changed"
 
     @rule(checkout=CHECKOUTS, label=st.none() | LABELS, overwrite=st.sampled_from([False] * 7 + [True]))
@@ -179,21 +199,25 @@ class Team(RuleBasedStateMachine):
         )
         targets = {}
         for name in PROMPTS:
-            targets[name] = self.import_one(name, statuses[name], *files[name], targets.get("base"))
+            targets[name] = self.import_one(name, statuses[name], *files[name], targets.get("base"), label)
             if label:
                 targets[name] = max(targets[name], self.names[name].label(label) or 0)
         if label:
-            self.release(label, {name: n for name, n in targets.items() if not self.is_held(label, name, n)})
+            self.release_what_may_go(label, targets)
 
-    def import_one(self, name, status, word, based_on, base):
+    def import_one(self, name, status, word, based_on, base, label):
         known, bases = self.names[name], self.names["base"]
-        version = Version(word, bases.at(base).word if name == "child" else None)
+        version = Version(word, bases.at(base).word, base) if name == "child" else Version(word)
         if status == "behind":
             return known.number_of(version) or self.behind_at(name, word, based_on)
         number = known.number_of(version)
         is_on_older_base = status == "same" and name == "child" and base != len(bases.versions)
+        if status == "same" and not number and not label and base < known.versions[-1].base_number:
+            number = len(known.versions)
         if number != len(known.versions) and not (number and is_on_older_base):
             number = known.add(version)
+        if based_on and based_on <= len(known.versions):
+            known.based_on = max(known.based_on, based_on)
         known.imported = len(known.versions)
         return number
 
@@ -209,16 +233,19 @@ class Team(RuleBasedStateMachine):
             word, number = files[name] = self.names[name].versions[-1].word, len(self.names[name].versions)
             assert Path(checkout, f"{name}.j2").read_text() == f"---\nbased_on: {number}\n---\n{source(name, word)}"
 
+    def on_latest_base(self, word):
+        return Version(word, self.names["base"].versions[-1].word, len(self.names["base"].versions))
+
     @rule(name=NAMES, pick=PICKS)
     def edit(self, name, pick):
-        word, base = next(self.words), self.names["base"].versions[-1].word
+        word = next(self.words)
         self.registry.publish(self.spelt(name, pick), text(source(name, word)))
-        self.names[name].add(Version(word, base if name == "child" else None))
+        self.names[name].add(self.on_latest_base(word) if name == "child" else Version(word))
 
     @rule()
     def relink(self):
         child = self.names["child"]
-        if (version := Version(child.versions[-1].word, self.names["base"].versions[-1].word)) != child.versions[-1]:
+        if (version := self.on_latest_base(child.versions[-1].word)) != child.versions[-1]:
             child.add(version)
         self.registry.relink("base")
 
@@ -226,7 +253,7 @@ class Team(RuleBasedStateMachine):
     def set_label(self, name, label, pick):
         number = pick % len(self.names[name].versions) + 1
         self.registry.set_label(label, f"{self.spelt(name, pick)}@{number}")
-        self.held[label] -= self.names[name].at(number).words()
+        self.held[label] -= {self.names[name].at(number).word}
         self.release(label, {name: number})
 
     @rule()
@@ -236,11 +263,17 @@ class Team(RuleBasedStateMachine):
             before = self.rendered("production")
             self.registry.promote("staging", "production")
             self.brings_back_nothing("production", before)
-            newer = [
-                name for name, known in self.names.items() if known.moved_in["staging"] > known.moved_in["production"]
-            ]
-            free = {name: n for name, n in staged.items() if name in newer and not self.is_held("production", name, n)}
-            self.release("production", free)
+            served = self.rendered("production")
+            for word in before.get("base", set()) & served.get("base", set()) & before.get("child", set()):
+                older = {
+                    version.word for version in self.names["base"].versions[: self.names["base"].label("production")]
+                }
+                assert not served["child"] & older - {word} - self.newer_bases(), "a base's hotfix is lost in its child"
+            newer = [n for n, known in self.names.items() if known.moved_in("staging") > known.moved_in("production")]
+            self.release_what_may_go("production", {name: n for name, n in staged.items() if name in newer})
+
+    def newer_bases(self):
+        return {version.word for version in self.names["base"].versions[self.names["base"].label("production") :]}
 
     def way_back(self, name, label):
         """Return how many moves to take off a name's stack to reach another version, or None."""
@@ -255,9 +288,8 @@ class Team(RuleBasedStateMachine):
             old = known.at(known.label(label))
             for move in known.stack(label)[-depth:]:
                 move.undone = True
-            known.moved_in[label] = len(self.releases)
             new = known.at(known.label(label)) if known.label(label) else None
-            restored |= new.words() if new else set()
+            restored |= {new.word} if new else set()
             withdrawn |= old.words() - new.words() if new else {old.word}
             known.returned_to |= {new.word} if new else set()
         self.held[label] = self.held[label] - restored | withdrawn

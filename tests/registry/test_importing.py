@@ -201,7 +201,8 @@ def test_an_invalid_edit_is_kept(local):
     local.publish("a", text("old"))
     with pytest.raises(TemplateError, match="syntax error") as caught:
         local.edit("a", editing("old", "{% my work"))
-    assert "{% my work" in kept_file(caught).read_text()
+    assert local.edit("a", editing("{% my", "My"), resume=kept_file(caught)).render() == "My work"
+    assert local.status(write({"a.j2": "Another's work"}, "p")).conflict == ["a"]
 
 
 def test_an_edit_never_buries_a_version_published_meanwhile(registry):
@@ -209,6 +210,8 @@ def test_an_edit_never_buries_a_version_published_meanwhile(registry):
     with pytest.raises(ConflictError) as caught:
         registry.edit("team/a", editing("old", "mine", lambda: registry.publish("team/a", text("theirs"))))
     assert registry.get("team/a").render() == "theirs"
+    assert "set its 'based_on' to 2" in str(caught.value)
     pytest.raises(ConflictError, registry.import_files, kept := kept_file(caught))
+    pytest.raises(ConflictError, registry.edit, "team/a", editing("", ""), resume=kept)
     kept.write_text(kept.read_text().replace("based_on: 1", "based_on: 2"))
-    assert registry.import_files(kept).prompts["team/a"].render() == "mine"
+    assert registry.edit("team/a", editing("", ""), resume=kept).render() == "mine"

@@ -4,6 +4,7 @@ from prompeter.names import parse_ref
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry.changes import FileStatus, Import
 from prompeter.registry.file_status import FileConflict, behind_at, conflict_error, describe_edit, find_conflict
+from prompeter.registry.planning.holding_back import keeping_newer_bases, without_held
 from prompeter.registry.planning.plan import Plan, refuse_archived
 from prompeter.registry.planning.publishing import (
     follows_latest,
@@ -13,7 +14,7 @@ from prompeter.registry.planning.publishing import (
     refuse_failures,
     stored_base,
 )
-from prompeter.registry.planning.releasing import release, without_held
+from prompeter.registry.planning.releasing import release
 from prompeter.storage import history
 from prompeter.storage.contents import Contents, contents_of, document_digest
 from prompeter.storage.dependents import dependents
@@ -32,7 +33,8 @@ def import_drafts(plan: Plan, change: Import) -> None:
     )
     plan.outcome.dependents = dependents(plan.reader, changed)
     if change.label:
-        release(plan, change.label, without_held(plan, change.label, in_service), force=change.force)
+        candidates = keeping_newer_bases(plan, change.label, without_held(plan, change.label, in_service))
+        release(plan, change.label, candidates, force=change.force)
 
 
 class _Planner:
@@ -54,13 +56,15 @@ class _Planner:
         if (settled := self._settled.get(key)) is None:
             self._settled[key] = None
             file = self._drafts[key]
-            bases = {target: self._base(target, base) for target, base in file.dependencies.items()}
+            bases = {target: self._base(key, target, base) for target, base in file.dependencies.items()}
             status, version = self._compare(key, on_bases(file, bases) if bases else file)
             self._plan.outcome.statuses[file.key], self._plan.outcome.versions[file.key] = status, version
+            if status in ("changed", "unchanged") and file.model.based_on:
+                self._note_based_on(key, file.model.based_on)
             settled = self._settled[key] = self._or_newer_release(key, version.version or 0) or version
         return settled
 
-    def _base(self, target: str, base: LinkedTemplate) -> LinkedTemplate:
+    def _base(self, child: str, target: str, base: LinkedTemplate) -> LinkedTemplate:
         plan = self._plan
         key = plan.present_key(base.key)
         is_being_settled = key in self._settled and self._settled[key] is None
@@ -70,21 +74,26 @@ class _Planner:
                 return settled
             return find(plan.reader, plan.loader, parse_ref(target)._replace(key=key))
         # A release must not take along an unreleased edit of a base whose file is not part of this import.
-        if self._change.label and follows_latest(target) and (imported := plan[key].imported):
-            last_imported = plan.try_version(key, imported)
-            if isinstance(last_imported, LinkedTemplate):
-                return self._or_newer_release(key, imported) or last_imported
-        return stored_base(plan, base)
+        if not self._change.label or not follows_latest(target) or (imported := plan[key].imported) is None:
+            return stored_base(plan, base)
+        if isinstance(last_imported := plan.try_version(key, imported), LinkedTemplate):
+            return self._or_newer_release(key, imported) or last_imported
+        released, user = self._released(key), self._released(child)
+        return released or stored_base(plan, user.dependencies.get(target, base) if user else base)
+
+    def _released(self, key: str) -> LinkedTemplate | None:
+        """Return the version that has the import's label, if it can be read."""
+        if key not in self._labelled:
+            self._labelled[key] = history.labelled(self._plan.reader, self._change.label or "", [key]).get(key)
+        found = self._plan.try_version(key, number) if (number := self._labelled[key]) else None
+        return found if isinstance(found, LinkedTemplate) else None
 
     def _or_newer_release(self, key: str, version: int) -> LinkedTemplate | None:
         """Return the version that has the import's label, if that is newer than the one that a file stands for."""
-        plan, label = self._plan, self._change.label
-        if not label or version == plan[key].latest:
+        if not self._change.label or version == self._plan[key].latest:
             return None
-        if key not in self._labelled:
-            self._labelled[key] = history.labelled(plan.reader, label, [key]).get(key)
-        released = self._labelled[key]
-        return plan.version(key, released) if released and released > version else None
+        released = self._released(key)
+        return released if released and (released.version or 0) > version else None
 
     def _compare(self, key: str, draft: LinkedTemplate) -> tuple[FileStatus, LinkedTemplate]:
         plan, state = self._plan, self._plan.state(key)
@@ -106,6 +115,9 @@ class _Planner:
             if same and self._has_older_base(draft):
                 self._mark_imported(key)
                 return "unchanged", plan.version(key, same)
+            if not self._change.label and _adds_nothing(draft, latest := plan.version(key, state.latest)):
+                self._mark_imported(key)
+                return "unchanged", latest
             return "changed", self._publish(draft)
         if copied := behind_at(contents, own, based_on):
             edit = describe_edit(contents.edits_after(copied)[-1])
@@ -113,7 +125,7 @@ class _Planner:
                 f"{state.name} is behind: {edit}, which the file lacks. An export brings it up to date."
             )
             return "behind", plan.version(key, same or copied)
-        if conflict := find_conflict(state.name, contents, own, based_on, self._rolled_back_at(key, contents, own)):
+        if conflict := find_conflict(state, contents, own, based_on, self._rolled_back_at(key, contents, own)):
             self.conflicts.append(conflict)
             return "conflict", self._publish(draft)  # This is never written, but its children need a base.
         return "changed", self._publish(draft)
@@ -137,3 +149,17 @@ class _Planner:
     def _mark_imported(self, key: str) -> None:
         if (state := self._plan[key]).imported is not None:
             self._plan.update(state._replace(imported=None))
+
+    def _note_based_on(self, key: str, based_on: int) -> None:
+        state = self._plan[key]
+        if state.based_on < based_on <= (state.latest or 0):
+            self._plan.update(state._replace(based_on=based_on))
+
+
+def _adds_nothing(draft: LinkedTemplate, latest: LinkedTemplate) -> bool:
+    """Return whether a draft with the latest version's text differs from it only by following older bases."""
+    pairs = ((target, base, latest.dependencies[target]) for target, base in draft.dependencies.items())
+    return all(
+        base.digest == other.digest or (follows_latest(target) and (base.version or 0) < (other.version or 0))
+        for target, base, other in pairs
+    )

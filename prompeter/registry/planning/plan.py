@@ -96,7 +96,7 @@ class Plan:
         if number > limits.VERSION:
             message = f"{state.name!r} has used up its version numbers."
             raise ConflictError(message, code="limit_exceeded", hint="Publish under another name.")
-        last_imported = None if imported else state.latest or 0 if state.imported is None else state.imported
+        last_imported = None if imported else state.last_imported
         self.update(state._replace(last_version=number, latest=number, digest=template.digest, imported=last_imported))
         self.changes.versions.append(new)
         self.outcome.published.append(template)
@@ -106,6 +106,10 @@ class Plan:
     def move(self, event: PendingEvent, target: LinkedTemplate | None) -> None:
         self.log(event)
         self.outcome.targets[fold(event.name), event.label or ""] = target
+
+    def skip(self, name: str, reason: str) -> None:
+        self.outcome.skipped.append(name)
+        self.outcome.notes.append(f"{name} stays where it is: {reason}")
 
     def holds(self, label: str, documents: Iterable[tuple[str, str]]) -> set[Hold]:
         """Return holds for documents, each under its name's present key: a loaded base may have been renamed since."""

@@ -1,18 +1,19 @@
 """Plans moves of a label, through the gate and past the holds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from prompeter.errors import BreakingChangeError, ConflictError, NotFoundError
 from prompeter.names import Ref
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry.changes import Promote, RemoveLabel, SetLabel
+from prompeter.registry.planning.holding_back import keeping_newer_bases, lift_holds, without_held
 from prompeter.registry.planning.plan import Plan, refuse_archived
 from prompeter.review.gate import breaking_changes
 from prompeter.review.reasons import Reason, as_blockers
 from prompeter.review.requests import provider_notes
 from prompeter.storage import history
-from prompeter.storage.changeset import Hold, PendingEvent
-from prompeter.storage.contents import documents_in
+from prompeter.storage.changeset import PendingEvent
+from prompeter.storage.history import Move
 from prompeter.storage.loading import DamagedVersionError
 from prompeter.storage.lookup import find_all, locate
 from prompeter.storage.names import not_found
@@ -27,7 +28,7 @@ def set_label(plan: Plan, change: SetLabel) -> None:
         if (other := chosen.setdefault(found.key, found)).version != found.version:
             message = f"{change.label!r} cannot be on both {other.ref} and {found.ref}."
             raise ConflictError(message, code="name_given_twice", hint="Name one.")
-    lift_holds(plan, change.label, chosen.values())
+    lift_holds(plan, change.label, list(chosen.values()))
     release(plan, change.label, list(chosen.values()), force=change.force)
 
 
@@ -54,24 +55,22 @@ def promote(plan: Plan, change: Promote) -> None:
     for candidate in without_held(plan, target, [plan.version(*each) for each in sorted(versions.items())]):
         key, name = candidate.key, candidate.name
         if plan[key].archived:
-            skip(plan, name, "it is archived.")
-        elif key in target_moves and target_moves[key][-1].sequence > max(
-            m.sequence for m in source_moves.get(key, target_moves[key])
-        ):
-            later = target_moves[key][-1].release
-            skip(
-                plan,
-                name,
-                f"release {later} moved {target!r} after {source!r} last moved. Name it to promote it anyway.",
-            )
+            plan.skip(name, "it is archived.")
+        elif (later := _standing(target_moves.get(key, ()))) and later.sequence > _sequence(source_moves.get(key, ())):
+            reason = f"release {later.release} moved {target!r} after {source!r} last moved."
+            plan.skip(name, f"{reason} Name it to promote it anyway.")
         else:
             candidates.append(candidate)
-    release(plan, target, candidates, force=change.force)
+    release(plan, target, keeping_newer_bases(plan, target, candidates), force=change.force)
 
 
-def skip(plan: Plan, name: str, reason: str) -> None:
-    plan.outcome.skipped.append(name)
-    plan.outcome.notes.append(f"{name} stays where it is: {reason}")
+def _standing(moves: Sequence[Move]) -> Move | None:
+    """Return the move that put a label where it is. A rollback only returns it to an earlier one."""
+    return next((move for move in reversed(moves) if move.is_standing), None)
+
+
+def _sequence(moves: Sequence[Move]) -> int:
+    return move.sequence if (move := _standing(moves)) else 0
 
 
 def release(plan: Plan, label: str, candidates: Sequence[LinkedTemplate], *, force: bool) -> None:
@@ -102,38 +101,3 @@ def release(plan: Plan, label: str, candidates: Sequence[LinkedTemplate], *, for
         plan.move(PendingEvent(plan[key].name, "set", label, candidate.version, current.get(key), breaking), candidate)
     if blockers and not force:
         raise BreakingChangeError(*blockers)
-
-
-def without_held(plan: Plan, label: str, candidates: Sequence[LinkedTemplate]) -> list[LinkedTemplate]:
-    """Return the candidates that no rollback holds, and report the others unless the label is on them already."""
-    found = _holds_against(plan, label, candidates)
-    current = history.labelled(plan.reader, label, found)
-    for candidate in (each for each in candidates if each.key in found and current.get(each.key) != each.version):
-        hold, number = max(found[candidate.key].items(), key=lambda pair: pair[1])
-        whose = "this text" if hold.key == candidate.key else f"the text of its base {plan[hold.key].name}"
-        plan.outcome.held.append(candidate.name)
-        plan.outcome.notes.append(
-            f"{candidate.ref} is held: release {number} rolled {whose} back from {label!r}. "
-            "Change the text, or set the label on this version by name."
-        )
-    return [candidate for candidate in candidates if candidate.key not in found]
-
-
-def lift_holds(plan: Plan, label: str, versions: Iterable[LinkedTemplate]) -> None:
-    for holds in _holds_against(plan, label, list(versions)).values():
-        for hold in holds:
-            plan.changes.lifted_holds.add(hold)
-            plan.update(plan[hold.key])
-
-
-def _holds_against(plan: Plan, label: str, versions: Sequence[LinkedTemplate]) -> dict[str, dict[Hold, int]]:
-    """Return the holds on each version that has any, with the number of the rollback behind each."""
-    plan.look_at(keys := {member.key for version in versions for member in version.lineage()})
-    stored = history.holds_on(
-        plan.reader, label, {plan.present_key(key) for key in keys if plan.changes.planned_on[key]}
-    )
-    found = {
-        version.key: {hold: stored[hold[1:]] for hold in plan.holds(label, documents_in(version)) if hold[1:] in stored}
-        for version in (versions if stored else ())
-    }
-    return {key: holds for key, holds in found.items() if holds}

@@ -7,12 +7,13 @@ undone, so a second rollback goes back further instead of undoing the first.
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from prompeter import limits
 from prompeter.errors import ConflictError
 from prompeter.names import fold
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry.changes import Rollback
+from prompeter.registry.planning.holding_back import lift_holds
 from prompeter.registry.planning.plan import Plan
-from prompeter.registry.planning.releasing import lift_holds, skip
 from prompeter.storage import history
 from prompeter.storage.changeset import Hold, PendingEvent
 from prompeter.storage.contents import documents_in, withdrawn
@@ -47,18 +48,20 @@ def rollback(plan: Plan, change: Rollback) -> None:
 
 def _release_to_undo(plan: Plan, change: Rollback) -> Release:
     label = change.label
-    number = change.release or history.newest_to_undo(plan.reader, label)
-    found = history.list_releases(plan.reader, None if number else label, 1, number and number + 1)
-    if not number:
-        if not found:
+    if not (number := change.release or history.newest_to_undo(plan.reader, label)):
+        if not history.list_releases(plan.reader, label, 1, None):
             raise not_found(f"nothing has ever had the label {label!r}.", "label_unused", label=label)
         raise _nothing_to_undo(f"every release of {label!r} has been undone.", label)
-    if not found or found[0].number != number or found[0].label != label:
-        other = f" It is a release of {found[0].label!r}." if found and found[0].number == number else ""
+    found = history.find_release(plan.reader, min(number, limits.VERSION))
+    if not found or found.label != label:
+        other = f" It is a release of {found.label!r}." if found else ""
         raise not_found(f"{label!r} has no release {number}.{other}", "release_not_found", label=label, release=number)
-    if found[0].is_rollback:
+    if found.is_rollback:
         raise _nothing_to_undo(f"release {number} is a rollback, and a rollback is not undone.", label)
-    return found[0]
+    # Another release may have come before these names were looked at, and then that is the one to undo.
+    plan.look_at(fold(move.name) for move in found.moves)
+    is_overtaken = not change.release and history.newest_to_undo(plan.reader, label) != number
+    return _release_to_undo(plan, change) if is_overtaken else found
 
 
 def _nothing_to_undo(message: str, label: str) -> ConflictError:
@@ -81,7 +84,7 @@ class _Planner:
         self._purged |= history.purged_versions(plan.reader, unread)
 
     def _stack(self, key: str) -> list[Move]:
-        return [move for move in self._moves.get(key, ()) if move.action != "rollback" and move.undone_by is None]
+        return [move for move in self._moves.get(key, ()) if move.is_standing]
 
     def _return_below(self, key: str, height: int) -> _Return | None:
         """Go back to the topmost move below `height` that put the label on another version, which still exists."""
@@ -113,7 +116,7 @@ class _Planner:
         returns = []
         for key in only or keys:
             if isinstance(found := self._undo_move(key, release.number), str):
-                skip(plan, plan[key].name, found)
+                plan.skip(plan[key].name, found)
             else:
                 returns.append(found)
         if not returns:
@@ -184,11 +187,11 @@ class _Planner:
         for key, current, target, undone in returns:
             plan.move(PendingEvent(plan[key].name, "rollback", label, target, current), targets.get(key))
             plan.changes.undone_moves += ((key, move.sequence) for move in undone)
-        lift_holds(plan, label, targets.values())
+        lift_holds(plan, label, list(targets.values()))
         # A hold that exists already is written anew, so that it names this rollback.
         plan.changes.lifted_holds |= holds
         plan.changes.new_holds |= holds
         for hold in holds:
             plan.update(plan[hold.key])
         for key in self._users_of(holds, {each.key for each in returns}):
-            skip(plan, plan[key].name, "it still builds on a text that was rolled back, and has to be moved by name.")
+            plan.skip(plan[key].name, "it still builds on a text that was rolled back, and has to be moved by name.")

@@ -6,6 +6,7 @@ from shutil import rmtree
 from tempfile import mkdtemp
 
 from prompeter.errors import Problem, PrompeterError, TemplateError
+from prompeter.files.disk import read_text
 from prompeter.files.drafts import link_entry
 from prompeter.files.entry import ReadOptions
 from prompeter.files.export import as_file
@@ -22,9 +23,12 @@ def edit(
     write: Callable[[Publish], Outcome],
     editor: Callable[[Path], object],
     retry: Callable[[TemplateError], bool],
+    resume: Path | None,
 ) -> LinkedTemplate | None:
-    # With its name and `based_on`, a file that has to be kept can be imported as it is.
+    # With `based_on`, a file that has to be kept still tells which version it started from.
     suffix, text = as_file(start, named=True, based_on=start.version)
+    if resume:
+        suffix, text = resume.suffix, read_text(resume)
     path = Path(mkdtemp(prefix="prompeter-"), f"template{suffix}")
     path.write_bytes(text.encode())
     published = None
@@ -34,13 +38,17 @@ def edit(
             try:
                 draft = _read(path, start, fetch)
                 if draft.document != start.document:
-                    published = write(Publish({draft.key: draft}, start.version)).versions[draft.key]
+                    published = write(Publish({draft.key: draft}, draft.model.based_on or start.version)).versions[
+                        draft.key
+                    ]
                 break
             except TemplateError as error:
                 if not retry(error):
                     raise
     except BaseException as error:
-        kept = f"Your text is kept in {path}; compare it with {start.name!r}, then import it."
+        kept = f"Your text is kept in {path}; resume the edit from there."
+        if isinstance(error, PrompeterError) and error.code == "version_mismatch":
+            kept += f" First take over what should stay, and set its 'based_on' to {error.details['latest']}."
         if not path.exists() or path.read_bytes() == text.encode():
             rmtree(path.parent)
         elif isinstance(error, TemplateError):

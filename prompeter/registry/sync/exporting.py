@@ -1,11 +1,13 @@
 """Exports a registry's prompts, telling `files.export` what the registry knows about their files."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from prompeter.errors import NotFoundError
 from prompeter.files.entry import Entry
 from prompeter.files.export import ExportReport, Known, export
 from prompeter.importers.reading import read_options
+from prompeter.names import Ref, fold
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry.backend import Backend
 from prompeter.registry.file_status import behind_at
@@ -13,8 +15,9 @@ from prompeter.storage.query import Query
 from prompeter.templates.document import digest_of, to_document
 
 
-def export_to(backend: Backend, query: Query, directory: Path, *, force: bool) -> ExportReport:
-    if not (prompts := backend.search_templates(query)):
+def export_to(backend: Backend, query: Query, names: Sequence[Ref], directory: Path, *, force: bool) -> ExportReport:
+    keys = {fold(backend.record(name).name) for name in names}
+    if not (prompts := [prompt for prompt in backend.search_templates(query) if not keys or prompt.key in keys]):
         message = "no prompt matches, so there is nothing to export."
         raise NotFoundError(message, code="nothing_matches", hint="Check the label and the filters.")
     edited = backend.contents((prompt.key for prompt in prompts), only_edited=True)

@@ -67,7 +67,8 @@ def report_import(backend: Backend, folder: Folder, change: Import, write: Calla
             backend, fresh, only_in_registry(backend, folder, outcome), only_exact=True
         ).items():
             notes.append(
-                f"{name} has the text of {old}, whose file is gone. To keep its history and labels, rename instead."
+                f"{name} has the text of {old}, whose file is gone, and starts a history of its own. To go on with "
+                f"the old one and its labels, add the line 'name: {old}' to the file, and archive {name}."
             )
     published = [key for key, status in outcome.statuses.items() if status in ("new", "changed")]
     if count := len(find_warnings(published, dict(change.drafts))):
