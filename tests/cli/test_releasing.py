@@ -1,8 +1,10 @@
 """Labels, promotions, rollbacks, the lock file and purging."""
 
+import subprocess
+
 import pytest
 
-from tests.helpers import write
+from tests.helpers import CLI, write
 
 
 def test_the_gate_refuses_and_force_is_logged(cli, drafted):
@@ -70,5 +72,6 @@ def test_the_lock_file_follows_a_label_through_the_gate(cli, drafted):
 def test_purge_asks_first(cli, drafted):
     cli("label remove staging team/faq")
     cli("purge team/faq@2", 1, input="n\n")
-    assert "--yes" in cli("purge team/faq@2", 1).stderr
+    unanswered = subprocess.run([*CLI, "purge", "team/faq@2"], input="", capture_output=True, text=True)
+    assert unanswered.returncode == 1 and "--yes" in unanswered.stderr
     assert cli("purge team/faq@2", input="y\n").stdout.endswith("team/faq  purged version 2\n")

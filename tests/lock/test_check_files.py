@@ -59,8 +59,8 @@ def test_files_are_read_with_the_options_of_the_import(cli):
         drifts()
     cli("lock check --files prompts --exclude broken.yaml")
     cli("lock check --files prompts --exclude broken.yaml -k extra", 1)
-    assert "need --files" in cli("lock check --exclude broken.yaml", 2).output
-    assert "no such file or folder" in cli("lock check --files promts", 1).output
+    assert "need --files" in cli("lock check --exclude broken.yaml", 2).stderr
+    assert "no such file or folder" in cli("lock check --files promts", 1).stderr
 
 
 def test_a_prompt_is_removed_with_no_database(cli):

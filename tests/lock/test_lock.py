@@ -100,7 +100,7 @@ def test_the_command_line_names_its_own_next_step(lock, cli):
         "lock add note@1 note@latest": "Leave one of them out.",
         "lock types -o mine.py": "--output",
     }.items():
-        assert step in cli(command, 1).output
+        assert step in cli(command, 1).stderr
 
 
 def test_a_whole_label_is_locked_and_a_ref_beside_it_wins(local, cli):
@@ -108,7 +108,7 @@ def test_a_whole_label_is_locked_and_a_ref_beside_it_wins(local, cli):
     local.set_label("production", "a", "b")
     assert cli("lock add --label Production b@1").stdout == "a  none -> 1\nb  none -> 1\n"
     assert [str(pin.ref) for pin in LockFile().pins().values()] == ["a@production", "b@1"]
-    assert "--label" in cli("lock add", 2).output
+    assert "--label" in cli("lock add", 2).stderr
 
 
 def test_what_is_not_locked_is_not_found(lock):

@@ -67,7 +67,7 @@ def versions():
 
 def test_two_branches_that_lock_neighbours_keep_both_after_an_update(merge, local, cli):
     assert not merge(*(adding(local, f"{name}@production") for name in "abc"))
-    assert "`prompeter lock update`" in cli("lock check", 1).output
+    assert "`prompeter lock update`" in cli("lock check", 1).stderr
     cli("lock update")
     assert (versions(), LOCK.check(local)) == ({"a": 1, "b": 1, "c": 1}, [])
     LockFile("direct.lock").add(local, "a@production", "b@production", "c@production")
@@ -124,7 +124,7 @@ def two(local):
 def test_a_lost_entry_stops_every_command_until_it_is_added_or_removed(two, cli, settle):
     write({PATH: re.sub(r"  a:\n(    .*\n)+", "", two)})
     for command in ("check", "update", "add b", "remove b", "types"):
-        assert "the entry of 'a' is gone" in cli(f"lock {command}", 1).output
+        assert "the entry of 'a' is gone" in cli(f"lock {command}", 1).stderr
     cli(f"lock {settle}")
     assert ("a" in load_lock()) == settle.startswith("add")
 
