@@ -3,14 +3,14 @@
 A config is free JSON, so any part of it may have any form.
 """
 
-from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from typing import Any
 
-from prompeter.providers.requests import Settings
+from prompeter.errors import RenderError
+from prompeter.providers.requests import Settings, translate
+from prompeter.render.values import copy_containers
 from prompeter.review.reasons import Reason
 from prompeter.review.schemas import Schema, as_mapping, schema_changes
-
-T = TypeVar("T")
 
 PROVIDERS = ("openai", "anthropic")
 
@@ -19,22 +19,38 @@ def reply_changes(old: Settings, new: Settings) -> Iterator[Reason]:
     """Name each response field, tool and tool parameter that goes or changes its type."""
     if old == new:
         return
-    for provider in PROVIDERS:
-        schema, new_schema = (_in_any_form(response_schema, config, provider) for config in (old, new))
-        if schema and not new_schema:
-            yield Reason("response_removed", "response", "the response format was removed")
-        elif schema:
-            for kind, path, change in schema_changes(schema, new_schema):
-                subject = f"response field {path.removeprefix('.')!r}" if path else "the response"
-                yield Reason(f"response_field_{kind}", f"response{path}", f"{subject} {change}")
-        tools, new_tools = (_in_any_form(tools_in, config, provider) for config in (old, new))
-        for name, parameters in tools.items():
-            if name not in new_tools:
-                yield Reason("tool_removed", f"tools.{name}", f"tool {name!r} was removed")
-                continue
-            for kind, path, change in schema_changes(parameters, new_tools[name]):
-                subject = f"parameter {path.removeprefix('.')!r}" if path else "the input"
-                yield Reason(f"tool_parameter_{kind}", f"tools.{name}{path}", f"{subject} of tool {name!r} {change}")
+    found = {provider: list(_changes(_sent(old, provider), _sent(new, provider))) for provider in PROVIDERS}
+    common = set.intersection(*map(set, found.values()))
+    for provider, reasons in found.items():
+        for reason in reasons:
+            yield reason if reason in common else Reason(reason.kind, reason.path, f"{reason} for {provider}")
+
+
+def _changes(old: Settings, new: Settings) -> Iterator[Reason]:
+    schema, new_schema = response_schema(old), response_schema(new)
+    if schema and not new_schema:
+        yield Reason("response_removed", "response", "the response format was removed")
+    elif schema:
+        for kind, path, change in schema_changes(schema, new_schema):
+            subject = f"response field {path.removeprefix('.')!r}" if path else "the response"
+            yield Reason(f"response_field_{kind}", f"response{path}", f"{subject} {change}")
+    new_tools = tools_in(new)
+    for name, parameters in tools_in(old).items():
+        if name not in new_tools:
+            yield Reason("tool_removed", f"tools.{name}", f"tool {name!r} was removed")
+            continue
+        for kind, path, change in schema_changes(parameters, new_tools[name]):
+            subject = f"parameter {path.removeprefix('.')!r}" if path else "the input"
+            yield Reason(f"tool_parameter_{kind}", f"tools.{name}{path}", f"{subject} of tool {name!r} {change}")
+
+
+def _sent(config: Settings, provider: str) -> Settings:
+    """Return the settings that reach a provider. If no request can be made, return those that were meant for it."""
+    try:
+        request, _ = translate(provider, copy_containers(config), [{"role": "user", "content": "Hi"}], "")
+    except RenderError:
+        return settings_for(config, provider)
+    return request | as_mapping(request.get("extra_body"))
 
 
 def settings_for(config: Settings, provider: str) -> Settings:
@@ -79,9 +95,3 @@ def response_schema(settings: Settings) -> Schema:
         case "json_schema":
             return as_mapping((as_mapping(wanted.get("json_schema")) or wanted).get("schema"))
     return wanted
-
-
-def _in_any_form(read: Callable[[Settings], T], config: Settings, provider: str) -> T:
-    """Read a part of the provider's settings. If they lack it, it may be written in the other provider's form."""
-    other = next(each for each in PROVIDERS if each != provider)
-    return read(settings_for(config, provider)) or read(settings_for(config, other))

@@ -19,11 +19,15 @@ def array(items):
     return {"type": "array", "items": items}
 
 
+def output(schema):
+    return {"format": {"type": "json_schema", "schema": schema}}
+
+
 RESPONSE_FORMS = [
     lambda schema: {"response_format": schema},
     lambda schema: {"response_format": {"type": "json_schema", "json_schema": {"name": "r", "schema": schema}}},
-    lambda schema: {"output_config": {"format": {"type": "json_schema", "schema": schema}}},
-    lambda schema: {"anthropic": {"output_config": {"format": {"type": "json_schema", "schema": schema}}}},
+    lambda schema: {"output_config": output(schema), "openai": {"response_format": schema}},
+    lambda schema: {"anthropic": {"output_config": output(schema)}, "openai": {"response_format": schema}},
 ]
 TOOL_FORMS = [
     lambda schema: {"tools": [{"type": "function", "function": {"name": "get_order", "parameters": schema}}]},
@@ -107,6 +111,47 @@ def test_a_tool_or_a_response_format_that_goes_is_refused():
     assert paths(tools, tools | {"openai": {"tools": [{"name": "other"}]}}) == [("tool_removed", "tools.get_order")]
     assert paths({"response_format": {"type": "json_object"}}, {}) == [("response_removed", "response")]
     assert paths({"response_format": {"type": "json_object"}}, {"response_format": record(a=STRING)}) == []
+
+
+TOOLS, FORMAT = TOOL_FORMS[0](record()), RESPONSE_FORMS[1](record(a=STRING))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (TOOLS, {"anthropic": TOOL_FORMS[1](record())}, "tool 'get_order' was removed for openai"),
+        (TOOLS, TOOLS | {"openai": {"tools": []}}, "tool 'get_order' was removed for openai"),
+        ({"openai": TOOLS}, {"anthropic": TOOLS}, "tool 'get_order' was removed for openai"),
+        (TOOLS, {}, "tool 'get_order' was removed"),
+        (FORMAT, {"openai": FORMAT}, "the response format was removed for anthropic"),
+        (FORMAT, {"output_config": output(record(a=STRING))}, "the response format was removed for openai"),
+        (
+            FORMAT,
+            FORMAT | {"openai": {"response_format": {"type": "text"}}},
+            "the response format was removed for openai",
+        ),
+        (
+            FORMAT,
+            FORMAT | {"anthropic": {"output_config": {"effort": "low"}}},
+            "the response format was removed for anthropic",
+        ),
+    ],
+)
+def test_what_one_provider_loses_is_refused_and_the_provider_is_named(old, new, expected):
+    assert set(reply_changes(old, new)) == {expected}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ({"openai": TOOLS}, TOOLS),
+        ({"openai": TOOLS}, {"openai": TOOLS, "anthropic": {"tools": [{"name": "other"}]}}),
+        ({"output_config": output(record(a=STRING))}, FORMAT),
+        ({"response_format": {"type": "json_object"}}, {"openai": {"response_format": {"type": "json_object"}}}),
+    ],
+)
+def test_a_move_within_the_config_passes_if_each_provider_keeps_what_it_got(old, new):
+    assert paths(old, new) == []
 
 
 def test_a_schema_with_exponentially_many_forms_ends_in_a_verdict():
