@@ -69,11 +69,11 @@ def schema_changes(old: Schema, new: Schema) -> Iterator[SchemaChange]:
             yield SchemaChange("retyped", "", "changed, and its schema is too intricate to compare")
             return
         # OpenAI's strict mode writes an optional field as a required one that may be null, so the two are alike.
-        allowed = before.types | {"null"} if was.optional else before.types
+        allowed = before.types | {"null"} if was.optional and not now.optional else before.types
         if not after.types <= allowed:
             yield SchemaChange("retyped", path, f"changed type from {_spelt(before.types)} to {_spelt(after.types)}")
             continue
-        if now.optional and "null" not in allowed:
+        if now.optional and not was.optional and "null" not in allowed:
             yield SchemaChange("removed", path, "is no longer required")
         if change := _choice_change(before.choices, after.choices):
             yield SchemaChange("retyped", path, change)
