@@ -9,6 +9,7 @@ from prompeter.render.renderer import Interface
 from prompeter.render.values import accepts
 from prompeter.review.reasons import Reason
 from prompeter.review.samples import Trial, sample_calls
+from prompeter.templates.text import ChatTemplate
 
 SECTION_LISTS = ("context_texts", "example_texts")
 """The inputs that a section template takes only if it has a section for them."""
@@ -23,7 +24,24 @@ def ignored_inputs(template: LinkedTemplate) -> list[str]:
 def input_changes(old: LinkedTemplate, new: LinkedTemplate) -> list[Reason]:
     """Compare what two versions read from a call."""
     comparison = _Comparison(old.interface, new.interface)
-    return [*comparison.new_demands(), *comparison.lost_inputs(new)]
+    return [*comparison.new_demands(), *comparison.lost_inputs(new), *_placeholder_changes(old, new)]
+
+
+def _placeholder_changes(old: LinkedTemplate, new: LinkedTemplate) -> Iterator[Reason]:
+    """Name each input that both versions read, and that only one of them sends as messages."""
+    before, after = _placeholders(old), _placeholders(new)
+    for name, spec in old.interface.inputs.items():
+        if name in before and name not in after and name in new.interface.inputs:
+            message = f"input {name!r} is no longer a placeholder, so its turns are not sent as messages"
+            yield input_reason("placeholder_removed", (name,), message)
+        elif name in after and name not in before and spec.type == "list" and f"{EACH}.role" not in spec.keys:
+            # Any other type is reported as a change of type.
+            yield input_reason("input_retyped", (name,), f"input {name!r} must now be a list of messages")
+
+
+def _placeholders(template: LinkedTemplate) -> set[str]:
+    messages = template.model.messages if isinstance(template.model, ChatTemplate) else []
+    return {message.placeholder for message in messages if message.placeholder}
 
 
 def input_reason(kind: str, path: Path, message: str) -> Reason:

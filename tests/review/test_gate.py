@@ -26,6 +26,10 @@ def chat(*messages, **fields):
     return {"messages": list(messages), **fields}
 
 
+def listing(content):
+    return chat({"role": "user", "content": content}, inputs={"history": {"type": "list"}})
+
+
 SYSTEM, USER = ({"role": role, "content": "x"} for role in ("system", "user"))
 HISTORY = {"placeholder": "history"}
 WARM = {"tone": {"default": "warm"}}
@@ -84,6 +88,12 @@ def changes(old, new):
             "input 'a' is no longer declared, so passing it is an error",
         ),
         (chat(USER), chat(HISTORY, USER), "new required input 'history'"),
+        (
+            chat(HISTORY, USER),
+            listing("{{ history }}"),
+            "input 'history' is no longer a placeholder, so its turns are not sent as messages",
+        ),
+        (listing("{{ history }}"), chat(HISTORY, USER), "input 'history' must now be a list of messages"),
     ],
 )
 def test_a_change_that_could_fail_a_call_is_named(old, new, expected):
@@ -106,6 +116,7 @@ def test_a_change_that_could_fail_a_call_is_named(old, new, expected):
         ("{{ x|map(attribute='a')|join }}", "{% for d in x %}{{ d.a }}{% endfor %}"),
         ("{% for d in x if d.n > 1 %}{{ d.a }}{% endfor %}", "{% for e in x %}{{ e.a if e.n > 1 }}{% endfor %}"),
         ("{% macro m(p) %}{{ p.a }}{% endmacro %}{{ m(u) }}", "{{ u.a }}"),
+        (listing("{% for m in history %}{{ m.role }}: {{ m.content }}{% endfor %}"), chat(HISTORY, USER)),
         (sections(system="url"), sections(piece="url")),
         (sections(), sections(examples={}, inputs={"example_texts": {"default": []}})),
     ],
