@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from prompeter.errors import Problem, brief
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.providers.requests import Settings
-from prompeter.review.inputs import SECTION_LISTS
-from prompeter.review.none_values import is_jinja
+from prompeter.review.inputs import SECTION_LISTS, is_jinja
 from prompeter.review.replies import PROVIDERS
 from prompeter.review.requests import try_request
 from prompeter.review.schemas import as_mapping

@@ -8,11 +8,18 @@ from prompeter.render.conditions import ALWAYS, EACH, NEVER, Case, Condition, Fa
 from prompeter.render.renderer import Interface
 from prompeter.render.values import accepts
 from prompeter.review.reasons import Reason
-from prompeter.review.samples import Trial, sample_calls
-from prompeter.templates.text import ChatTemplate
+from prompeter.review.samples import MOST_INPUTS_TRIED, Trial, sample_calls
+from prompeter.review.shown_values import value_is_lost
+from prompeter.templates.text import ChatTemplate, WrittenTemplate
 
 SECTION_LISTS = ("context_texts", "example_texts")
 """The inputs that a section template takes only if it has a section for them."""
+
+_IF_MEANT = "(if that is meant, declare it with 'ignored: true')"
+
+
+def is_jinja(template: LinkedTemplate) -> bool:
+    return isinstance(template.model, WrittenTemplate) and template.model.syntax == "jinja2"
 
 
 def ignored_inputs(template: LinkedTemplate) -> list[str]:
@@ -24,7 +31,7 @@ def ignored_inputs(template: LinkedTemplate) -> list[str]:
 def input_changes(old: LinkedTemplate, new: LinkedTemplate) -> list[Reason]:
     """Compare what two versions read from a call."""
     comparison = _Comparison(old.interface, new.interface)
-    return [*comparison.new_demands(), *comparison.lost_inputs(new), *_placeholder_changes(old, new)]
+    return [*comparison.new_demands(), *comparison.lost_inputs(old, new), *_placeholder_changes(old, new)]
 
 
 def _placeholder_changes(old: LinkedTemplate, new: LinkedTemplate) -> Iterator[Reason]:
@@ -61,16 +68,19 @@ class _Comparison:
                 message = f"input {name!r} changed type from {old.inputs[name].type or 'any'} to {spec.type}"
                 yield input_reason("input_retyped", (name,), message)
 
-    def lost_inputs(self, new: LinkedTemplate) -> Iterator[Reason]:
+    def lost_inputs(self, old: LinkedTemplate, new: LinkedTemplate) -> Iterator[Reason]:
         ignored = ignored_inputs(new)
-        for name in self._old.inputs:
+        for index, name in enumerate(self._old.inputs):
             if name in self._new.undeclared:
                 message = f"input {name!r} is no longer declared, so passing it is an error"
                 yield input_reason("input_undeclared", (name,), message)
             elif name in ignored or (new.model.kind == "sections" and name in SECTION_LISTS):
                 continue  # A list that has lost its section is reported with that section.
             elif name not in self._new.inputs or self._is_out_of_reach(name, new):
-                message = f"input {name!r} is no longer read (if that is meant, declare it with 'ignored: true')"
+                message = f"input {name!r} is no longer read {_IF_MEANT}"
+                yield input_reason("input_unread", (name,), message)
+            elif index < MOST_INPUTS_TRIED and is_jinja(new) and value_is_lost(old, new, name):
+                message = f"the value of input {name!r} no longer reaches the model {_IF_MEANT}"
                 yield input_reason("input_unread", (name,), message)
 
     def _is_out_of_reach(self, name: str, new: LinkedTemplate) -> bool:
@@ -112,7 +122,9 @@ class _Comparison:
             return
         if old_spec and keys[-1] == EACH:
             known = any(other[: len(path)] == path for other in self._old.needs)
-            if not known and not (len(keys) == 1 and old_spec.type in ("list", "object")):
+            # Filters such as `length` also go through a value, and they work on a text.
+            stays_text = old_spec.type == self._new.inputs[name].type == "string"
+            if not known and not (len(keys) == 1 and (stays_text or old_spec.type in ("list", "object"))):
                 message = f"{name}{spelt(keys[:-1])} must now be a list or mapping"
                 yield input_reason("input_retyped", path[:-1], message)
         elif old_spec and self._reaches_further(condition, before):

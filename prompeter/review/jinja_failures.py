@@ -9,8 +9,8 @@ from jinja2 import nodes
 
 from prompeter.errors import Field, Problem
 from prompeter.prompt.linked import LinkedTemplate
+from prompeter.review.inputs import is_jinja
 from prompeter.review.jinja_expressions import Expressions, Fault
-from prompeter.review.none_values import is_jinja
 from prompeter.templates.text import WrittenTemplate
 
 

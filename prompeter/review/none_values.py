@@ -13,12 +13,9 @@ from prompeter.errors import PrompeterError
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.render.conditions import ALWAYS, EACH
 from prompeter.render.values import Values
-from prompeter.review.inputs import input_reason
+from prompeter.review.inputs import input_reason, is_jinja
 from prompeter.review.reasons import Reason
-from prompeter.review.samples import Trial, sample_calls, sample_text, without
-from prompeter.templates.text import WrittenTemplate
-
-_MOST_INPUTS_TRIED = 50  # Each takes several renders, so further inputs are judged by the syntax alone.
+from prompeter.review.samples import MOST_INPUTS_TRIED, Trial, sample_calls, sample_text, without
 
 
 class Meaning(Enum):
@@ -44,10 +41,6 @@ class _Outcome(NamedTuple):
     """Whether a value other than None is printed."""
 
 
-def is_jinja(template: LinkedTemplate) -> bool:
-    return isinstance(template.model, WrittenTemplate) and template.model.syntax == "jinja2"
-
-
 def none_changes(old: LinkedTemplate, new: LinkedTemplate, already_reported: Iterable[Reason]) -> Iterator[Reason]:
     """Name each input in which None works today and would mean something else."""
     if not is_jinja(old) and not is_jinja(new):
@@ -55,7 +48,7 @@ def none_changes(old: LinkedTemplate, new: LinkedTemplate, already_reported: Ite
     reported = {re.split(r"[.\[]", reason.path)[1] for reason in already_reported}
     names = [name for name in old.interface.inputs if name in new.interface.inputs and name not in reported]
     for index, name in enumerate(names):
-        calls = sample_calls(old.interface, new.interface, name) if index < _MOST_INPUTS_TRIED else ()
+        calls = sample_calls(old.interface, new.interface, name) if index < MOST_INPUTS_TRIED else ()
         if meaning := _new_meaning(old, new, name, calls):
             yield input_reason("none_changed", (name,), f"None in input {name!r} now {meaning.value}")
 

@@ -9,10 +9,14 @@ from prompeter.render.conditions import EACH, Path
 from prompeter.render.renderer import Interface
 from prompeter.render.values import Values, copy_containers
 
+MOST_INPUTS_TRIED = 50  # Each takes several renders, so further inputs are judged without any.
+SAMPLE = "sample"
+"""How each made-up text starts."""
+
 _SCALARS = {"integer": 2, "number": 2.5, "boolean": True}
 _EMPTY = {"integer": 0, "number": 0, "boolean": False, "list": [], "object": {}}
 # This passes as a message, as a piece of context and as an example.
-_ITEM = {"role": "user", **dict.fromkeys(("content", "text", "question", "answer"), "sample")}
+_ITEM = {"role": "user", **dict.fromkeys(("content", "text", "question", "answer"), SAMPLE)}
 
 
 class Trial:
@@ -30,6 +34,11 @@ class Trial:
         except PrompeterError as error:
             return error
 
+    def text(self, call: Values) -> str | None:
+        """Return the text, or None if the call fails."""
+        text = self.render(call)
+        return text if isinstance(text, str) else None
+
     def depends_on(self, name: str, call: Values) -> bool:
         """Whether a call works, and gives another result without the input `name`."""
         text = self.render(call)
@@ -38,7 +47,7 @@ class Trial:
 
 def sample_text(name: str) -> str:
     """Return the text that stands for an input. It is odd enough to be recognised in the output."""
-    return f"sample-{name}-7c1e"
+    return f"{SAMPLE}-{name}-7c1e"
 
 
 def without(call: Values, name: str) -> Values:

@@ -34,6 +34,7 @@ SYSTEM, USER = ({"role": role, "content": "x"} for role in ("system", "user"))
 HISTORY = {"placeholder": "history"}
 WARM = {"tone": {"default": "warm"}}
 IGNORED = {"tone": {"ignored": True}}
+EACH_DOC = "{% for d in docs %}{{ d }}{% endfor %}"
 USING_V = {"text": "{v}", "meta_data_vars": ["v"]}
 
 
@@ -58,7 +59,7 @@ def changes(old, new):
         ("x", opt_in(True), "new required input 'y'"),
         ("{% if c %}{{ u.e }}{% endif %}{{ u.t }}", "{{ u.t }}{{ u.e }}{{ c }}", "new required key u.e"),
         ("{{ x|map(attribute='t')|join }}", "{{ x|sort(attribute='u') }}", "new required key x[].u"),
-        ("{{ x }}", "{% for i in x %}{% endfor %}", "x must now be a list or mapping"),
+        ("{{ x }}", "{% for i in x %}{{ i }}{% endfor %}", "x must now be a list or mapping"),
         (keyed({"a": 1}), keyed({}), "the default of 'u' lacks u.a"),
         ("x", keyed(""), "the default of 'u' lacks u.a"),
         (text("x", config={"model": "m"}), "x", "config lost its 'model', without which a request is refused"),
@@ -138,12 +139,51 @@ def kinds(old, new):
         (chat(HISTORY, USER), chat(USER), "history"),
         (sections(piece="url"), sections(), "url"),
         ("{{ q }}", "{% if verbose|default(false) %}{{ q }}{% endif %}", "q"),
+        ("{% if q %}Q: {{ q }}{% endif %}", "{% if q %}Q: {q}{% endif %}", "q"),
+        ("{% set s = q|trim %}{{ s }}", "{% set s = q|trim %}{s}", "q"),
+        ("{% if q %}{{ q|upper|truncate(9) }}{% endif %}", "{% if q %}{q}{% endif %}", "q"),
+        ("{% if not a %}{{ q }}{% endif %}", "{% if not a and q %}{q}{% endif %}", "q"),
+        ("{% macro m(p) %}{{ p }}{% endmacro %}{{ m(q) }}", "{% macro m(p) %}{p}{% endmacro %}{{ m(q) }}", "q"),
+        ("{{ q }}", "{% if false %}{{ q }}{% endif %}", "q"),
+        (EACH_DOC, "{% for d in docs %}{d}{% endfor %}", "docs"),
+        (EACH_DOC, "{{ docs|length }}: {% for d in docs %}{{ loop.index }}. {d}{% endfor %}", "docs"),
+        ("{% for d in docs %}{{ d.text }}{% endfor %}", "{% for d in docs %}{d.text}{% endfor %}", "docs"),
+        (typed("integer"), "{% if x %}{x}{% endif %}", "x"),
+        (typed("list"), "{% if x %}{x}{% endif %}", "x"),
+        (plain("{{ q }}"), "{% if q %}{q}{% endif %}", "q"),
     ],
 )
 def test_an_input_that_is_no_longer_read_is_refused_unless_it_is_declared_as_ignored(old, new, name):
     assert kinds(old, new) == [("input_unread", f"inputs.{name}")]
     owned = (text(new) if isinstance(new, str) else new) | {"inputs": {name: {"ignored": True}}}
     assert kinds(old, owned) == []
+
+
+@pytest.mark.parametrize(
+    "use", ["upper", "truncate(5)", "tojson", "length", "wordcount", "first", "last", "reverse", "urlencode"]
+)
+def test_a_value_that_passes_through_a_filter_still_reaches_the_model(use):
+    assert kinds(typed("string"), typed("string") | {"template": f"{{{{ x|{use} }}}}"}) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (EACH_DOC, "{{ docs|length }} documents"),
+        (EACH_DOC, "{% for d in docs %}{% if not loop.first %}{{ d }}{% endif %}{% endfor %}"),
+        ("{% if q %}Asked{% endif %}", "{% if q %}731{% endif %}"),
+        ("{{ q|length > 20 }}", "{{ q|length > 200 }}"),
+        ("{{ a }}{{ q }}", "{{ a }}{% if not a %}{{ q }}{% endif %}"),
+        ("{{ a }}{{ q }}", "{{ a }}{% if a == 'x' %}{{ q }}{% elif a == 'y' %}- {{ q }}{% endif %}"),
+        (
+            "{% for d in docs %}{{ d.lang }}{{ d.text }}{% endfor %}",
+            "{% for d in docs if d.lang == 'en' %}{{ d.text }}{% endfor %}",
+        ),
+        (typed("boolean"), text("{% if x %}Yes{% endif %}", inputs={"x": {"type": "boolean"}})),
+    ],
+)
+def test_an_input_passes_if_its_value_may_still_count_or_was_never_shown(old, new):
+    assert kinds(old, new) == []
 
 
 def test_an_input_that_is_still_read_beside_a_new_branch_passes():
@@ -167,7 +207,7 @@ def test_ignored_enters_the_digest_only_when_it_is_true(local):
     assert local.draft("b.yaml").digest == draft(text("x", inputs=IGNORED)).digest
 
 
-RARE = "{% if mode == 'rare' %}{{ tone }}{% endif %}"
+RARE = "{{ mode }}{% if mode == 'rare' %}{{ tone }}{% endif %}"
 
 
 @pytest.mark.parametrize(
