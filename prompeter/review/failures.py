@@ -1,5 +1,6 @@
 """Finds what must fail, so that a publish can refuse it before a caller runs into it."""
 
+import json
 from collections.abc import Iterator
 
 from prompeter.errors import Problem, brief
@@ -8,6 +9,7 @@ from prompeter.providers.requests import Settings
 from prompeter.review.inputs import SECTION_LISTS, is_jinja
 from prompeter.review.replies import PROVIDERS
 from prompeter.review.requests import try_request
+from prompeter.review.samples import EMPTY
 from prompeter.review.schemas import as_mapping
 from prompeter.templates.text import ChatTemplate
 
@@ -18,8 +20,19 @@ def certain_failures(template: LinkedTemplate) -> list[Problem]:
 
 
 def branch_failures(template: LinkedTemplate) -> list[Problem]:
-    """Return what fails whenever a render reaches it, but stands in a branch, loop or macro. These are warnings."""
-    return _jinja_failures(template, False)
+    """Return what makes only some calls fail, such as a fault in a branch, loop or macro. These are warnings."""
+    return [*_null_defaults(template), *_jinja_failures(template, False)]
+
+
+def _null_defaults(template: LinkedTemplate) -> Iterator[Problem]:
+    """Find an input that ``default: null`` was meant to make optional."""
+    for name, declared in template.model.inputs.items():
+        spec = template.interface.inputs.get(name)
+        if spec and spec.required and "default" in declared.model_fields_set:
+            empty = json.dumps(EMPTY.get(spec.type or "", ""))
+            guard = f", or read it only behind '{name} is defined'" if is_jinja(template) else ""
+            message = f"a null default counts as no default, so {name!r} is still required."
+            yield Problem(f"{message} Write 'default: {empty}'{guard}.", ("inputs", name, "default"))
 
 
 def _jinja_failures(template: LinkedTemplate, on_every_call: bool) -> list[Problem]:

@@ -14,7 +14,7 @@ SAMPLE = "sample"
 """How each made-up text starts."""
 
 _SCALARS = {"integer": 2, "number": 2.5, "boolean": True}
-_EMPTY = {"integer": 0, "number": 0, "boolean": False, "list": [], "object": {}}
+EMPTY = {"integer": 0, "number": 0, "boolean": False, "list": [], "object": {}}
 # This passes as a message, as a piece of context and as an example.
 _ITEM = {"role": "user", **dict.fromkeys(("content", "text", "question", "answer"), SAMPLE)}
 
@@ -72,7 +72,7 @@ def sample_calls(old: Interface, new: Interface, name: str) -> Iterator[Values]:
             if kind == "defined":
                 del call[key]
             elif kind == "true":
-                call[key] = _EMPTY.get(old.inputs[key].type or "", "")
+                call[key] = EMPTY.get(old.inputs[key].type or "", "")
         if call not in seen:
             seen.append(call)
             yield call

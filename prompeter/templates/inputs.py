@@ -20,6 +20,12 @@ class Input(Model):
     ignored: bool = False
     """Callers may still pass this input, and the template leaves it out on purpose. Only the gate reads this."""
 
+    @classmethod
+    def _expand(cls, data: Any) -> Any:
+        # A null default is no default, and is not stored. It is kept among the fields set, so that `check` can warn.
+        fields = super()._expand(data)
+        return fields | {"default": data["default"]} if isinstance(data, Mapping) and "default" in data else fields
+
     @model_validator(mode="after")
     def _default_has_the_type(self) -> Self:
         if self.default is not None and not accepts(self.type, type_of(self.default)):

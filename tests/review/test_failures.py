@@ -10,7 +10,7 @@ from jinja2.filters import FILTERS
 from prompeter import RenderError, check_files
 from prompeter.prompt.prompt import unwrap
 from prompeter.review.failures import branch_failures, certain_failures
-from tests.helpers import PROMPTS, draft, python, text
+from tests.helpers import PROMPTS, draft, python, text, write
 
 TYPES = {"s": "string", "n": "integer", "x": "number", "b": "boolean", "l": "list"}
 VALUES = {"s": ["", "%s"], "n": [0, 2], "x": [2, 0.5], "b": [True], "l": [[], ["a"], (1,)], "q": ["a", 1, [1]]}
@@ -178,3 +178,28 @@ def test_the_other_syntaxes_do_not_import_jinja():
         print(len(certain_failures(unwrap(prompt))), "jinja2" in sys.modules)
     """
     assert python(code) == "0 False\n"
+
+
+@pytest.mark.parametrize(
+    ("declared", "body", "advice"),
+    [
+        (
+            "{default: null}",
+            "template: '{% if user %}{{ user }}{% endif %}'",
+            """'default: ""', or read it only behind 'user is defined'.""",
+        ),
+        ("{default: null}", "messages: [{placeholder: user}]\nsyntax: variables", "'default: []'."),
+        ("{default: null}", "template: '{% if user is defined %}{{ user }}{% endif %}'", None),
+        ("{type: string}", "template: '{{ user }}'", None),
+        ("", "template: '{{ user }}'", None),
+    ],
+)
+def test_check_says_what_to_write_in_place_of_a_null_default(declared, body, advice):
+    write({"a.yaml": f"inputs:\n  user: {declared}\n{body}"})
+    expected = f"a null default counts as no default, so 'user' is still required. Write {advice}"
+    assert [warning.message for warning in check_files("a.yaml").warnings] == ([expected] if advice else [])
+
+
+def test_a_null_default_is_no_part_of_a_version():
+    null, bare = (draft(text("{{ user }}", inputs={"user": declared})) for declared in ({"default": None}, {}))
+    assert (unwrap(null).document, null.template) == ('{"inputs":{"user":{}},"template":"{{ user }}"}', bare.template)
