@@ -1,5 +1,6 @@
 """Compares the pins of a lock file with a registry, or with template files."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from prompeter.names import parse_ref
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.prompt import Prompt
 from prompeter.templates.document import to_document
+
+logger = logging.getLogger("prompeter")
 
 
 class Drift(NamedTuple):
@@ -46,10 +49,13 @@ def against_files(pins: Sequence[Pin], folder: Folder) -> list[Drift]:
     documents = {key: to_document(draft.template) for key, draft in folder.drafts.items()}
     contents = set(documents.values())
     drifts = []
+    unchecked: set[str] = set()
     for _, prompt in pins:
+        _, *bases = _with_unpinned_bases(prompt, set())
+        unchecked |= {base.ref for base in bases if base.key not in documents and base.document not in contents}
         reasons = [
             f"{folder.entries[each.key].origin.path} holds other content{'' if each is prompt else ' for its base'}."
-            for each in _with_unpinned_bases(prompt, set())
+            for each in (prompt, *bases)
             if documents.get(each.key, each.document) != each.document
         ]
         # A renamed prompt stays locked under its old name, so its file is known by its content alone.
@@ -57,6 +63,9 @@ def against_files(pins: Sequence[Pin], folder: Folder) -> list[Drift]:
             reasons.insert(0, "no file has this name or this content.")
         if reasons:
             drifts.append(Drift(prompt.name, prompt.version, " ".join(reasons)))
+    # Such a base may live only in the registry, or its file may be renamed and changed. The files cannot tell which.
+    for ref in sorted(unchecked):
+        logger.warning("The base %s was not checked, since no file has its name or its content.", ref)
     return drifts
 
 

@@ -53,6 +53,14 @@ def test_a_moved_file_is_known_by_its_content_and_a_deleted_one_is_named():
     assert drifts() == ["note@1: no file has this name or this content."]
 
 
+def test_a_base_with_neither_a_file_nor_its_content_is_reported_as_not_checked(caplog):
+    Path("prompts/base.j2").rename("prompts/part.j2")
+    assert (drifts(), caplog.messages) == ([], [])
+    write({"prompts/part.j2": "Changed"})
+    assert drifts() == []
+    assert caplog.messages == ["The base base@1 was not checked, since no file has its name or its content."]
+
+
 def test_files_are_read_with_the_options_of_the_import(cli):
     write({"prompts/broken.yaml": "template: [", "prompts/note.md": "Hello\r\n"})
     with pytest.raises(TemplateError, match=r"broken\.yaml"):
