@@ -35,7 +35,10 @@ _force = click.option("--force", is_flag=True, help="Accept breaking changes.")
 
 def _report(changes: list[LockChange]) -> None:
     for name, previous, version in changes:
-        line(f"{name}  {previous or 'none'} -> {version or 'none'}")
+        if previous or version:
+            line(f"{name}  {previous or 'none'} -> {version or 'none'}")
+        else:  # Its entry was lost, so its version is not known.
+            line(f"{name}  removed")
     if not changes:
         say("No version changed.")
 

@@ -1,5 +1,6 @@
 """Adds, updates, removes and checks the pins in a lock file."""
 
+import logging
 import os
 import sys
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from prompeter.files.entry import ReadArguments
 from prompeter.files.folder import Folder, Paths
 from prompeter.lock import format
 from prompeter.lock.checking import Drift, against_files, against_registry
-from prompeter.lock.following import LockChange, repin
+from prompeter.lock.following import Edit, LockChange, repin
 from prompeter.lock.format import Pin
 from prompeter.lock.reading import DEFAULT_PATH, not_locked
 from prompeter.lock.recovery import Recovered, Slot, recover
@@ -22,6 +23,8 @@ from prompeter.names import Ref, label_key, parse_ref
 from prompeter.prompt.options import RenderOptions
 
 __all__ = ["Drift", "LockChange", "LockFile"]
+
+logger = logging.getLogger("prompeter")
 
 
 class LockFile:
@@ -43,24 +46,25 @@ class LockFile:
                 )
         if label is not None:
             wanted = {ref.key: ref for ref in _labelled(registry, label_key(label))} | wanted
-        with self._editing(registry, create=True) as slots:
-            return repin(slots, list(wanted.values()), registry, force=force, adding=True)
+        with self._editing(registry, create=True) as edit:
+            return repin(edit, list(wanted.values()), registry, force=force, adding=True)
 
     def update(self, registry: Source, *names: str, force: bool = False) -> list[LockChange]:
         """Move the named pins, or all, to what their refs mean now.
 
         A file with conflict markers keeps the entries of both sides, and a damaged entry is restored.
         """
-        with self._editing(registry) as slots:
+        with self._editing(registry) as edit:
+            slots = edit.slots
             named = {self._key(slots, name) for name in names} or slots.keys()
             # Where the sides of a merge follow one ref to different versions, the registry decides between them.
             chosen = [slot for key, slot in slots.items() if key in named or len(slot.pins) > 1]
             refs = [slot.pins[0].ref for slot in chosen if len(_followed(slot)) == 1]
-            return repin(slots, refs, registry, force=force, adding=False)
+            return repin(edit, refs, registry, force=force, adding=False)
 
     def remove(self, *names: str, registry: Source | None = None) -> list[LockChange]:
         """Take names out. A registry is asked only if other entries are damaged, to restore them."""
-        with self._editing(registry) as slots:
+        with self._editing(registry) as (slots, _):
             removed = [slots.pop(key) for key in dict.fromkeys([self._key(slots, name) for name in names])]
             return [LockChange(name, pins[0].prompt.version if pins else None, None) for name, pins in removed]
 
@@ -119,20 +123,29 @@ class LockFile:
         return ref.key
 
     @contextmanager
-    def _editing(self, registry: Source | None, *, create: bool = False) -> Iterator[dict[str, Slot]]:
+    def _editing(self, registry: Source | None, *, create: bool = False) -> Iterator[Edit]:
         with _exclusively(self.path.parent):
             is_new = create and not os.path.exists(self.path)
             before = Recovered({}, False) if is_new else recover(self.path, registry)
             slots = dict(before.slots)
-            yield slots
+            warnings: list[str] = []
+            yield Edit(slots, warnings)
+            for key in sorted(before.removed):
+                if key in slots and not slots[key].pins:
+                    warnings.append(f"{slots.pop(key).name} was removed by one side of the merge, and stays unlocked.")
             self._refuse_unsettled(slots)
             if before.needs_rewrite or slots != before.slots:
                 with replacing(self.path) as file:
                     file.write(format.write(slot.pins[0] for slot in slots.values()))
+        for ref, prompt in before.restored:
+            if ref.key in slots:
+                logger.warning("%s was damaged in the lock file, and is taken from the registry.", prompt.ref)
+        for warning in warnings:
+            logger.warning("%s", warning)
 
     def _refuse_unsettled(self, slots: dict[str, Slot]) -> None:
         if lost := [slot.name for slot in slots.values() if not slot.pins]:
-            raise format.lost_entries(lost).within(str(self.path))
+            raise format.lost_entries(lost, ", so nothing was changed").within(str(self.path))
         disputed = {
             slot.name: [f"{slot.name}@{ref.selector} (version {prompt.version})" for ref, prompt in slot.pins]
             for slot in slots.values()

@@ -1,6 +1,5 @@
 """Moves pins to what their refs mean now, through the release gate."""
 
-import logging
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -14,8 +13,6 @@ from prompeter.prompt.prompt import unwrap
 from prompeter.review.gate import breaking_changes
 from prompeter.review.reasons import Reason, as_blockers
 
-logger = logging.getLogger("prompeter")
-
 
 class LockChange(NamedTuple):
     name: str
@@ -23,11 +20,19 @@ class LockChange(NamedTuple):
     version: int | None
 
 
-def repin(slots: dict[str, Slot], refs: list[Ref], registry: Source, *, force: bool, adding: bool) -> list[LockChange]:
+class Edit(NamedTuple):
+    """A change to a lock file that is under way."""
+
+    slots: dict[str, Slot]
+    warnings: list[str]
+    """These are logged once the file is written, since they are untrue if the change fails."""
+
+
+def repin(edit: Edit, refs: list[Ref], registry: Source, *, force: bool, adding: bool) -> list[LockChange]:
     """Point the slot of each ref at what the ref means now. After a merge, the pins of both sides are gated."""
+    slots, warnings = edit
     changes: list[LockChange] = []
     blockers: list[Reason] = []
-    warnings: list[str] = []
     for ref, found in zip(refs, registry.resolve(map(str, refs)), strict=True):
         slot = slots.get(ref.key, Slot(ref.name, []))
         locked = list(dict.fromkeys(pin.prompt for pin in slot.pins))
@@ -54,8 +59,6 @@ def repin(slots: dict[str, Slot], refs: list[Ref], registry: Source, *, force: b
         slots[ref.key] = Slot(prompt.name, [Pin(ref._replace(name=prompt.name), prompt)])
     if blockers:
         raise BreakingChangeError(*blockers)
-    for warning in warnings:
-        logger.warning("%s", warning)
     return changes
 
 

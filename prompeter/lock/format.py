@@ -108,8 +108,8 @@ def refusal(code: str, message: str, line: int | None = None) -> TemplateError:
     return TemplateError(Problem(message, line=line, code=code, hint=_HINTS[code]))
 
 
-def lost_entries(names: Iterable[str]) -> TemplateError:
-    return refusal("lock_entry_lost", f"the entry of {quoted(sorted(names))} is gone or cannot be restored.")
+def lost_entries(names: Iterable[str], outcome: str = "") -> TemplateError:
+    return refusal("lock_entry_lost", f"the entry of {quoted(sorted(names))} is gone or cannot be restored{outcome}.")
 
 
 def read(path: Path, options: RenderOptions) -> dict[str, Pin]:

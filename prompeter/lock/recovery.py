@@ -1,6 +1,5 @@
 """Reads a lock file for an edit, including one that a merge or a formatter has left unfit to load."""
 
-import logging
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,8 +13,6 @@ from prompeter.lock.source import Source
 from prompeter.names import fold, parse_ref
 from prompeter.prompt.options import RenderOptions
 from prompeter.prompt.prompt import unwrap
-
-logger = logging.getLogger("prompeter")
 
 # Every line of an entry is indented, so a marker at the margin is never a part of a template.
 _MARKER = re.compile(r"(<{7,}|\|{7,}|={7,}|>{7,})( |$)")
@@ -33,6 +30,10 @@ class Recovered(NamedTuple):
     slots: dict[str, Slot]
     """By the key of each name."""
     needs_rewrite: bool
+    restored: tuple[Pin, ...] = ()
+    """The pins of damaged entries, as the registry holds them."""
+    removed: frozenset[str] = frozenset()
+    """The keys of the names that one side of a merge removed, and that the other side's index still lists."""
 
 
 class _Side(NamedTuple):
@@ -59,12 +60,28 @@ def recover(path: Path, registry: Source | None) -> Recovered:
             pins[stamps[-1]] = reader.pin(name, entry)
     index = [name for side in sides for name in side.names]
     intact = len(sides) == 1 and len(pins) == len(sides[0].entries) and sorted(index) == sorted(sides[0].entries)
+    restored: dict[Stamp, Pin] = {}
     if registry and not intact and (damaged := [stamp for stamp in dict.fromkeys(stamps) if stamp not in pins]):
-        pins |= _restore(damaged, registry)
+        restored = _restore(damaged, registry)
     slots = {fold(name): Slot(name, []) for name in index}
-    for pin in pins.values():
+    for pin in (pins | restored).values():
         slots.setdefault(pin.ref.key, Slot(pin.ref.name, [])).pins.append(pin)
-    return Recovered(slots, not intact or re.search(r"[^\S\n]$", text, re.MULTILINE) is not None)
+    needs_rewrite = not intact or re.search(r"[^\S\n]$", text, re.MULTILINE) is not None
+    return Recovered(slots, needs_rewrite, tuple(restored.values()), _removed_by_one_side(sides))
+
+
+def _removed_by_one_side(sides: list[_Side]) -> frozenset[str]:
+    """Return the keys that only one side's index lists, and whose seal is on neither side.
+
+    Git keeps each line that a side adds, so such a name is not new: the other side removed it.
+    The name itself may be left standing above the lines of another entry.
+    """
+    listed = [frozenset(map(fold, side.names)) for side in sides]
+    entries = (item for side in sides for item in side.entries.items() if isinstance(item[1], dict))
+    owners = {str(entry["seal"]): fold(str(name)) for name, entry in entries if "seal" in entry}
+    # The comment on a seal's line is the surer sign of whose it is.
+    owners |= {stamp.seal: stamp.ref.key for side in sides for stamp in side.stamps}
+    return (listed[0] ^ listed[-1]) - set(owners.values())
 
 
 def _read_side(text: str) -> _Side:
@@ -114,5 +131,4 @@ def _restore(stamps: list[Stamp], registry: Source) -> dict[Stamp, Pin]:
         if not isinstance(found, NotFoundError) and stamp.fits(found.digest):
             prompt = unwrap(found)
             pins[stamp] = Pin(stamp.ref, prompt.stored_as(stamp.ref.name, prompt.version, prompt.dependencies))
-            logger.warning("%s was damaged in the lock file, and is taken from the registry.", pins[stamp].prompt.ref)
     return pins

@@ -113,6 +113,17 @@ def test_a_base_that_one_branch_dropped_and_the_other_began_to_use_is_restored(m
     assert load_lock()["e"].render() == "Part"
 
 
+def test_a_name_that_one_branch_removed_stays_unlocked(merge, local, caplog):
+    def theirs():
+        LOCK.add(local, "b")
+        LOCK.remove("d")
+
+    assert not merge(adding(local, "a", "d", "e"), theirs, adding(local, "c"))
+    LOCK.update(local)
+    assert caplog.messages == ["d was removed by one side of the merge, and stays unlocked."]
+    assert list(versions()) == ["a", "b", "c", "e"]
+
+
 @pytest.fixture
 def two(local):
     local.publish_many({"a": plain("Trailing \nspace"), "b": plain("b")})
@@ -125,8 +136,16 @@ def test_a_lost_entry_stops_every_command_until_it_is_added_or_removed(two, cli,
     write({PATH: re.sub(r"  a:\n(    .*\n)+", "", two)})
     for command in ("check", "update", "add b", "remove b", "types"):
         assert "the entry of 'a' is gone" in cli(f"lock {command}", 1).output
-    cli(f"lock {settle}")
+    assert cli(f"lock {settle}").stdout == ("a  removed\n" if settle == "remove a" else "a  none -> 1\n")
     assert ("a" in load_lock()) == settle.startswith("add")
+
+
+def test_an_edit_that_fails_does_not_claim_to_have_restored_an_entry(two, cli, caplog):
+    write({PATH: re.sub(r"  b:\n(    .*\n)+", "", two).replace("Trailing", "Edited")})
+    assert "so nothing was changed" in cli("lock update", 1).output
+    assert caplog.messages == []
+    cli("lock remove b")
+    assert caplog.messages == ["a@1 was damaged in the lock file, and is taken from the registry."]
 
 
 @pytest.mark.parametrize("markers", ["<<<<<<< ours\n", "=======\n", "<<<<<<< a\n<<<<<<< b\n=======\n>>>>>>> c\n"])
@@ -183,10 +202,6 @@ def test_a_merge_of_changes_to_different_names_loses_none_of_them(names, diff3):
         wanted = {name: row[3] for name, row in zip("abcde", names, strict=False) if row[3]}
         try:
             LockFile("ours").update(registry)
-        except TemplateError as error:  # One side removed a name, and the other's index has it within a conflict.
-            lost = [name for name in "abcde" if f"'{name}'" in error.message]
-            assert (error.code, wanted.keys() & lost) == ("lock_entry_lost", set())
-            LockFile("ours").remove(*lost, registry=registry)
         except ConflictError as error:  # One side changed a number, and the other's old number is within a conflict.
             LockFile("ours").add(registry, *(f"{name}@{wanted[name]}" for name in error.details["names"]))
     assert {name: load_lock("ours")[name].version for name in wanted} == wanted
