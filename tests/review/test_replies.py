@@ -19,11 +19,15 @@ def array(items):
     return {"type": "array", "items": items}
 
 
+def output(schema):
+    return {"format": {"type": "json_schema", "schema": schema}}
+
+
 RESPONSE_FORMS = [
     lambda schema: {"response_format": schema},
     lambda schema: {"response_format": {"type": "json_schema", "json_schema": {"name": "r", "schema": schema}}},
-    lambda schema: {"output_config": {"format": {"type": "json_schema", "schema": schema}}},
-    lambda schema: {"anthropic": {"output_config": {"format": {"type": "json_schema", "schema": schema}}}},
+    lambda schema: {"output_config": output(schema), "openai": {"response_format": schema}},
+    lambda schema: {"anthropic": {"output_config": output(schema)}, "openai": {"response_format": schema}},
 ]
 TOOL_FORMS = [
     lambda schema: {"tools": [{"type": "function", "function": {"name": "get_order", "parameters": schema}}]},
@@ -48,6 +52,7 @@ def tree(leaf):
         (record(a=INTEGER), record(a=NUMBER), "retyped", ".a"),
         (record(a=STRING), record(a={}), "retyped", ".a"),
         (record(a=STRING), record(a={"anyOf": [STRING, NULL]}), "retyped", ".a"),
+        (record("a", a={"oneOf": [STRING]}), record("a", a={"oneOf": [STRING, NULL]}), "retyped", ".a"),
         (record(a=STRING), record("a", a=STRING), "removed", ".a"),
         (record("a", a=STRING), record(), "removed", ".a"),
         (record(a=array(record(b=STRING))), record(a=array(record(c=STRING))), "removed", ".a[].b"),
@@ -86,6 +91,7 @@ BY_HAND = record(lines=array(record(note={"type": ["string", "null"]}, sku=STRIN
         (record(a=STRING), record("b", b=INTEGER, a=STRING | {"description": "New"})),
         (record(a=STRING), record(a=STRING, b=STRING) | {"additionalProperties": False}),
         (record(a=NUMBER), record(a=INTEGER)),
+        (record("a", a=NUMBER), record("a", a=INTEGER)),
         (record(a={"enum": ["x"]}), record(a={"enum": ["x", "y"]})),
         (record(a={"enum": ["x", "y"]}), record(a={"oneOf": [{"const": "y"}, {"const": "x"}]})),
         (record("a", a=STRING), record(a={"type": ["string", None]})),
@@ -107,6 +113,47 @@ def test_a_tool_or_a_response_format_that_goes_is_refused():
     assert paths(tools, tools | {"openai": {"tools": [{"name": "other"}]}}) == [("tool_removed", "tools.get_order")]
     assert paths({"response_format": {"type": "json_object"}}, {}) == [("response_removed", "response")]
     assert paths({"response_format": {"type": "json_object"}}, {"response_format": record(a=STRING)}) == []
+
+
+TOOLS, FORMAT = TOOL_FORMS[0](record()), RESPONSE_FORMS[1](record(a=STRING))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (TOOLS, {"anthropic": TOOL_FORMS[1](record())}, "tool 'get_order' was removed for openai"),
+        (TOOLS, TOOLS | {"openai": {"tools": []}}, "tool 'get_order' was removed for openai"),
+        ({"openai": TOOLS}, {"anthropic": TOOLS}, "tool 'get_order' was removed for openai"),
+        (TOOLS, {}, "tool 'get_order' was removed"),
+        (FORMAT, {"openai": FORMAT}, "the response format was removed for anthropic"),
+        (FORMAT, {"output_config": output(record(a=STRING))}, "the response format was removed for openai"),
+        (
+            FORMAT,
+            FORMAT | {"openai": {"response_format": {"type": "text"}}},
+            "the response format was removed for openai",
+        ),
+        (
+            FORMAT,
+            FORMAT | {"anthropic": {"output_config": {"effort": "low"}}},
+            "the response format was removed for anthropic",
+        ),
+    ],
+)
+def test_what_one_provider_loses_is_refused_and_the_provider_is_named(old, new, expected):
+    assert set(reply_changes(old, new)) == {expected}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ({"openai": TOOLS}, TOOLS),
+        ({"openai": TOOLS}, {"openai": TOOLS, "anthropic": {"tools": [{"name": "other"}]}}),
+        ({"output_config": output(record(a=STRING))}, FORMAT),
+        ({"response_format": {"type": "json_object"}}, {"openai": {"response_format": {"type": "json_object"}}}),
+    ],
+)
+def test_a_move_within_the_config_passes_if_each_provider_keeps_what_it_got(old, new):
+    assert paths(old, new) == []
 
 
 def test_a_schema_with_exponentially_many_forms_ends_in_a_verdict():
