@@ -1,12 +1,12 @@
 """Finds versions by keyword, category, text, name, digest and label."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import lru_cache
 from time import monotonic
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Integer, Text, bindparam, cast, exists, false, func, or_, select, true, tuple_
+from sqlalchemy import Integer, Text, bindparam, cast, exists, false, func, literal_column, or_, select, true, tuple_
 
 from prompeter.storage.expressions import after_first_line, contains, starts_with, with_plain_i
 from prompeter.storage.query import Query
@@ -140,9 +140,14 @@ def _first_table(shape: _Shape) -> Any:
     return rows.where(keywords.c.keyword.in_(bindparam("any_keywords", expanding=True))).distinct().subquery()
 
 
-def _has_keyword(first: Any, condition: Any) -> Any:
-    other = keywords.alias()
-    return exists().where(same_version(other, first), condition(other.c.keyword))
+def _probe(first: Any, table: Any, condition: Callable[..., Any]) -> Any:
+    """Return the condition that a table has a matching row about the same version.
+
+    It is a scalar subquery, since PostgreSQL would turn EXISTS into a join that reads all of the table.
+    """
+    other = table.alias()
+    row = select(other.c.version).where(same_version(other, first), condition(other.c)).limit(literal_column("1"))
+    return row.scalar_subquery().is_not(None)
 
 
 def _includes_text() -> Any:
@@ -159,14 +164,13 @@ def _includes_text() -> Any:
 def _conditions(first: Any, shape: _Shape) -> Iterator[Any]:
     key, given = first.c.name_key, shape.filters
     for index in range(1 if shape.start == "keyword" else 0, shape.keywords):
-        yield _has_keyword(first, bindparam(f"keyword{index}").__eq__)
+        yield _probe(first, keywords, lambda c, index=index: c.keyword == bindparam(f"keyword{index}"))
     if "label" in given and shape.start != "label":
-        marked = labels.alias()
-        yield exists().where(same_version(marked, first), marked.c.label == bindparam("label"))
+        yield _probe(first, labels, lambda c: c.label == bindparam("label"))
     if "any_keywords" in given and shape.start != "any_keywords":
-        yield _has_keyword(first, lambda keyword: keyword.in_(bindparam("any_keywords", expanding=True)))
+        yield _probe(first, keywords, lambda c: c.keyword.in_(bindparam("any_keywords", expanding=True)))
     if "without" in given:
-        yield ~_has_keyword(first, lambda keyword: keyword.in_(bindparam("without", expanding=True)))
+        yield ~_probe(first, keywords, lambda c: c.keyword.in_(bindparam("without", expanding=True)))
     for column in ("task", "style", "language", "version"):
         if column in given:
             yield versions.c[column] == bindparam(column)
