@@ -19,16 +19,21 @@ _ENVIRONMENTS = {
     "mlflow": [["mlflow==3.19.*", "psycopg[binary]"]],
     "engines": [["minijinja", "jinja2", "langfuse"]],
     "original": [["--no-deps", "prompeter==0.0.3"], ["pydantic", "ruamel.yaml"]],
+    "lumen": [["--no-deps", "lumen==0.8.0"]],  # Only its template files are read.
 }
 _SIDES = {
     "Ours": (None, "Prompeter"),
     "OursInJinja": (None, "Prompeter"),
     "MLflow": ("mlflow", "MLflow"),
     "MiniJinja": ("engines", "minijinja"),
-    "Jinja2": ("engines", "Jinja2"),
     "SandboxedJinja2": ("engines", "sandboxed Jinja2"),
     "Langfuse": ("engines", "Langfuse"),
     "Original": ("original", "Prompeter 0.0.3"),
+}
+_JINJA_WORK = {
+    "blocks": "Inherited blocks, 10 to 30 rows",
+    "rag": "A RAG loop with conditions",
+    "macros": "Macros with filters",
 }
 _QUIET = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -103,18 +108,23 @@ def rendering(scratch: Path) -> None:
 
         for size in ((2, 2), (5, 10), (100, 1000)):
             work = "Sections, {}+{:,}".format(*size)
-            times = measure("Ours MiniJinja Jinja2 Original", "sections", *size)
-            _report(work, times, min(("MiniJinja", "Jinja2"), key=times.__getitem__), 2)
+            times = measure("Ours MiniJinja Original", "sections", *size, False)
+            _report(work, times, "MiniJinja", 2)
             _report(work, times, "Original", 10)
-            _report(f"{work}, as messages", measure("Ours Original", "sections", *size, True), "Original", 10)
-        times = measure("Ours OursInJinja MiniJinja Langfuse SandboxedJinja2", "text")
+            _report(f"{work}, as messages", measure("Ours Original", "sections", *size, False, True), "Original", 10)
+        for size in ((2, 2), (20, 200), (100, 1000)):
+            times = measure("Ours MiniJinja", "sections", *size, True)
+            _report("Sections, varying up to {}+{:,}".format(*size), times, "MiniJinja", 2)
+        times = measure("Ours OursInJinja MiniJinja Langfuse", "text")
         _report("Three variables", times, "MiniJinja", 1)
         _report("Three variables", times, "Langfuse", 2)
-        for peer in ("MiniJinja", "Langfuse", "SandboxedJinja2"):
-            _report("Three variables, `jinja2` syntax", times, peer, None, "OursInJinja")
-        times = measure("Ours SandboxedJinja2 MiniJinja", "blocks")
-        _report("Inherited blocks, 20 rows", times, "SandboxedJinja2", 2)
-        _report("Inherited blocks, 20 rows", times, "MiniJinja", None)
+        _report("Three variables, `jinja2` syntax", times, "MiniJinja", 2, "OursInJinja")
+        for workload, work in _JINJA_WORK.items():
+            times = measure("Ours MiniJinja SandboxedJinja2", "jinja", workload)
+            _report(work, times, "MiniJinja", 2)
+            _report(work, times, "SandboxedJinja2", 2)
+        times = measure("Ours SandboxedJinja2", "lumen", str(_python("lumen").parent.parent))
+        _report("Lumen 0.8.0's templates", times, "SandboxedJinja2", 4)
 
 
 def registries(scratch: Path, kind: str, new_database: Callable[[], str], analyse: Callable[[], None]) -> None:
@@ -128,17 +138,18 @@ def registries(scratch: Path, kind: str, new_database: Callable[[], str], analys
             method: str,
             *arguments: Any,
             jinja: bool = False,
+            jinja_targets: tuple[float | None, float | None] = (None, None),
             turns: int = TURNS,
         ) -> None:
             chosen = {name: ask for name, ask in sides.items() if jinja or name != "OursInJinja"}
             times = _measure(chosen, method, *arguments, turns=turns)
             _report(work, times, "MLflow", targets[kind == "PostgreSQL"])
             if jinja:
-                _report(f"{work}, `jinja2` syntax", times, "MLflow", None, "OursInJinja")
+                _report(f"{work}, `jinja2` syntax", times, "MLflow", jinja_targets[kind == "PostgreSQL"], "OursInJinja")
 
         run("Publish 1,000", (50, 25), "bulk", new_database, jinja=True, turns=3)
         analyse()
-        run("First load and render", (30, 10), "first_load", jinja=True)
+        run("First load and render", (30, 10), "first_load", jinja=True, jinja_targets=(25, 15))
         run("Look up a label", (80, 20), "by_label")
         run("Cached version", (10, 10), "cached")
         run("Search two keywords, 50 of 1,000", (25, 10), "search")

@@ -22,19 +22,23 @@ Work = tuple[Callable[[], list[Any]], int]
 
 
 def rendering(render: Callable[..., Any], calls: list[w.Call], *first: str) -> Work:
-    def once() -> list[Any]:
+    """Each output is dropped at once, since keeping large ones costs every side the same page faults."""
+
+    def repeatedly() -> None:
         if first:
             template = first[0]
-            return [render(template, **call) for call in calls]
-        return [render(**call) for call in calls]
+            for call in repeated:
+                render(template, **call)
+        else:
+            for call in repeated:
+                render(**call)
 
-    def repeatedly() -> list[Any]:
-        for _ in range(9):
-            once()
-        return once()
+    repeated, results = calls * 10, [render(*first, **call) for call in calls]
+    return lambda: repeatedly() or results, len(repeated)
 
-    once()
-    return repeatedly, 10 * len(calls)
+
+def together(works: list[Work]) -> Work:
+    return lambda: [work() for work, _ in works], sum(operations for _, operations in works)
 
 
 class Registries(ABC):
@@ -99,19 +103,28 @@ class Ours(Registries):
 
         return Registry(":memory:").publish_many(templates)[-1]
 
-    def sections(self, turn: int, examples: int, pieces: int, as_messages: bool = False) -> Work:
-        prompt = self._prompt({"a": w.SECTIONS})
-        return rendering(
-            prompt.render_messages if as_messages else prompt.render, w.section_calls(turn, examples, pieces)
-        )
+    def sections(self, turn: int, examples: int, pieces: int, varying: bool, as_messages: bool = False) -> Work:
+        prompt, calls = self._prompt({"a": w.SECTIONS}), w.section_calls(turn, examples, pieces, varying)
+        return rendering(prompt.render_messages if as_messages else prompt.render, calls)
 
     def text(self, turn: int) -> Work:
         return rendering(self._prompt({"a": {"template": w.text(0), "syntax": self.syntax}}).render, w.text_calls(turn))
 
-    def blocks(self, turn: int) -> Work:
+    def jinja(self, turn: int, workload: str) -> Work:
+        templates, calls = w.JINJA[workload]
         return rendering(
-            self._prompt({name: {"template": text} for name, text in w.BLOCKS.items()}).render, w.block_calls(turn)
+            self._prompt({name: {"template": text} for name, text in templates.items()}).render, calls(turn)
         )
+
+    def lumen(self, turn: int, folder: str) -> Work:
+        from prompeter import Registry
+
+        registry, calls = Registry(":memory:"), w.lumen_calls(turn)
+        templates = {
+            name.removesuffix(".jinja2"): {"template": text} for name, text in w.lumen_templates(folder).items()
+        }
+        registry.publish_many(templates)
+        return together([rendering(registry.get(name).render, calls) for name in templates])
 
     def open(self, url: str) -> None:
         from prompeter import Registry
@@ -205,30 +218,33 @@ class MiniJinja:
         environment = minijinja.Environment(templates=templates, undefined_behavior="strict")
         return rendering(environment.render_template, calls, [*templates][-1])
 
-    def sections(self, turn: int, examples: int, pieces: int) -> Work:
-        return self._render({"a": w.SECTIONS_IN_JINJA}, w.section_calls(turn, examples, pieces))
+    def sections(self, turn: int, examples: int, pieces: int, varying: bool) -> Work:
+        return self._render({"a": w.SECTIONS_IN_JINJA}, w.section_calls(turn, examples, pieces, varying))
 
     def text(self, turn: int) -> Work:
         return self._render({"a": w.text(0)}, w.text_calls(turn))
 
-    def blocks(self, turn: int) -> Work:
-        return self._render(w.BLOCKS, w.block_calls(turn))
+    def jinja(self, turn: int, workload: str) -> Work:
+        templates, calls = w.JINJA[workload]
+        return self._render(templates, calls(turn))
 
 
-class Jinja2(MiniJinja):
-    sandboxed = False
-
-    def _render(self, templates: dict[str, str], calls: list[w.Call]) -> Work:
-        from jinja2 import DictLoader, Environment, StrictUndefined
+class SandboxedJinja2(MiniJinja):
+    def _environment(self, templates: dict[str, str]) -> Any:
+        from jinja2 import DictLoader, StrictUndefined
         from jinja2.sandbox import SandboxedEnvironment
 
-        kind = SandboxedEnvironment if self.sandboxed else Environment
-        environment = kind(loader=DictLoader(templates), undefined=StrictUndefined, auto_reload=False)
-        return rendering(environment.get_template([*templates][-1]).render, calls)
+        return SandboxedEnvironment(loader=DictLoader(templates), undefined=StrictUndefined, auto_reload=False)
 
+    def _render(self, templates: dict[str, str], calls: list[w.Call]) -> Work:
+        return rendering(self._environment(templates).get_template([*templates][-1]).render, calls)
 
-class SandboxedJinja2(Jinja2):
-    sandboxed = True
+    def lumen(self, turn: int, folder: str) -> Work:
+        templates, calls = w.lumen_templates(folder), w.lumen_calls(turn)
+        environment = self._environment(templates)
+        work, operations = together([rendering(environment.get_template(name).render, calls) for name in templates])
+        # Lumen strips its prompts, as we do. Here that takes no measurable time.
+        return lambda: [[text.strip() for text in texts] for texts in work()], operations
 
 
 class Langfuse:
@@ -243,7 +259,7 @@ class Langfuse:
 class Original:
     """Prompeter 0.0.3."""
 
-    def sections(self, turn: int, examples: int, pieces: int, as_messages: bool = False) -> Work:
+    def sections(self, turn: int, examples: int, pieces: int, varying: bool, as_messages: bool = False) -> Work:
         # It imports this package for markup alone, which the workload does not use.
         sys.modules["markdown_strings"] = ModuleType("markdown_strings")
         from prompeter import get_prompt_template
@@ -251,7 +267,7 @@ class Original:
         (path := Path("sections.json")).write_text(json.dumps(w.SECTIONS))
         template: Any = get_prompt_template(path)
         render = template.construct_messages if as_messages else template.construct_prompt
-        return rendering(render, w.section_calls(turn, examples, pieces))
+        return rendering(render, w.section_calls(turn, examples, pieces, varying))
 
 
 def serve(side: object) -> None:

@@ -1,6 +1,9 @@
 """The templates and inputs that every side gets. Only the standard library: peers import this too."""
 
 import random
+from collections.abc import Callable
+from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 Call = dict[str, Any]
@@ -59,19 +62,24 @@ link: {{ c['metadata']['url'] }}
 {% endfor %}Question: {{ user_prompt }}"""
 
 
-def section_calls(seed: int, examples: int, pieces: int) -> list[Call]:
+def section_calls(seed: int, examples: int, pieces: int, varying: bool = False) -> list[Call]:
+    """With `varying`, each call has from one up to the given numbers of examples and pieces."""
     dice = random.Random(seed)
+
+    def some(most: int) -> range:
+        return range(dice.randint(1, most) if varying else most)
+
     return [
         {
             "name": prose(dice, 9),
             "user_prompt": prose(dice, 60),
-            "example_texts": [{"question": prose(dice, 50), "answer": prose(dice, 90)} for _ in range(examples)],
+            "example_texts": [{"question": prose(dice, 50), "answer": prose(dice, 90)} for _ in some(examples)],
             "context_texts": [
                 {"text": prose(dice, 200), "metadata": {"url": f"https://example.com/{dice.random()}"}}
-                for _ in range(pieces)
+                for _ in some(pieces)
             ],
         }
-        for _ in range(max(4, 400 // (examples + pieces)))
+        for _ in range(max(8, 400 // (examples + pieces)) * (1 + 2 * varying))
     ]
 
 
@@ -107,11 +115,129 @@ def block_calls(seed: int) -> list[Call]:
             "dialect": prose(dice, 8),
             "memory": {"notes": prose(dice, 80)},
             "tables": [
-                {"name": prose(dice, 12), "rows": dice.randrange(9999), "about": prose(dice, 50)} for _ in range(20)
+                {"name": prose(dice, 12), "rows": dice.randrange(9999), "about": prose(dice, 50)}
+                for _ in range(dice.randint(10, 30))
             ],
         }
         for _ in range(50)
     ]
+
+
+RAG = {
+    "rag": """\
+You are {{ assistant }}. Answer from the sources{% if language is defined %}, in {{ language }}{% endif %}.
+{% for doc in documents %}{% if doc.score > 0.2 %}
+[{{ loop.index }}] {{ doc.title }}{% if doc.url %} ({{ doc.url }}){% endif %}
+{{ doc.text }}
+{% endif %}{% else %}There are no sources.{% endfor %}
+{% for turn in history %}{% if turn.role == 'user' %}User{% else %}You{% endif %}: {{ turn.content }}
+{% endfor %}Question: {{ question }}"""
+}
+
+
+def rag_calls(seed: int) -> list[Call]:
+    dice = random.Random(seed)
+    return [
+        {
+            "assistant": prose(dice, 9),
+            "question": prose(dice, 60),
+            "documents": [
+                {
+                    "title": prose(dice, 20),
+                    "url": dice.choice((None, f"https://example.com/{dice.random()}")),
+                    "score": dice.random(),
+                    "text": prose(dice, 300),
+                }
+                for _ in range(dice.randint(0, 20))
+            ],
+            "history": [
+                {"role": ("user", "assistant")[n % 2], "content": prose(dice, 80)} for n in range(dice.randint(0, 6))
+            ],
+        }
+        | dice.choice(({}, {"language": "Danish"}))
+        for _ in range(50)
+    ]
+
+
+MACROS = {
+    "macros": """\
+{% macro parameter(p, indent='  ') %}{{ indent }}{{ p.name|lower }} ({{ p.type|default('string') }}): \
+{{ p.about|trim }}{% endmacro %}\
+{% macro tool(t) %}## {{ t.name|upper }}
+{{ t.about|trim|replace('\\n', ' ') }}
+Tags: {{ t.tags|join(', ') }}; {{ t.parameters|length }} parameters
+{% for p in t.parameters %}{{ parameter(p) }}
+{% endfor %}{% endmacro %}""",
+    "tools": """\
+{% from 'macros' import tool %}{{ task|capitalize }}
+{% for t in tools %}{{ tool(t) }}
+{% endfor %}""",
+}
+
+
+def macro_calls(seed: int) -> list[Call]:
+    dice = random.Random(seed)
+    return [
+        {
+            "task": prose(dice, 60),
+            "tools": [
+                {
+                    "name": prose(dice, 12),
+                    "about": f" {prose(dice, 50)}\n{prose(dice, 50)} ",
+                    "tags": dice.sample(_WORDS, dice.randint(1, 4)),
+                    "parameters": [
+                        {"name": prose(dice, 8), "about": prose(dice, 40)} | dice.choice(({}, {"type": "integer"}))
+                        for _ in range(dice.randint(0, 4))
+                    ],
+                }
+                for _ in range(dice.randint(2, 10))
+            ],
+        }
+        for _ in range(50)
+    ]
+
+
+JINJA = {"blocks": (BLOCKS, block_calls), "rag": (RAG, rag_calls), "macros": (MACROS, macro_calls)}
+"""The templates of each workload, of which the last is rendered, and what makes its calls."""
+
+
+def lumen_templates(folder: str) -> dict[str, str]:
+    """Read the templates of an installed Lumen, by the names that they use for each other."""
+    (prompts,) = Path(folder).glob("lib/*/site-packages/lumen/ai/prompts")
+    return {path.relative_to(prompts).as_posix(): path.read_text() for path in sorted(prompts.rglob("*.jinja2"))}
+
+
+def lumen_calls(seed: int) -> list[Call]:
+    """Inputs that suit every one of Lumen 0.8.0's templates."""
+    dice = random.Random(seed)
+
+    def some(make: Callable[[], Any]) -> list[Any]:
+        return [make() for _ in range(dice.randint(1, 6))]
+
+    def actor() -> SimpleNamespace:
+        words = {"provides": some(lambda: prose(dice, 6)), "requires": some(lambda: prose(dice, 6))}
+        return SimpleNamespace(name=f"{prose(dice, 9)}00123", purpose=f"\n    {prose(dice, 150)}\n", **words)
+
+    def call() -> Call:
+        texts = (
+            "comments dialect doc language schema separator spec table table_info tables_schema_str tool_context view"
+        )
+        schemas = dict(some(lambda: (prose(dice, 20), {"schema": prose(dice, 200), "sql": prose(dice, 50)})))
+        memory = {key: prose(dice, 60) for key in ("table", "sql", "data", "reasoning", "tool_context")}
+        sources = some(lambda: {"text": prose(dice, 300), "metadata": prose(dice, 20)})
+        return {name: prose(dice, 40) for name in texts.split()} | {
+            **{name: dice.random() < 0.5 for name in ("has_errors", "join_required", "primary")},
+            **{name: some(actor) for name in ("agents", "candidates", "tools")},
+            "analyses": dict(some(lambda: (prose(dice, 9), type("Analysis", (), {"__doc__": prose(dice, 80)})))),
+            "data": {"stats": dict.fromkeys(some(lambda: prose(dice, 9)))},
+            "memory": memory | {"tables_sql_schemas": schemas, "document_sources": sources},
+            "previous_plans": some(lambda: prose(dice, 80)),
+            "tables_schemas": [(table, details["schema"]) for table, details in schemas.items()],
+            "tables_sql_schemas": schemas,
+            "unmet_dependencies": prose(dice, 20),
+        }
+
+    return [call() for _ in range(20)]
 
 
 def name(number: int) -> str:

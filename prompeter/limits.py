@@ -1,5 +1,7 @@
 """The size limits. Stored versions were accepted under them, so a limit may rise but never fall."""
 
+from typing import NamedTuple
+
 MIB = 1024 * 1024
 
 TEMPLATE_SIZE = 4 * MIB
@@ -15,10 +17,22 @@ VERSION = 2**31 - 1
 
 JINJA_TOKENS = 100_000
 RENDER_SIZE = 64 * MIB
-RENDER_STEPS = 1_000_000
-RENDER_MEMORY = 256 * MIB
-RENDER_SECONDS = 1.5
 
 TEMPLATE_TOO_LARGE = f"the template is larger than the limit of {TEMPLATE_SIZE // MIB} MiB. Split it up."
 NESTED_TOO_DEEPLY = f"values are nested deeper than the limit of {NESTING} levels. Flatten them."
-RENDER_TOO_LARGE = f"the render passes the limit of {RENDER_SIZE // MIB} MiB of text"
+
+
+class Limits(NamedTuple):
+    """What one render may use. The messages of a chat share one allowance."""
+
+    output: int = RENDER_SIZE
+    """Characters of rendered text."""
+    steps: int = 1_000_000
+    """Turns of all Jinja loops together."""
+    memory: int = 256 * MIB
+    """Bytes of the values that a template has built and still holds. The caller's values do not count."""
+    seconds: float = 5
+    """Processor time. This stops only the runaways that the other limits miss."""
+
+
+DEFAULT_LIMITS = Limits()

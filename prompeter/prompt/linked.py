@@ -70,7 +70,7 @@ class LinkedTemplate:
     def renderer(self) -> Renderer:
         if self._renderer is None:
             links = {target: base.renderer for target, base in self.dependencies.items()}
-            self._renderer = self.model.build(links, self.options.filters)
+            self._renderer = self.model.build(links, self.options.filters, self.options.limits)
         return self._renderer
 
     @property

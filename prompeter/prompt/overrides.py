@@ -7,9 +7,10 @@ from prompeter import limits
 from prompeter.errors import Problem, TemplateError
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.linking import draft_prompt
-from prompeter.render.jinja.program import unknown_block
+from prompeter.render.jinja.checks import unknown_block
 from prompeter.render.jinja.source import parse
 from prompeter.templates.document import validate
+from prompeter.templates.text import WHITESPACE_OPTIONS
 
 
 def overridden(prompt: LinkedTemplate, blocks: Mapping[str, str]) -> LinkedTemplate:
@@ -66,7 +67,9 @@ def _override_message(
 ) -> None:
     if "content" not in message:
         return
-    alone = validate({"template": message["content"]})
+    alone = validate(
+        {"template": message["content"]} | {name: getattr(prompt.model, name) for name in WHITESPACE_OPTIONS}
+    )
     own = {reference.target: prompt.dependencies[reference.target] for reference in alone.references()}
     base = draft_prompt(prompt.name, alone, own, prompt.options, prompt.interface.filters)
     if mine := {name: text for name, text in blocks.items() if name in base.interface.blocks}:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from prompeter.errors import RenderError
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.render.inputs import InputSpec
-from prompeter.render.renderer import Renderer
+from prompeter.render.renderer import Renderer, RenderMessages, RenderText
 from prompeter.render.values import Message, Values, copy_containers
 from prompeter.render.wrappers import Bound, Logged
 from prompeter.templates.base import Template
@@ -17,13 +17,15 @@ from prompeter.templates.document import from_document
 class Prompt:
     """Immutable, safe to share between threads, and picklable. A registry or a lock file makes these."""
 
-    __slots__ = ("_bound", "_linked", "_modified", "_renderer")
+    __slots__ = ("_bound", "_linked", "_messages", "_modified", "_renderer", "_text")
 
     def __init__(self, linked: LinkedTemplate, modified: bool = False, bound: Values | None = None) -> None:
         self._linked = linked
         self._modified = modified
         self._bound = bound
         self._renderer: Renderer | None = None
+        self._text: RenderText | None = None
+        self._messages: RenderMessages | None = None
 
     @property
     def name(self) -> str:
@@ -81,7 +83,7 @@ class Prompt:
     def render(self, /, **inputs: Any) -> str:
         """Return the prompt as one text."""
         try:
-            return (self._renderer or self._make_renderer()).text(inputs)
+            return (self._text or self._compile_text())(inputs)
         except RenderError as error:
             error.prefixed(self.ref)
             raise
@@ -89,7 +91,7 @@ class Prompt:
     def render_messages(self, /, **inputs: Any) -> list[Message]:
         """Return the prompt as ``[{"role": ..., "content": ...}]``."""
         try:
-            return (self._renderer or self._make_renderer()).messages(inputs)
+            return (self._messages or self._compile_messages())(inputs)
         except RenderError as error:
             error.prefixed(self.ref)
             raise
@@ -140,6 +142,14 @@ class Prompt:
         renderer = self._unlogged_renderer()
         self._renderer = Logged(renderer, self.ref) if self._linked.options.log_renders else renderer
         return self._renderer
+
+    def _compile_text(self) -> RenderText:
+        self._text = (self._renderer or self._make_renderer()).text
+        return self._text
+
+    def _compile_messages(self) -> RenderMessages:
+        self._messages = (self._renderer or self._make_renderer()).messages
+        return self._messages
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Prompt, (self._linked, self._modified, self._bound)

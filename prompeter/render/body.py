@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from typing import Any
 
+from prompeter.render.budget import Budget
+from prompeter.render.code import Code
 from prompeter.render.conditions import ALWAYS, Needs
-from prompeter.render.inputs import Declared
-from prompeter.render.layout import Layout
-from prompeter.render.values import Values
+from prompeter.render.inputs import Declared, MissingInputError
+from prompeter.render.values import printed
 
 
 class Body(ABC):
@@ -14,20 +16,17 @@ class Body(ABC):
     filters: tuple[str, ...] = ()
 
     @abstractmethod
-    def render(self, values: Values) -> str:
-        """Return the text, or raise MissingInputError at the first input that is missing."""
+    def lower(self, code: Code) -> str:
+        """Add the code that renders this text, and return an expression for the result."""
 
     @abstractmethod
-    def preview(self) -> str: ...
+    def preview(self, budget: Budget) -> str: ...
 
     @property
     @abstractmethod
     def needs(self) -> Needs: ...
 
-    def prepare(self) -> None:  # noqa: B027
-        """Do now what the first render would have to."""
-
-    def verify(self, filters: Iterable[str]) -> None:  # noqa: B027
+    def verify(self, filters: Iterable[str]) -> None:  # noqa: B027 - Only Jinja has anything to verify.
         """Raise the TemplateError that a render would run into, given these filters."""
 
 
@@ -36,18 +35,27 @@ class PlainBody(Body):
 
     def __init__(self, pieces: list[str], declared: Declared) -> None:
         self.pieces, self.defaults = pieces, declared.defaults
-        self._layout = layout = Layout(declared)
-        layout.literal(pieces[0])
-        for index in range(1, len(pieces), 2):
-            layout.hole(pieces[index])
-            layout.literal(pieces[index + 1])
 
-    def render(self, values: Values) -> str:
-        return "".join(self._layout.fill(values))
+    def lower(self, code: Code) -> str:
+        code.globals.update(print_variable=print_variable, defaults=self.defaults)
 
-    def preview(self) -> str:
-        return self.render({name: f"{{{name}}}" for name in self.pieces[1::2]})
+        def text_of(name: str) -> str:
+            text = code.store(f"values.get({name})")
+            code.line(f"if type({text}) is not str: {text} = print_variable({text}, {name}, defaults.get({name}))")
+            return text
+
+        code.write_pieces(self.pieces, text_of)
+        return code.text()
+
+    def preview(self, budget: Budget) -> str:
+        return "".join(f"{{{piece}}}" if index % 2 else piece for index, piece in enumerate(self.pieces))
 
     @property
     def needs(self) -> Needs:
         return {(name,): ALWAYS for name in self.pieces[1::2]}
+
+
+def print_variable(value: Any, name: str, default: Any) -> str:
+    if value is None and (value := default) is None:
+        raise MissingInputError(name)
+    return printed(value, name)

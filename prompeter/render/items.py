@@ -6,16 +6,15 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from prompeter.errors import RenderError, quoted
+from prompeter.render.lazy_model import LazyModel
+from prompeter.render.stable_text import ordered
 from prompeter.render.values import printed
 
-Shape = tuple[int, ...]
-"""The number of context pieces in each example."""
 
-
-class PromptInput(BaseModel):
+class PromptInput(LazyModel):
     """A text, with values for the variables in the frame around it."""
 
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True)
 
     text: str
     metadata: dict[str, Any] | None = None
@@ -24,10 +23,10 @@ class PromptInput(BaseModel):
 Item = PromptInput | Mapping[str, Any] | str
 
 
-class QnAPromptInput(BaseModel):
+class QnAPromptInput(LazyModel):
     """One few-shot example."""
 
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True)
 
     question: PromptInput | dict[str, Any] | str
     answer: PromptInput | dict[str, Any] | str
@@ -39,8 +38,10 @@ Example = QnAPromptInput | Mapping[str, Any]
 
 def item_text(item: Any, place: str) -> str:
     if isinstance(item, PromptInput):
-        return item.text
-    if isinstance(item, Mapping):
+        item = item.text
+    elif _is_document(item):
+        item = item.page_content
+    elif isinstance(item, Mapping):
         if "text" not in item:
             raise RenderError(f"{place} needs 'text'; {_keys(item)}. Pass a string or {{'text': ...}}.")
         item = item["text"]
@@ -50,34 +51,40 @@ def item_text(item: Any, place: str) -> str:
 
 
 def item_metadata(item: Any) -> Mapping[str, Any]:
-    if isinstance(item, PromptInput):
-        return item.metadata or {}
-    metadata = item.get("metadata") if isinstance(item, Mapping) else None
+    if isinstance(item, PromptInput) or _is_document(item):
+        metadata = item.metadata
+    else:
+        metadata = item.get("metadata") if isinstance(item, Mapping) else None
     return metadata if isinstance(metadata, Mapping) else {}
+
+
+def _is_document(item: Any) -> bool:
+    """Whether this has the form of LangChain's `Document`."""
+    return not isinstance(item, Mapping) and hasattr(item, "page_content") and hasattr(item, "metadata")
 
 
 def as_list(value: Any, place: str) -> list[Any]:
     if isinstance(value, str | bytes | Mapping | BaseModel | set) or not isinstance(value, Iterable):
         raise RenderError(f"{place} must be a list, not {type(value).__name__}.")
-    return list(value)
+    return list(ordered(value))
 
 
-def flatten_examples(examples: list[Any], place: str) -> tuple[list[Any], Shape]:
-    """Return each example's pieces of context, question and answer in one list."""
-    each = [_example_items(example, f"{place}[{index}]") for index, example in enumerate(examples)]
-    return [item for items in each for item in items], tuple(len(items) - 2 for items in each)
-
-
-def _example_items(example: Any, place: str) -> list[Any]:
+def example_parts(example: Any, place: str, has_context_section: bool) -> tuple[list[Any], Any, Any]:
+    """Return an example's pieces of context, its question and its answer."""
     if isinstance(example, QnAPromptInput):
-        return [*(example.context or ()), example.question, example.answer]
+        example = vars(example)
     if not isinstance(example, Mapping):
         raise RenderError(f"{place} must be a mapping with 'question' and 'answer', not {type(example).__name__}.")
     if "question" not in example or "answer" not in example:
         raise RenderError(f"{place} needs 'question' and 'answer'; {_keys(example)}.")
     context = example.get("context")
     pieces = [] if context is None else as_list(context, f"{place}.context")
-    return [*pieces, example["question"], example["answer"]]
+    if pieces and not has_context_section:
+        raise RenderError(
+            f"{place} has context, but the template has no place for it. "
+            "Add 'context_text' to its examples, or leave the context out."
+        )
+    return pieces, example["question"], example["answer"]
 
 
 def _keys(mapping: Mapping[str, Any]) -> str:

@@ -1,12 +1,16 @@
-"""What every kind of template can do once it is laid out and linked."""
+"""What every kind of template can do once it is linked."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from prompeter.render.conditions import Needs
 from prompeter.render.inputs import InputSpec
+from prompeter.render.lazy import lazy
 from prompeter.render.values import Message, Values, printed
+
+RenderText = Callable[[Values], str]
+RenderMessages = Callable[[Values], list[Message]]
 
 
 class Interface(NamedTuple):
@@ -24,13 +28,21 @@ class Interface(NamedTuple):
 
 
 class Renderer(ABC):
-    """Safe to share between threads; a render changes nothing that another can see."""
+    """`text(values)` and `messages(values)` are functions that are compiled on first use. Threads may share them."""
+
+    @lazy
+    def text(self) -> RenderText:
+        return self._make_text()
+
+    @lazy
+    def messages(self) -> RenderMessages:
+        return self._make_messages()
 
     @abstractmethod
-    def text(self, values: Values) -> str: ...
+    def _make_text(self) -> RenderText: ...
 
     @abstractmethod
-    def messages(self, values: Values) -> list[Message]: ...
+    def _make_messages(self) -> RenderMessages: ...
 
     @abstractmethod
     def preview(self) -> str: ...
@@ -42,7 +54,7 @@ class Renderer(ABC):
     def used_inputs(self) -> Mapping[str, InputSpec]:
         return self.interface.inputs
 
-    def verify(self, filters: Iterable[str]) -> None:  # noqa: B027 - Only Jinja leaves work for a first render.
+    def verify(self, filters: Iterable[str]) -> None:  # noqa: B027 - A wrapper has nothing to verify.
         """Raise the TemplateError that a render would run into, given these filters."""
 
 

@@ -6,12 +6,15 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from prompeter.errors import Field, RenderError, TemplateError
+from prompeter.limits import Limits
 from prompeter.render.body import Body, PlainBody
+from prompeter.render.budget import Budget
+from prompeter.render.code import Code
 from prompeter.render.conditions import ALWAYS, EACH, Needs, add_need, spelt
-from prompeter.render.inputs import Declaration, Declared, MissingInputError, missing_inputs
+from prompeter.render.inputs import Declaration, Declared, missing_inputs
 from prompeter.render.items import as_list
 from prompeter.render.lazy import lazy
-from prompeter.render.renderer import Interface, Renderer, transcript
+from prompeter.render.renderer import Interface, Renderer, RenderMessages, RenderText, transcript
 from prompeter.render.values import Filters, Message, Values, copy_containers
 
 
@@ -36,7 +39,8 @@ class Turn(NamedTuple):
 class _WrittenRenderer(Renderer):
     placeholders: tuple[str, ...] = ()
 
-    def __init__(self, wording: Wording, filters: Filters) -> None:
+    def __init__(self, wording: Wording, filters: Filters, limits: Limits) -> None:
+        self._limits = limits
         self._jinja, linked = wording.is_jinja, wording.links
         self.declared: Declared = Declared(wording.inputs, [other.declared for other in linked.values()])
         self.bodies: dict[Field, Body]
@@ -44,18 +48,25 @@ class _WrittenRenderer(Renderer):
             from prompeter.render.jinja.program import JinjaBody
 
             bodies = {target: other.body for target, other in linked.items()}
-            self.bodies = {f: JinjaBody(s, bodies, self.declared, filters) for f, s in wording.texts.items()}
+            self.bodies = {f: JinjaBody(s, bodies, self.declared, filters, limits) for f, s in wording.texts.items()}
         else:
             self.bodies = {field: PlainBody(pieces, self.declared) for field, pieces in wording.texts.items()}
 
-    def _missing(self, first: MissingInputError, values: Values) -> RenderError:
-        if self._passed(first.name, values) and values[first.name] is not None:
-            return RenderError(
-                f"an import or include hides the input {first.name!r}. End that tag with 'with context'."
-            )
+    def _compile(self, body: Body, *, check_types: bool = False) -> Callable[..., str]:
+        code = Code(self._limits)
+        if check_types:
+            code.line(f"{code.constant(self._check_types)}(values)")
+        return code.finish(body.lower(code), self._missing)
+
+    def _check_types(self, values: Values) -> None:
+        self.declared.check_types(values, self.used_inputs, none_is_a_value=self._jinja)
+
+    def _missing(self, first: str, values: Values) -> RenderError:
+        if values.get(first) is not None:
+            return RenderError(f"an import or include hides the input {first!r}. End that tag with 'with context'.")
         inputs = self.interface.inputs
         missing = {name: "" for name, spec in inputs.items() if spec.required and not self._passed(name, values)}
-        return missing_inputs(missing | {first.name: ""}, values, inputs)
+        return missing_inputs(missing | {first: ""}, values, inputs)
 
     def _passed(self, name: str, values: Values) -> bool:
         return name in values if self._jinja else values.get(name) is not None
@@ -104,76 +115,60 @@ def _deepest(keys: list[str]) -> list[str]:
 
 
 class TextRenderer(_WrittenRenderer):
-    def __init__(self, wording: Wording, role: str, filters: Filters) -> None:
-        super().__init__(wording, filters)
+    def __init__(self, wording: Wording, role: str, filters: Filters, limits: Limits) -> None:
+        super().__init__(wording, filters, limits)
         self.body = self.bodies["template",]
         self._role = role
 
-    def text(self, values: Values) -> str:
-        if self.declared.types:
-            self.declared.check_types(values, self.used_inputs, none_is_a_value=self._jinja)
-        try:
-            return self.body.render(values)
-        except MissingInputError as error:
-            raise self._missing(error, values) from None
+    def _make_text(self) -> RenderText:
+        return self._compile(self.body, check_types=bool(self.declared.types))
 
-    def messages(self, values: Values) -> list[Message]:
-        return [{"role": self._role, "content": self.text(values)}]
+    def _make_messages(self) -> RenderMessages:
+        role, text = self._role, self.text
+        return lambda values: [{"role": role, "content": text(values)}]
 
     def preview(self) -> str:
-        return self.body.preview()
+        return self.body.preview(Budget(self._limits))
 
 
 class ChatRenderer(_WrittenRenderer):
-    def __init__(self, wording: Wording, turns: Sequence[Turn], filters: Filters) -> None:
-        super().__init__(wording, filters)
+    def __init__(self, wording: Wording, turns: Sequence[Turn], filters: Filters, limits: Limits) -> None:
+        super().__init__(wording, filters, limits)
         self.placeholders = tuple(name for name, field in turns if field is None)
         self._turns = [(name, None if field is None else self.bodies[field]) for name, field in turns]
 
-    @lazy
-    def _in_one_budget(self) -> Callable[..., Any] | None:
-        if not self._jinja:
-            return None
-        from prompeter.render.jinja.budget import within_budget
+    def _make_text(self) -> RenderText:
+        return lambda values: transcript(self.messages(values))
 
-        for body in self.bodies.values():
-            body.prepare()  # or the first render would be charged for compiling
-        return within_budget
+    def _make_messages(self) -> RenderMessages:
+        turns = [(name, body and self._compile(body)) for name, body in self._turns]
 
-    def text(self, values: Values) -> str:
-        return transcript(self.messages(values))
+        def render(values: Values) -> list[Message]:
+            if self.declared.types:
+                self._check_types(values)
+            messages, room, budget = [], self._limits.output, Budget(self._limits) if self._jinja else None
+            for name, render_text in turns:
+                if render_text:
+                    messages.append({"role": name, "content": (text := render_text(values, room, budget))})
+                    room -= len(text)
+                else:
+                    messages += self._history(name, values)
+            return messages
 
-    def messages(self, values: Values) -> list[Message]:
-        if self.declared.types:
-            self.declared.check_types(values, self.used_inputs, none_is_a_value=self._jinja)
-        try:
-            return self._in_one_budget(self._messages, values) if self._in_one_budget else self._messages(values)
-        except MissingInputError as error:
-            raise self._missing(error, values) from None
-
-    def _messages(self, values: Values) -> list[Message]:
-        messages = []
-        for name, body in self._turns:
-            if body:
-                messages.append({"role": name, "content": body.render(values)})
-            else:
-                messages += self._history(name, values)
-        return messages
+        return render
 
     def _history(self, name: str, values: Values) -> list[Message]:
         history = values.get(name)
         if history is None and (history := copy_containers(self.declared.defaults.get(name))) is None:
-            raise MissingInputError(name)
+            raise self._missing(name, values)
         return [_message(item, f"{name}[{index}]") for index, item in enumerate(as_list(history, name))]
 
     def preview(self) -> str:
-        def lines() -> str:
-            return "\n".join(
-                transcript([{"role": name, "content": body.preview()}]) if body else f"{{{name}}}"
-                for name, body in self._turns
-            )
-
-        return str(self._in_one_budget(lines)) if self._in_one_budget else lines()
+        budget = Budget(self._limits)
+        return "\n".join(
+            transcript([{"role": name, "content": body.preview(budget)}]) if body else f"{{{name}}}"
+            for name, body in self._turns
+        )
 
 
 def _message(item: Any, place: str) -> Message:

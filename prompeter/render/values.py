@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from prompeter.errors import RenderError
+from prompeter.render.stable_text import ordered, stable_text, with_sorted_sets
 
 InputType = Literal["string", "integer", "number", "boolean", "list", "object"]
 Values = Mapping[str, Any]
@@ -39,31 +40,39 @@ def accepts(declared: InputType | None, actual: InputType | None) -> bool:
 
 def _jsonable(value: Any) -> Any:
     if isinstance(value, BaseModel):
-        return value.model_dump(mode="json")
+        return with_sorted_sets(value).model_dump(mode="json")
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return dataclasses.asdict(value)
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, set | frozenset):
-        return sorted(value, key=str)  # a set's own order differs between processes
-    return list(value) if isinstance(value, _LISTED) else str(value)
+        return ordered(value)
+    return list(value) if isinstance(value, _LISTED) else stable_text(value)
+
+
+def json_encoder(indent: int | str | None = None) -> json.JSONEncoder:
+    return json.JSONEncoder(ensure_ascii=False, indent=indent, default=_jsonable)
 
 
 def readable_json(value: Any, indent: int | str | None = None) -> str:
     """JSON for a model to read: in the given order, with nothing escaped that need not be."""
-    return json.dumps(value, ensure_ascii=False, indent=indent, default=_jsonable)
+    return json_encoder(indent).encode(value)
 
 
 def printed(value: Any, name: str) -> str:
     """Return the text that stands for the input `name` outside Jinja."""
     if isinstance(value, str):
-        return value
+        return str.__str__(value)  # a plain str, since a subclass may format differently
+    if type(value) is int and value.bit_length() < 64:
+        return str(value)
     if isinstance(value, bytes):
         raise RenderError(f"input {name!r} is bytes. Decode it first.")
     try:
         if isinstance(value, (int, float)) or not isinstance(value, (list, tuple, Mapping, set, frozenset, *_LISTED)):
-            return str(value)
+            return stable_text(value)
         return readable_json(value)
+    except RenderError as error:
+        raise error.prefixed(f"input {name!r}") from None
     except (TypeError, ValueError, RecursionError) as error:
         raise RenderError(f"input {name!r} cannot be printed: {error}.") from None
 

@@ -2,12 +2,15 @@
 
 import logging
 import sys
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from prompeter.errors import escape_controls
 from prompeter.render.lazy import lazy
-from prompeter.render.renderer import Interface, Renderer, transcript
-from prompeter.render.values import Message, Values, copy_containers
+from prompeter.render.renderer import Interface, Renderer, RenderMessages, RenderText, transcript
+from prompeter.render.values import Values, copy_containers
+
+T = TypeVar("T")
 
 
 class _Wrapper(Renderer):
@@ -31,21 +34,19 @@ class Logged(_Wrapper):
         self._logger = logging.getLogger("prompeter.render")
         self._logger.setLevel(logging.DEBUG)
 
-    def text(self, values: Values) -> str:
-        text = self._inner.text(values)
-        self._log(escape_controls(text))
-        return text
+    def _make_text(self) -> RenderText:
+        return lambda values: self._logged(self._inner.text(values), str)
 
-    def messages(self, values: Values) -> list[Message]:
-        messages = self._inner.messages(values)
-        self._log(escape_controls(transcript(messages)))
-        return messages
+    def _make_messages(self) -> RenderMessages:
+        return lambda values: self._logged(self._inner.messages(values), transcript)
 
-    def _log(self, text: str) -> None:
+    def _logged(self, result: T, as_text: Callable[[T], str]) -> T:
+        text = escape_controls(as_text(result))
         if self._logger.hasHandlers():
             self._logger.debug("rendered %s:\n%s", self._ref, text)
         else:  # Python's last-resort handler shows only warnings
             print(f"rendered {self._ref}:\n{text}", file=sys.stderr)
+        return result
 
 
 class Bound(_Wrapper):
@@ -55,11 +56,11 @@ class Bound(_Wrapper):
         super().__init__(inner)
         self._values = values
 
-    def text(self, values: Values) -> str:
-        return self._inner.text(self._with(values))
+    def _make_text(self) -> RenderText:
+        return lambda values: self._inner.text(self._with(values))
 
-    def messages(self, values: Values) -> list[Message]:
-        return self._inner.messages(self._with(values))
+    def _make_messages(self) -> RenderMessages:
+        return lambda values: self._inner.messages(self._with(values))
 
     def _with(self, values: Values) -> dict[str, Any]:
         bound = {name: copy_containers(value) for name, value in self._values.items() if values.get(name) is None}

@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from prompeter import errors, limits
+from prompeter.limits import DEFAULT_LIMITS, Limits
 from prompeter.names import INVISIBLE, name_fault
 from prompeter.render.renderer import Renderer
 from prompeter.render.values import Filters
@@ -107,7 +108,7 @@ class Template(Model):
         """Return the templates that this one extends, includes or imports."""
         return []
 
-    def build(self, links: Mapping[str, Renderer], filters: Filters) -> Renderer:
+    def build(self, links: Mapping[str, Renderer], filters: Filters, limits: Limits = DEFAULT_LIMITS) -> Renderer:
         """Make a renderer, given one for the target of each reference."""
         raise NotImplementedError
 

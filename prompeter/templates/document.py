@@ -12,7 +12,7 @@ from prompeter import limits
 from prompeter.errors import Field, Problem, TemplateError, brief, did_you_mean, quoted
 from prompeter.templates.base import Template
 from prompeter.templates.model import FieldError, content_size
-from prompeter.templates.text import ChatTemplate, TextTemplate
+from prompeter.templates.text import WHITESPACE_OPTIONS, ChatTemplate, TextTemplate
 
 TemplateLike = Template | Mapping[str, Any]
 
@@ -131,7 +131,7 @@ def _unknown_field(root: type[BaseModel], field: Field) -> str:
         if key in model.model_fields:
             model = _model_in(model.model_fields[str(key)].annotation) or model
     name, known = str(field[-1]), list(model.model_fields)
-    if len(field) == 1 and name in (*BODY_FIELDS, "syntax", "role"):
+    if len(field) == 1 and name in (*BODY_FIELDS, "syntax", "role", *WHITESPACE_OPTIONS):
         return (
             f"{name!r} belongs to another kind of template. A template has either 'template', or 'messages', "
             "or sections ('system', 'examples', 'context', 'question')."

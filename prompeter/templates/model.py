@@ -4,10 +4,11 @@ import math
 from collections.abc import Mapping, Set
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, model_validator
 
 from prompeter import limits
 from prompeter.errors import Field, brief
+from prompeter.render.lazy_model import LazyModel
 
 
 class FieldError(ValueError):
@@ -19,10 +20,10 @@ class FieldError(ValueError):
         self.message = message
 
 
-class Model(BaseModel):
+class Model(LazyModel):
     """Frozen, strict about unknown fields, and validated again whenever it is handed in."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", revalidate_instances="always", defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", revalidate_instances="always")
 
     @model_validator(mode="before")
     @classmethod

@@ -7,11 +7,12 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from prompeter import errors
+from prompeter.limits import DEFAULT_LIMITS, Limits
 from prompeter.render import sections as parts
 from prompeter.render.items import Example, Item
 from prompeter.render.renderer import Renderer
-from prompeter.render.section_layout import SectionLayout
-from prompeter.render.section_renderer import SectionRenderer, render_part
+from prompeter.render.section_compiler import render_part
+from prompeter.render.section_renderer import SectionRenderer
 from prompeter.render.values import Filters, Message
 from prompeter.templates.base import Kind, Template
 from prompeter.templates.category import Choice, PromptMethod, PromptStyle, named_by
@@ -83,9 +84,7 @@ class PromptTextSnippet(Model):
         return [name for name in names if (name.isidentifier() or name == "#") and name not in declared]
 
     def get_text(self, /, number: int | None = None, total_count: int | None = None, **metadata: Any) -> str:
-        layout = SectionLayout()
-        layout.snippet(_snippet(self), number, total_count)
-        return render_part(layout, metadata, [])
+        return render_part(_snippet(self), None, metadata, number, total_count)
 
 
 Snippet = Annotated[PromptTextSnippet | None, AfterValidator(lambda s: s if s and s.text else None)]
@@ -106,9 +105,7 @@ class PromptSection(Frame):
     def get_text(
         self, /, prompt_text: Item, number: int | None = None, total_count: int | None = None, **metadata: Any
     ) -> str:
-        layout = SectionLayout()
-        layout.section(_frame(self), "prompt_text", number, total_count)
-        return render_part(layout, metadata, [prompt_text])
+        return render_part(_frame(self), prompt_text, metadata, number, total_count)
 
 
 class RepeatablePromptSection(PromptSection):
@@ -118,8 +115,7 @@ class RepeatablePromptSection(PromptSection):
     seperator: Separator = "\n"
 
     def get_text(self, /, prompt_texts: Sequence[Item], **metadata: Any) -> str:  # type: ignore[override]
-        layout = SectionLayout()
-        return render_part(layout, metadata, layout.pieces_of(_repeated(self), prompt_texts))
+        return render_part(_repeated(self), prompt_texts, metadata)
 
 
 class QnAFewShotPromptSection(PromptSection):
@@ -134,8 +130,7 @@ class QnAFewShotPromptSection(PromptSection):
     outer_seperator: Separator = "\n\n---\n\n"
 
     def get_text(self, /, prompt_texts: Sequence[Example], **metadata: Any) -> str:  # type: ignore[override]
-        layout = SectionLayout()
-        return render_part(layout, metadata, layout.examples_of(_examples(self), prompt_texts))
+        return render_part(_examples(self), prompt_texts, metadata)
 
 
 _SECTION_FIELDS = {
@@ -204,7 +199,7 @@ class PromptTemplate(Template):
     def wording(self) -> Iterator[tuple[errors.Field, str]]:
         return ((field, snippet.text) for field, snippet in snippets(self) if snippet.text)
 
-    def build(self, links: Mapping[str, Renderer], filters: Filters) -> Renderer:
+    def build(self, links: Mapping[str, Renderer], filters: Filters, limits: Limits = DEFAULT_LIMITS) -> Renderer:
         sections = parts.Sections(
             _snippet(self.system) if self.system.text else None,
             _examples(self.examples) if self.examples else None,
@@ -214,7 +209,7 @@ class PromptTemplate(Template):
             self.facets.style,
         )
         by_field = [(field, _snippet(snippet)) for field, snippet in snippets(self)]
-        return SectionRenderer(sections, by_field, declarations(self.inputs))
+        return SectionRenderer(sections, by_field, declarations(self.inputs), limits)
 
     def construct_prompt(
         self,

@@ -6,13 +6,16 @@ from typing import Annotated, Any, ClassVar, Literal, Self, cast
 from pydantic import BeforeValidator, Field, model_validator
 
 from prompeter import errors
+from prompeter.limits import DEFAULT_LIMITS, Limits
 from prompeter.render.renderer import Renderer
 from prompeter.render.syntaxes import Syntax, split
 from prompeter.render.text_renderer import ChatRenderer, TextRenderer, Turn, Wording
 from prompeter.render.values import Filters
 from prompeter.templates.base import Kind, Reference, Template
 from prompeter.templates.inputs import declarations
-from prompeter.templates.model import Model, Text
+from prompeter.templates.model import FieldError, Model, Text
+
+WHITESPACE_OPTIONS = ("trim_blocks", "lstrip_blocks")
 
 
 def _lower(value: Any) -> Any:
@@ -28,6 +31,15 @@ class WrittenTemplate(Template):
     __slots__ = ("_parsed",)
 
     syntax: Annotated[Syntax, BeforeValidator(_lower)] = "jinja2"
+    trim_blocks: bool = False
+    lstrip_blocks: bool = False
+
+    @model_validator(mode="after")
+    def _whitespace_options_need_jinja(self) -> Self:
+        for name in WHITESPACE_OPTIONS if self.syntax != "jinja2" else ():
+            if getattr(self, name):
+                raise FieldError((name,), f"this is an option of the jinja2 syntax, not of {self.syntax}. Remove it.")
+        return self
 
     def references(self) -> list[Reference]:
         if self.syntax != "jinja2":
@@ -49,7 +61,7 @@ class WrittenTemplate(Template):
                 if self.syntax == "jinja2":
                     from prompeter.render.jinja.source import parse
 
-                    parsed[field] = source = parse(text, tokens)
+                    parsed[field] = source = parse(text, tokens, self.trim_blocks, self.lstrip_blocks)
                     tokens = source.tokens
                 else:
                     parsed[field] = split(text, self.syntax)
@@ -83,8 +95,8 @@ class TextTemplate(WrittenTemplate):
     def wording(self) -> Iterator[tuple[errors.Field, str]]:
         yield ("template",), self.template
 
-    def build(self, links: Mapping[str, Renderer], filters: Filters) -> Renderer:
-        return TextRenderer(self._linked_wording(links), self.role, filters)
+    def build(self, links: Mapping[str, Renderer], filters: Filters, limits: Limits = DEFAULT_LIMITS) -> Renderer:
+        return TextRenderer(self._linked_wording(links), self.role, filters, limits)
 
 
 class ChatMessage(Model):
@@ -114,11 +126,11 @@ class ChatTemplate(WrittenTemplate):
             if message.content is not None:
                 yield ("messages", index, "content"), message.content
 
-    def build(self, links: Mapping[str, Renderer], filters: Filters) -> Renderer:
+    def build(self, links: Mapping[str, Renderer], filters: Filters, limits: Limits = DEFAULT_LIMITS) -> Renderer:
         turns = [
             Turn(message.placeholder, None)
             if message.placeholder
             else Turn(str(message.role), ("messages", index, "content"))
             for index, message in enumerate(self.messages)
         ]
-        return ChatRenderer(self._linked_wording(links), turns, filters)
+        return ChatRenderer(self._linked_wording(links), turns, filters, limits)

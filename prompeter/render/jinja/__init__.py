@@ -1,6 +1,6 @@
-"""Jinja2 in a sandbox that also bounds time and memory. Imported only for a Jinja template.
+"""The Jinja syntax. Imported only for a Jinja template.
 
-`source` parses, and `analysis` finds the inputs, with `scope` and `branching`.
-`compiler` routes each operation through `sandbox` and `filters`, which price it with `costs`
-and charge it to the `budget`; `program` ties them together.
+`source` parses, `checks` refuses mistakes, and `analysis` finds the inputs, with `scope` and `branching`.
+`compiler`, `loops` and `expressions` lower the syntax tree to Python, and `frames` resolves its names.
+The compiled code calls `runtime`, `filters`, `operations`, `printing` and `sandbox`. `program` ties them together.
 """

@@ -9,13 +9,19 @@ from functools import reduce
 from typing import Any
 
 from jinja2 import nodes
-from jinja2.idtracking import VAR_LOAD_UNDEFINED, symbols_for_node
 
 from prompeter.render.conditions import ALWAYS, EACH, NEVER, Condition, Fact, Needs, Path, both, either, given
 from prompeter.render.jinja.branching import condition_of
-from prompeter.render.jinja.costs import ATTRIBUTE_AT
 from prompeter.render.jinja.scope import LIST_OF, PAIR_WITH, Effort, Macro, MaybeBound, Module, Scope, items_of
-from prompeter.render.jinja.source import Source, block_called, imported_names, refuse, super_levels
+from prompeter.render.jinja.source import (
+    ATTRIBUTE_AT,
+    Source,
+    block_called,
+    imported_names,
+    names_in,
+    refuse,
+    super_levels,
+)
 
 _SAME_ITEMS = ("list", "reverse", "sort", "unique", "select", "reject", "selectattr", "rejectattr")
 _ONE_ITEM = ("first", "last", "min", "max")
@@ -35,7 +41,7 @@ class Analysis:
         for index, source in enumerate(chain):
             self._at, self._extended = (index, None), False
             top.effort.spend(source.tracking_work)
-            top.hidden = _set_first(source.tree, source)
+            top.hidden = _set_first(source.tree)
             self._walk(source.tree.body, top)
         self.needs, self.exports = top.needs, top.names
 
@@ -80,6 +86,10 @@ class Analysis:
                 scope.take_on(self._other(node).needs, scope.names)
             case nodes.Import() | nodes.FromImport():
                 self._import(node, scope)
+            case nodes.ExprStmt():
+                self._read(node.node, scope)
+            case nodes.Break() | nodes.Continue():
+                scope.when, scope.has_jumped = NEVER, True
             case nodes.Scope() | nodes.ScopedEvalContextModifier():
                 self._walk(node.body, scope)
 
@@ -107,6 +117,8 @@ class Analysis:
             rest = rest.branch(condition_of(branch.test, False, rest))
         self._walk(otherwise, rest)
         ends.append(rest)
+        if any(end.has_jumped for end in ends):  # What follows is reached only through the other branches.
+            scope.when, scope.has_jumped = reduce(either, (end.when for end in ends)), True
         before = scope.names
         changed = (name for end in ends for name, value in end.names.items() if value is not before.get(name, ...))
         for name in dict.fromkeys(changed):
@@ -147,7 +159,7 @@ class Analysis:
             outer, self._at = self._at, (index, name)
             self._blocks[name, index] = {}  # a block may render itself
             block = self._chain[index].blocks[name]
-            scope = Scope(self._top.effort, {}, self._top.macros(), hidden=_set_first(block, self._chain[index]))
+            scope = Scope(self._top.effort, {}, self._top.macros(), hidden=_set_first(block))
             self._walk(block.body, scope)
             self._blocks[name, index], self._at = scope.needs, outer
         return self._blocks.get((name, index), {})
@@ -241,12 +253,9 @@ class Analysis:
         return None
 
 
-def _set_first(node: nodes.Template | nodes.Block, source: Source) -> frozenset[str]:
+def _set_first(node: nodes.Template | nodes.Block) -> frozenset[str]:
     """Return the names that a body sets without having read them at its own level."""
-    if not source.bound:
-        return frozenset()
-    symbols = symbols_for_node(node)
-    return frozenset(name for name, ref in symbols.refs.items() if symbols.loads[ref][0] == VAR_LOAD_UNDEFINED)
+    return frozenset(name for name, usage in names_in(node.body).items() if usage.is_set_first)
 
 
 def _bound(target: nodes.Node, path: Path | None) -> dict[str, Any]:

@@ -1,173 +1,355 @@
-"""Turns a syntax tree into code that reports to the sandbox.
+"""Lowers the statements of a Jinja template, and of all that it names, into one function.
 
-Every expression that could be costly becomes a call. That also keeps Jinja from folding constants,
-which would run `'a' * 10**10` while it compiles.
+Blocks, includes and imports are compiled in place. One that is part of a larger expression, that calls itself,
+or that would make the function too large, is compiled once as an inner function, and gets its context as a dict.
 """
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from typing import Any
 
-from jinja2 import Template, TemplateSyntaxError, nodes
-from jinja2.compiler import CodeGenerator, Frame
+from jinja2 import nodes
 
-from prompeter.render.jinja.budget import STRIDE
-from prompeter.render.jinja.filters import FILTERS, TESTS
-from prompeter.render.jinja.sandbox import Missing, Sandbox
-from prompeter.render.jinja.source import TOO_DEEP, Source, block_called, guard, refuse
+from prompeter.render.budget import SHORT
+from prompeter.render.code import Code
+from prompeter.render.jinja.expressions import Expressions, KnownMacro, KnownModule, renders_block
+from prompeter.render.jinja.frames import Binding, Context, Frame, FrameContext, TemplateContext
+from prompeter.render.jinja.loops import CHECK_CLOCK, LARGE_BODY, lower_loop, unpack
+from prompeter.render.jinja.runtime import RUNTIME
+from prompeter.render.jinja.source import (
+    Linked,
+    block_called,
+    descendants,
+    imported_names,
+    names_in,
+    reads_first,
+    super_levels,
+    target_names,
+)
 from prompeter.render.values import Filters
 
-_POINTER = 8
-_CALL = 256  # so that a million calls of a macro use up the budget
+_INLINED_NODES = 20_000
+_INLINED_DEPTH = 12
+_NESTED_LOOPS = 12  # Python allows 20 in one function.
+
+Link = nodes.Include | nodes.Import | nodes.FromImport
+Unit = tuple[Linked, str | None, int]
+"""A template and None, or a template, the name of a block, and the level of the base whose block is meant."""
 
 
-def _guarded(node: Any) -> Any:
-    """Return a guarded copy of a tree."""
-    if isinstance(node, list):
-        return [_guarded(member) for member in node]
-    if not isinstance(node, nodes.Node):
-        return node
-    copy = object.__new__(type(node))
-    vars(copy).update(vars(node), environment=_SANDBOX)
-    for name, value in node.iter_fields():
-        if not (name == "node" and isinstance(node, nodes.Call) and block_called(node)):
-            setattr(copy, name, _guarded(value))
-    if isinstance(copy, nodes.Call | nodes.Filter | nodes.Test):
-        copy.dyn_args = copy.dyn_args and guard("spread", copy.dyn_args)
-        copy.dyn_kwargs = copy.dyn_kwargs and guard("spread", copy.dyn_kwargs)
-        return copy
-    return _guard_expression(copy) if isinstance(copy, nodes.Expr | nodes.Pair) else _guard_statement(copy)
+class Compiler:
+    def __init__(self, code: Code, filters: Filters) -> None:
+        code.globals.update(RUNTIME)
+        self._code = code
+        self._expressions = Expressions(code, filters, self._call_block)
+        self._definitions = code.position()
+        self._functions: dict[Unit, str] = {}
+        self._pending: list[Unit] = []
+        self._in_progress: list[Unit] = []
+        self._labels: dict[Linked, str] = {}
+        self._inlined = 0
+        self._loops = 0
 
+    def lower(self, template: Linked) -> None:
+        code = self._code
+        self._template(template, Context(code, "values"), Binding(""))
+        place = code.place
+        while self._pending:
+            unit, exports = self._pending.pop(), Binding("exports")
+            with code.at(self._definitions), self._function(self._functions[unit], f"context, {exports.read()}"):
+                self._unit(unit, Context(code, "context"), exports)
+        code.place = place
 
-def _guard_expression(node: nodes.Expr | nodes.Pair) -> nodes.Node:
-    line = node.lineno
-    match node:
-        case nodes.Name(name="self", ctx="load"):
-            return guard("input_self", nodes.ContextReference(), line=line)
-        case nodes.And() | nodes.Or():
-            pass
-        case nodes.BinExpr():
-            return guard("operate", nodes.Const(node.operator), node.left, node.right, line=line)
-        case nodes.Concat():
-            return guard("concat", nodes.List([guard("show", part) for part in node.nodes]), line=line)
-        case nodes.List() | nodes.Dict() | nodes.Tuple(ctx="load") | nodes.Getitem(arg=nodes.Slice()):
-            return guard("charge_value", node, line=line)
-        case nodes.Pair():
-            node.key = _unless_constant("weighed", node.key)
-        case nodes.Compare(ops=[nodes.Operand(op="in" | "notin") as operand]):
-            found = guard("contains", node.expr, operand.expr, line=line)
-            return found if operand.op == "in" else nodes.Not(found, lineno=line)
-        case nodes.Compare(ops=[nodes.Operand(expr=nodes.Const())]):
-            pass
-        case nodes.Compare():
-            node.expr = guard("compared", node.expr)
-            for operand in node.ops:
-                operand.expr = _unless_constant("compared", operand.expr)
-    return node
+    # Templates and blocks
 
+    def _template(self, template: Linked, outer: Context, exports: Binding) -> None:
+        """Lower the top level of a template, then those of its bases."""
+        stores: Counter[str] = Counter()
+        for member in template.chain:
+            stores.update({name: usage.stores for name, usage in member.source.names.items() if usage.stores})
+        context = TemplateContext(outer, stores)
+        for level, member in enumerate(template.chain):
+            frame = Frame(context, template.chain, level, self._label(template, level), self._code.buffer)
+            frame.exports = exports
+            frame.enter(member.source.names)
+            self._statements(member.source.tree.body, frame)
 
-def _guard_statement(node: nodes.Node) -> nodes.Node:
-    match node:
-        case nodes.Output():
-            node.nodes = [
-                n if isinstance(n, nodes.TemplateData) else guard("output", n, line=n.lineno) for n in node.nodes
-            ]
-        case nodes.For():
-            step = guard("step", nodes.Const(_output_size(node)), line=node.lineno)
-            if node.test:  # the turns that the test skips take time too
-                node.test = nodes.And(step, node.test, lineno=node.lineno)
+    def _label(self, template: Linked, level: int) -> str | None:
+        return template.chain[level - 1].source.parent if level else self._labels.get(template)
+
+    def _unit(self, unit: Unit, context: Context, exports: Binding) -> None:
+        template, name, level = unit
+        self._in_progress.append(unit)
+        if name is None:
+            self._template(template, context, exports)
+        else:
+            body = template.chain[level].source.blocks[name].body
+            frame = Frame(context, template.chain, level, self._label(template, level), self._code.buffer, name)
+            frame.enter(names_in(body))
+            self._statements(body, frame)
+        self._in_progress.pop()
+
+    def _write_unit(self, unit: Unit, context: Context, exports: Binding | None = None) -> None:
+        code, (template, name, level) = self._code, unit
+        self._inlined += sum(member.source.size for member in template.chain) if name is None else 0
+        if name and self._inlined <= _INLINED_NODES:
+            self._inlined += sum(1 for _ in descendants(template.chain[level].source.blocks[name]))
+        depth = code.depth + len(self._in_progress) // 2
+        if unit in self._in_progress or depth > _INLINED_DEPTH or self._inlined > _INLINED_NODES:
+            code.write(code.store(self._call_unit(unit, context, exports.read() if exports else "{}")))
+        else:
+            self._unit(unit, context, exports or Binding(""))
+
+    def _call_unit(self, unit: Unit, context: Context, exports: str) -> str:
+        if unit not in self._functions:
+            self._functions[unit] = self._code.name()
+            self._pending.append(unit)
+        return f"{self._functions[unit]}({context.as_dict()}, {exports})"
+
+    def _call_block(self, node: nodes.Call, frame: Frame) -> str:
+        if unit := _find_block(node, frame):
+            return self._call_unit(unit, frame.context, "None")
+        name = block_called(node)
+        message = f"there is no block {name!r}" if name else f"there is no parent block called {frame.block!r}"
+        return f"refuse({self._code.constant(message)})"
+
+    def _link(self, node: Link, frame: Frame, exports: Binding | None = None) -> None:
+        target = node.template.as_const()
+        template = frame.chain[frame.level].links[target]
+        self._labels.setdefault(template, target)
+        context = FrameContext(frame) if node.with_context else Context(self._code, "NO_NAMES")
+        self._write_unit((template, None, 0), context, exports)
+
+    def _import(self, node: nodes.Import | nodes.FromImport, frame: Frame) -> None:
+        code = self._code
+        module, exports, text = Binding(code.name()), Binding(code.name()), code.name()
+        exports.known = known = KnownModule({})
+        code.line(f"{exports.name} = {{}}", exports)
+        with code.capture(text):
+            self._link(node, frame, exports)
+        module.depends_on(exports)
+        code.line(f"{module.name} = Module({text}, {exports.name})", module)
+        if isinstance(node, nodes.Import):
+            self._bind(node.target, module, frame, known, exported=False)
+            return
+        for name, alias in imported_names(node):
+            member = Binding(code.name())
+            member.depends_on(module)
+            code.line(f"{member.name} = get_export({module.name}, {code.constant(name)})", member)
+            self._bind(alias, member, frame, known.macros.get(name), exported=False)
+
+    # Statements
+
+    def _statements(self, body: Iterable[nodes.Node], frame: Frame) -> None:
+        for node in body:
+            self._code.place = node.lineno, frame.label
+            self._statement(node, frame)
+
+    def _statement(self, node: nodes.Node, frame: Frame) -> None:
+        code, value = self._code, self._expressions.value
+        match node:
+            case nodes.Output():
+                for part in () if frame.is_silent else node.nodes:
+                    self._print(part, frame)
+            case nodes.If():
+                self._branches(node, frame)
+            case nodes.For():
+                self._loop(node, frame)
+            case nodes.Assign():
+                self._assign(node.target, code.store(value(node.node, frame)), frame)
+            case nodes.Block() if not (frame.is_silent and frame.exports):
+                if unit := _find_block(node, frame):
+                    self._write_unit(unit, FrameContext(frame) if node.scoped else frame.context)
+                else:
+                    code.line(f"refuse({code.constant(f'the required block {node.name!r} is not filled in')})")
+            case nodes.Extends():
+                frame.is_silent = True
+            case nodes.Include():
+                # In Jinja, an include without context passes by any set block or filter block around it.
+                outer, code.buffer = code.buffer, code.buffer if node.with_context else frame.output
+                self._link(node, frame)
+                if code.buffer is not outer:
+                    code.flush()
+                code.buffer = outer
+            case nodes.Import() | nodes.FromImport():
+                self._import(node, frame)
+            case nodes.Macro():
+                self._macro(node, frame)
+            case nodes.CallBlock():
+                self._write(self._expressions.call(node.call, frame, self._macro(node, frame).read()))
+            case nodes.With():
+                values = [code.store(value(each, frame)) for each in node.values]
+                inner = frame.inner(node.body, [name for target in node.targets for name in target_names(target)])
+                for target, each in zip(node.targets, values, strict=True):
+                    unpack(target, each, code, lambda name: inner.names[name.name].name)
+                self._statements(node.body, inner)
+            case nodes.FilterBlock():
+                self._write(self._captured(node, frame.inner([*node.body, node.filter])))
+            case nodes.AssignBlock():
+                text = self._captured(node, frame.inner(node.body, is_silent=False))
+                self._assign(node.target, code.store(text), frame, any_owner=True)
+            case nodes.ExprStmt():
+                code.line(value(node.node, frame))
+            case nodes.Break() | nodes.Continue():
+                code.flush()
+                code.line("break" if isinstance(node, nodes.Break) else "continue")
+            case nodes.Scope():
+                self._statements(node.body, frame.inner(node.body))
+            case nodes.ScopedEvalContextModifier():
+                self._statements(node.body, frame)
+
+    def _print(self, node: nodes.Node, frame: Frame) -> None:
+        code = self._code
+        if isinstance(node, nodes.TemplateData):
+            code.literal(node.data)
+            return
+        code.place = node.lineno, frame.label
+        if isinstance(node, nodes.Concat):
+            for part in node.nodes:
+                self._print(part, frame)
+        elif renders_block(node, frame) and (unit := _find_block(node, frame)):
+            self._write_unit(unit, frame.context)
+        else:
+            self._write(self._expressions.value(node, frame))
+
+    def _write(self, expression: str) -> None:
+        text = self._code.store(expression)
+        self._code.line(
+            f"if type({text}) is not str: {text} = f'{{{text}}}' if type({text}) is int else show(budget, {text})"
+        )
+        self._code.write(text)
+
+    def _captured(self, node: nodes.FilterBlock | nodes.AssignBlock, frame: Frame) -> str:
+        code = self._code
+        code.flush()  # The body may leave a loop, or write past the capture.
+        self._expressions.budget()
+        with code.capture(text := code.name()):
+            self._statements(node.body, frame)
+        code.place, self._expressions.captured = (node.lineno, frame.label), text
+        return self._expressions.value(node.filter, frame)
+
+    def _branches(self, node: nodes.If, frame: Frame) -> None:
+        """Where the branches only print and set, each makes one text, and the run of output goes on past them."""
+        code, inner = self._code, replace(frame, is_certain=False)
+        text = code.name() if _is_straight(node) and not frame.is_silent else None
+        for branch in (node, *node.elif_, *[None] * bool(node.else_ or text)):
+            code.place = (branch or node).lineno, frame.label
+            header = (
+                f"{'if' if branch is node else 'elif'} {self._expressions.value(branch.test, frame)}"
+                if branch
+                else "else"
+            )
+            with code.indented(header) if text else code.block(header), code.capture(text) if text else nullcontext():
+                self._statements(branch.body if branch else node.else_, inner)
+        if text:
+            code.write(text)
+
+    def _loop(self, node: nodes.For, frame: Frame) -> None:
+        code, expressions = self._code, self._expressions
+        items = code.store(expressions.value(node.iter, frame))
+        if node.recursive or self._loops >= _NESTED_LOOPS:
+            with self._function(function := code.name(), "items, itself=None, depth=0"):
+                inner = frame.inner((), output=code.buffer)
+                lower_loop(node, "items", inner, code, expressions, self._statements, ", itself, depth")
+            code.write(code.store(f"{function}({items}, {function if node.recursive else None})"))
+        else:
+            self._loops += 1
+            lower_loop(node, items, frame, code, expressions, self._statements)
+            self._loops -= 1
+
+    # Assignments and macros
+
+    def _assign(self, target: nodes.Node, value: str, frame: Frame, *, any_owner: bool = False) -> None:
+        code, values = self._code, []
+
+        def place_of(name: nodes.Name) -> str:
+            values.append((name, Binding(code.name())))
+            return values[-1][1].name
+
+        unpack(target, value, code, place_of)
+        for name, each in values:
+            if isinstance(name, nodes.NSRef):
+                arguments = f"{frame.lookup(name.name).read()}, {code.constant(name.attr)}, {each.name}, {any_owner}"
+                code.line(f"set_attribute({self._expressions.budget()}, {arguments})")
             else:
-                node.body.insert(0, nodes.ExprStmt(step, lineno=node.lineno))
-        case nodes.Block() if _output_size(node) <= _CALL and not node.find(nodes.Block):
-            pass  # A small block is covered by the charge for the template or the call that renders it.
-        case nodes.Template() | nodes.Block() | nodes.Macro() | nodes.CallBlock() if node.body:
-            entry = guard("spend", nodes.Const(_CALL + _output_size(node)), line=node.lineno)
-            # After an extends, since Jinja knows the base for certain only when that comes first.
-            at = next((i + 1 for i, first in enumerate(node.body) if isinstance(first, nodes.Extends)), 0)
-            node.body.insert(at, nodes.ExprStmt(entry, lineno=node.lineno))
-    return node
+                self._bind(name.name, each, frame)
+
+    def _bind(self, name: str, value: Binding, frame: Frame, known: object = None, *, exported: bool = True) -> None:
+        """Set a name. At the top level of a template, that also sets it for the blocks and for an import."""
+        code, exports = self._code, frame.exports
+        for target in (frame.names[name], *([frame.context.resolve(name)] if exports else ())):
+            target.assigned(known, frame.is_certain)
+            target.depends_on(value)
+            code.line(f"{target.name} = {value.name}", target)
+        if exports and exports.name and not name.startswith("_"):
+            exports.depends_on(value)
+            if exports.known:
+                exports.known.macros[name] = frame.context.resolve(name).known if exported else None
+            change = f"[{code.constant(name)}] = {value.name}" if exported else f".pop({code.constant(name)}, None)"
+            code.line(f"{exports.name}{change}", exports)
+
+    def _macro(self, node: nodes.Macro | nodes.CallBlock, frame: Frame) -> Binding:
+        """Define a macro's function, and return the local that holds it as a value."""
+        code, declared = self._code, [argument.name for argument in node.args]
+        reads = {name: reads_first(node.body, name) for name in ("caller", "kwargs", "varargs")}
+        implicit = [name for name, is_read in reads.items() if is_read and name not in declared]
+        names, function, macro = declared + implicit, code.name(), Binding(code.name())
+        with self._function(function, ", ".join(f"p{index}=missing" for index in range(len(names)))):
+            inner = frame.inner([*node.defaults, *node.body], names, output=code.buffer, is_silent=False)
+            defaults = [None] * (len(declared) - len(node.defaults)) + node.defaults
+            for index, name in enumerate(names):
+                local, absent = inner.names[name].name, f"not_passed({code.constant(name)})"
+                if name in implicit:
+                    code.line(f"{local} = built(budget, p{index})" if name != "caller" else f"{local} = p{index}")
+                elif defaults[index] is None:
+                    code.line(f"{local} = {absent} if p{index} is missing else p{index}")
+                else:
+                    code.line(f"{local} = {frame.context.unset(name)} if p{index} is missing else p{index}")
+            for index, default in enumerate(defaults):
+                if default:
+                    local = inner.names[names[index]].name
+                    code.line(f"if p{index} is missing: {local} = {self._expressions.value(default, inner)}")
+            self._statements(node.body, inner)
+        signature = getattr(node, "name", None), tuple(declared), "kwargs" in implicit, "varargs" in implicit
+        code.line(
+            f"{macro.name} = Macro(ENVIRONMENT, {function}, *{code.constant((*signature, reads['caller']))})", macro
+        )
+        if isinstance(node, nodes.Macro):
+            self._bind(node.name, macro, frame, None if implicit else KnownMacro(function, declared))
+        return macro
+
+    @contextmanager
+    def _function(self, name: str, parameters: str) -> Iterator[None]:
+        """Define an inner function that returns what is written within."""
+        code, loops, count = self._code, self._loops, self._expressions.count
+        self._loops = 0
+        self._expressions.budget()
+        with code.indented(f"def {name}({parameters})"):
+            code.line("nonlocal room")
+            code.line(CHECK_CLOCK)
+            start = code.position()
+            with code.capture(text := code.name()):
+                yield
+            code.line(f"return {text}")
+        if (size := self._expressions.count - count) > LARGE_BODY:
+            with code.at(start):  # In a deep recursion, the short texts of many locals add up.
+                code.line(f"budget.track(reserved := [], {size * SHORT // 8})")
+        self._loops = loops
 
 
-def _unless_constant(name: str, node: nodes.Expr) -> nodes.Expr:
-    return node if isinstance(node, nodes.Const) else guard(name, node)
+def _find_block(node: Any, frame: Frame) -> Unit | None:
+    """Return the block that a block tag, ``self.name()`` or ``super()`` renders."""
+    name = node.name if isinstance(node, nodes.Block) else block_called(node)
+    owners = [level for level, member in enumerate(frame.chain) if (name or frame.block) in member.source.blocks]
+    index = 0 if name else owners.index(frame.level) + super_levels(node.node)
+    if index >= len(owners) or (getattr(node, "required", False) and len(owners) < 2):
+        return None
+    return frame.chain[0], name or frame.block, owners[index]
 
 
-def _output_size(node: nodes.Node) -> int:
-    """Return the bytes that one pass through a body can add to the list of output."""
-    size = 0
-    for child in node.iter_child_nodes():
-        if isinstance(child, nodes.Output):
-            size += _POINTER * len(child.nodes)
-        elif isinstance(child, nodes.Stmt):
-            size += _POINTER + _output_size(child)
-    return size
-
-
-class _Generator(CodeGenerator):
-    """Writes the sandbox's calls directly, and the commonest cases of some inline."""
-
-    def write_commons(self) -> None:
-        super().write_commons()
-        self.writeline("_budget = environment.current_budget()")
-
-    def visit_ExprStmt(self, node: nodes.ExprStmt, frame: Frame) -> None:
-        if frame.buffer is None and node.node.node.name == "step":  # type: ignore[attr-defined]
-            self.writeline("_budget.steps += 1", node)
-            self.writeline(f"if _budget.steps % {STRIDE} == 1: _budget.turned()")
-        else:
-            super().visit_ExprStmt(node, frame)
-
-    def visit_Call(self, node: nodes.Call, frame: Frame, forward_caller: bool = False) -> None:
-        if not isinstance(node.node, nodes.EnvironmentAttribute):
-            self.write("environment.call(context, ")
-            self.visit(node.node, frame)
-            self.signature(node, frame, {"caller": "caller"} if forward_caller else None)
-            self.write(")")
-        elif node.node.name in ("show", "output"):
-            self.write("(_v if type(_v := ")
-            self.visit(node.args[0], frame)
-            # Jinja puts str() around output, and what is not buffered is counted as it comes.
-            counted = node.node.name == "output" and frame.buffer is None
-            self.write(f") is str{' or type(_v) is int' * counted} else environment.show(_v))")
-        else:
-            self.write(f"environment.{node.node.name}(")
-            if node.args:  # `signature` puts a comma before every argument
-                self.visit(node.args[0], frame)
-            else:
-                self.write("*()")
-            self.signature(nodes.Call(node.node, node.args[1:], node.kwargs, node.dyn_args, node.dyn_kwargs), frame)
-            self.write(")")
-
-    def visit_Getattr(self, node: nodes.Getattr, frame: Frame) -> None:
-        if hasattr(dict, node.attr):
-            super().visit_Getattr(node, frame)
-        else:
-            self._look_up("getattr", node.node, node.attr, frame)
-
-    def visit_Getitem(self, node: nodes.Getitem, frame: Frame) -> None:
-        if isinstance(node.arg, nodes.Const) and isinstance(node.arg.value, str):
-            self._look_up("getitem", node.node, node.arg.value, frame)
-        else:
-            super().visit_Getitem(node, frame)
-
-    def _look_up(self, method: str, owner: nodes.Expr, key: str, frame: Frame) -> None:
-        self.write(f"(_v[{key!r}] if type(_v := ")
-        self.visit(owner, frame)
-        self.write(f") is dict and {key!r} in _v else environment.{method}(_v, {key!r}))")
-
-
-_SANDBOX = Sandbox(undefined=Missing, optimized=False, cache_size=0)
-_SANDBOX.code_generator_class = _Generator
-_SANDBOX.filters, _SANDBOX.tests, _SANDBOX.globals = FILTERS, TESTS, {}
-
-
-def compile_source(source: Source, links: Mapping[str, Template], filters: Filters) -> Template:
-    sandbox = _SANDBOX.for_template(links, filters)
-    try:
-        code = sandbox.compile(_guarded(source.tree))
-    except TemplateSyntaxError as error:
-        raise refuse(f"{error.message}.", error.lineno) from None
-    except SyntaxError as error:  # Python's compiler has limits of its own
-        raise refuse(TOO_DEEP if "nest" in error.msg or "level" in error.msg else f"{error.msg}.", None) from None
-    except (RecursionError, MemoryError):
-        raise refuse(TOO_DEEP, None) from None
-    return sandbox.template_class.from_code(sandbox, code, {})
+def _is_straight(node: nodes.Node) -> bool:
+    if isinstance(node, nodes.If):
+        return all(map(_is_straight, (*node.body, *node.elif_, *node.else_)))
+    return isinstance(node, nodes.Output | nodes.Assign | nodes.ExprStmt)

@@ -84,6 +84,8 @@ class Scope:
 
     hidden: frozenset[str] = frozenset()
     """Names that a later `set` keeps from being inputs here; Jinja reserves them from the start of a scope."""
+    has_jumped: bool = False
+    """Whether a `break` or a `continue` lies on some path to here."""
 
     def branch(self, condition: Condition) -> "Scope":
         self.effort.spend(len(self.names))

@@ -1,6 +1,8 @@
 """Parses Jinja text and notes what it names. Parsing evaluates nothing, so it is safe on any text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
 from itertools import dropwhile
 
 from jinja2 import Environment, TemplateSyntaxError, nodes
@@ -9,17 +11,40 @@ from jinja2.parser import Parser
 
 from prompeter import limits
 from prompeter.errors import Problem, TemplateError
+from prompeter.render.code import TOO_DEEP
+from prompeter.render.lazy import lazy
 from prompeter.render.values import Values
 
 GLOBALS = ("range", "dict", "namespace", "cycler", "joiner")
-TOO_DEEP = "tags or expressions are nested too deeply. Flatten them, or move a part into a macro."
+
+ATTRIBUTE_AT: dict[str, int | None] = {
+    **dict.fromkeys(("groupby", "rejectattr", "selectattr", "sum"), 0),
+    **dict.fromkeys(("join", "max", "min", "unique"), 1),
+    "sort": 2,
+    "map": None,
+}
+"""Filters that take an `attribute`, and its place among their arguments."""
 
 # Filters that take the name of a filter or a test, and at which argument.
 _NAMES_A_TEST = {"select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}
 _LINKS = (nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)
+_LEAVES = frozenset({nodes.Name, nodes.Const, nodes.TemplateData})
+# The part of a statement that belongs to the scope around it.
+_OUTER_FIELDS = {
+    nodes.For: ("iter",),
+    nodes.CallBlock: ("call",),
+    nodes.FilterBlock: ("filter",),
+    nodes.With: ("values",),
+    nodes.AssignBlock: ("target",),
+    nodes.Scope: (),
+    nodes.Block: (),
+}
 
 
-_ENVIRONMENT = Environment()
+@cache
+def _environment(trim_blocks: bool, lstrip_blocks: bool) -> Environment:
+    extensions = ["jinja2.ext.do", "jinja2.ext.loopcontrols"]
+    return Environment(extensions=extensions, trim_blocks=trim_blocks, lstrip_blocks=lstrip_blocks)
 
 
 def refuse(message: str, line: int | None) -> TemplateError:
@@ -31,12 +56,59 @@ def descendants(node: nodes.Node) -> Iterator[nodes.Node]:
     stack = [node]
     while stack:
         yield (node := stack.pop())
-        stack += reversed(list(node.iter_child_nodes()))
+        if type(node) not in _LEAVES:
+            stack += reversed(list(node.iter_child_nodes()))
 
 
-def guard(name: str, *args: nodes.Expr, line: int = 1) -> nodes.Call:
-    """Return a call of the sandbox's own method. No text parses to this, so no template can forge one."""
-    return nodes.Call(nodes.EnvironmentAttribute(name), list(args), [], None, None, lineno=line)
+@dataclass(slots=True)
+class Usage:
+    is_set_first: bool
+    """Whether the scope sets the name, outside any `if`, before it reads it. That hides an input of the name."""
+    stores: int = 0
+
+
+def names_in(body: Iterable[nodes.Node]) -> dict[str, Usage]:
+    """Return the names that one scope reads and sets, leaving out the scopes within it."""
+    usages: dict[str, Usage] = {}
+
+    def visit(body: Iterable[nodes.Node], is_certain: bool) -> None:
+        for node in body:
+            if isinstance(node, nodes.Name | nodes.NSRef) and getattr(node, "ctx", "load") == "load":
+                usages.setdefault(node.name, Usage(False))
+            elif stored := _names_set(node):
+                for name in stored:
+                    usages.setdefault(name, Usage(is_certain)).stores += 1
+            elif isinstance(node, nodes.Assign):
+                visit((node.node, node.target), is_certain)
+            elif type(node) not in _LEAVES:
+                children = node.iter_child_nodes(only=_OUTER_FIELDS.get(type(node)))
+                visit(children, is_certain and not isinstance(node, nodes.If))
+
+    visit(body, True)
+    return usages
+
+
+def _names_set(node: nodes.Node) -> list[str]:
+    if type(node) is nodes.Macro or (type(node) is nodes.Name and node.ctx != "load"):
+        return [node.name]
+    if type(node) is nodes.FromImport:
+        return [alias for _, alias in imported_names(node)]
+    return [node.target] if type(node) is nodes.Import else []
+
+
+def target_names(target: nodes.Node) -> list[str]:
+    return [node.name for node in descendants(target) if isinstance(node, nodes.Name)]
+
+
+def reads_first(body: Iterable[nodes.Node], name: str) -> bool:
+    """Whether a name's first mention outside any block reads it. Only then does Jinja supply `loop` or `caller`."""
+    stack = list(body)[::-1]
+    while stack:
+        if isinstance(node := stack.pop(), nodes.Name) and node.name == name:
+            return node.ctx == "load"
+        if not isinstance(node, nodes.Block):
+            stack += reversed(list(node.iter_child_nodes()))
+    return False
 
 
 class Source:
@@ -54,12 +126,14 @@ class Source:
         self.bound: set[str] = set()
         """Every name that the text sets."""
         calls: list[nodes.Call] = []
-        names, branches = set(), 0
+        names, branches, self.size = set(), 0, 0
         for node in descendants(tree):
+            self.size += 1
+            if type(node) in (nodes.TemplateData, nodes.Output):
+                continue
+            self.bound.update(_names_set(node))
             if isinstance(node, nodes.Name):
                 names.add(node.name)
-                if node.ctx != "load":
-                    self.bound.add(node.name)
             elif isinstance(node, nodes.If):
                 branches += 1
             elif isinstance(node, nodes.Call):
@@ -70,16 +144,19 @@ class Source:
                 self.tests.setdefault(node.name, node.lineno)
             elif isinstance(node, nodes.Block):
                 self.blocks.setdefault(node.name, node)
-            elif isinstance(node, nodes.Macro):
-                self.bound.add(node.name)
             elif isinstance(node, _LINKS):
                 self._note_link(node)
             elif isinstance(node, nodes.EvalContextModifier) and node.options[0].value != nodes.Const(False):
                 raise refuse("prompts are not HTML, so there is no autoescape. Use the filter 'e'.", node.lineno)
         self.tracking_work = branches * (len(names) + 4 * len(self.bound))
-        """Jinja copies its table of names at every branch."""
+        """The analysis copies its table of names at every branch."""
         for call in calls:
             _call_global(call, self.bound)
+
+    @lazy
+    def names(self) -> dict[str, Usage]:
+        """The names of the top level."""
+        return names_in(self.tree.body)
 
     def sole_include(self) -> str | None:
         """Return what is included, if that is all the text does."""
@@ -121,11 +198,16 @@ class Source:
             if self.parent is not None or not any(node is statement for statement in self.tree.body):
                 raise refuse("a template extends one base, outside any other tag.", node.lineno)
             self.parent = node.template.value
-        elif isinstance(node, nodes.Import):
-            self.bound.add(node.target)
-        elif isinstance(node, nodes.FromImport):
-            self.bound.update(alias for _, alias in imported_names(node))
         self.references.setdefault(node.template.value, node.lineno)
+
+
+class Linked:
+    """A source together with the templates that it names."""
+
+    def __init__(self, source: Source, links: Mapping[str, "Linked"]) -> None:
+        self.source, self.links = source, links
+        self.chain: list[Linked] = [self] if source.parent is None else [self, *links[source.parent].chain]
+        """This template, then its bases."""
 
 
 def _is_blank(node: nodes.Node) -> bool:
@@ -135,7 +217,10 @@ def _is_blank(node: nodes.Node) -> bool:
 
 
 def _call_global(call: nodes.Call, bound: set[str]) -> None:
-    """Point a call of one of Jinja's global functions at the sandbox's, unless the text has taken the name."""
+    """Point a call of one of Jinja's global functions at the sandbox's, unless the text has taken the name.
+
+    No text parses to an `EnvironmentAttribute`, so no template can forge one.
+    """
     match call.node:
         case nodes.Name(name=name) if name in GLOBALS:
             ours = nodes.EnvironmentAttribute(f"global_{name}")
@@ -170,7 +255,7 @@ def imported_names(node: nodes.FromImport) -> list[tuple[str, str]]:
     return [(name, name) if isinstance(name, str) else name for name in node.names]
 
 
-def parse(text: str, tokens: int = 0) -> Source:
+def parse(text: str, tokens: int = 0, trim_blocks: bool = False, lstrip_blocks: bool = False) -> Source:
     """Parse a text; `tokens` are those that the template's other texts have used."""
 
     def counted(stream: TokenStream) -> Iterator[Token]:
@@ -182,7 +267,7 @@ def parse(text: str, tokens: int = 0) -> Source:
             yield token
 
     try:
-        parser = Parser(_ENVIRONMENT, text)
+        parser = Parser(_environment(trim_blocks, lstrip_blocks), text)
         parser.stream = TokenStream(counted(parser.stream), None, None)
         return Source(parser.parse(), text, tokens)
     except TemplateSyntaxError as error:
@@ -196,12 +281,12 @@ def parse(text: str, tokens: int = 0) -> Source:
 
 def from_pieces(pieces: list[str], defaults: Values) -> Source:
     """Return the tree of a template in another syntax, so that Jinja can include it."""
-    output = [
-        guard("show_plain", nodes.Name(piece, "load"), nodes.Const(piece), nodes.Const(defaults.get(piece)))
-        if index % 2
-        else nodes.TemplateData(piece)
-        for index, piece in enumerate(pieces)
-    ]
+
+    def variable(name: str) -> nodes.Call:
+        arguments = [nodes.Name(name, "load"), nodes.Const(name), nodes.Const(defaults.get(name))]
+        return nodes.Call(nodes.EnvironmentAttribute("print_variable"), arguments, [], None, None)
+
+    output = [variable(piece) if index % 2 else nodes.TemplateData(piece) for index, piece in enumerate(pieces)]
     tree = nodes.Template([nodes.Output(output)])
     tree.set_lineno(1)
     return Source(tree, "")

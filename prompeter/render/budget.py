@@ -1,0 +1,160 @@
+"""What one render has used of its limits on loop steps, memory and time."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
+from sys import getrefcount, getsizeof
+from time import monotonic, thread_time
+from typing import Any, NoReturn, TypeVar
+
+from prompeter.errors import RenderError
+from prompeter.limits import MIB, Limits
+from prompeter.render.stable_text import ordered
+
+T = TypeVar("T")
+
+SHORT = 4096
+"""A text up to this length is quick to work on, and counts as memory only once a container holds it."""
+ITEM = 32
+"""The bytes that each member of a container counts as."""
+INTEGER_BITS = 2**17
+CONTAINERS = (list, tuple, dict, set, frozenset)
+
+_STEPS_PER_CHECK = 2048
+_SECONDS_PER_CHECK = 0.02
+_PROFILER_SLOWDOWN = 20
+_LOOSE_TEXTS = 500_000  # Short texts take many times their length in memory until they are joined.
+_UNITS = {
+    "output": "of text",
+    "memory": "of values in memory",
+    "steps": "loop steps",
+    "seconds": "seconds of processor time",
+    "integer_bits": "bits in a number",
+    "recursion": "nested calls or levels of a value",
+}
+
+
+def exceeded(limit: str, value: float, verb: str = "passes") -> RenderError:
+    amount = f"{value:,}"
+    if limit in ("output", "memory"):
+        amount = f"{amount} {'characters' if limit == 'output' else 'bytes'}" if value % MIB else f"{value // MIB} MiB"
+    message = f"the render {verb} the limit of {amount} {_UNITS[limit]}."
+    return RenderError(message, code="limit_exceeded", details={"limit": limit, "value": value})
+
+
+class OutputOverflowError(Exception):
+    """The text has outgrown the room that was left. The compiled function turns this into a RenderError."""
+
+
+def overflow() -> NoReturn:
+    raise OutputOverflowError
+
+
+class Budget:
+    """One render's account. Most renders touch little of it, so the starting values stand on the class."""
+
+    has_containers = False
+    """Whether the template has built or changed a container. Until then, no value needs to be measured."""
+    has_large_text = False
+    check_clock_at = 0.0
+    filters: Any = None
+    inputs: Any = None
+    _steps_granted = _STEPS_PER_CHECK
+    _deadline = 0.0
+    _memory = 0
+    _sweep_at = 0
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self.free_steps = _STEPS_PER_CHECK if limits.steps > _STEPS_PER_CHECK else limits.steps
+        """The loop steps until the next check. Compiled code takes those of a short list all at once."""
+        self._tracked: dict[int, list[Any]] = {}
+
+    def count_steps(self, items: Iterable[T], output: list[str] | None = None) -> Iterator[T]:
+        """Yield the items of a loop, at one step each. `output` is the list of texts that the loop adds to."""
+        for item in ordered(items):
+            if not self.free_steps:
+                self.free_steps = min(self.limits.steps - self._steps_granted, _STEPS_PER_CHECK)
+                if self.free_steps <= 0:
+                    raise exceeded("steps", self.limits.steps)
+                self._steps_granted += self.free_steps
+                self.check_clock()
+                if output and len(output) > _LOOSE_TEXTS:
+                    output[:] = ["".join(output)]
+            self.free_steps -= 1
+            yield item
+
+    def check_clock(self) -> None:
+        """The wall clock says when to look. Processor time decides, so that a busy machine fails no render."""
+        if (now := monotonic()) <= self.check_clock_at:
+            return
+        if self.check_clock_at:
+            self._deadline = self._deadline or thread_time() + self.limits.seconds * _slowdown()
+            if thread_time() > self._deadline:
+                raise exceeded("seconds", self.limits.seconds)
+        self.check_clock_at = now + _SECONDS_PER_CHECK
+
+    def expect_time(self, nanoseconds: float) -> None:
+        """Refuse an operation that would take too long, since it cannot be interrupted."""
+        if nanoseconds > self.limits.seconds * 1e9:
+            raise exceeded("seconds", self.limits.seconds, "would pass")
+
+    def expect_memory(self, size: int) -> None:
+        """Refuse an operation whose result would not fit."""
+        if self._memory + size > self._sweep_at and size > SHORT:
+            self._sweep(size)
+
+    def keep(self, value: T) -> T:
+        """Count a value that the template has just built, for as long as anything refers to it."""
+        if monotonic() > self.check_clock_at:
+            self.check_clock()
+        if isinstance(value, (str, bytes)):
+            if len(value) > SHORT:
+                self.has_large_text |= len(value) > MIB
+                self.track(value, getsizeof(value))
+        elif isinstance(value, CONTAINERS):
+            self.has_containers = True
+            self.track(value, ITEM * (4 + len(value)))
+        elif isinstance(value, int):
+            check_bits(value.bit_length())
+        return value
+
+    def keep_members(self, members: Iterable[Any]) -> None:
+        """Count the short texts and the long numbers that go into a container. `keep` has seen all else."""
+        for member in members:
+            if isinstance(member, (str, bytes, int)) and 4 * ITEM < (size := getsizeof(member)) < 16 * SHORT:
+                self.track(member, size)
+
+    def track(self, value: Any, size: int, *, grown: bool = False) -> None:
+        """Count `size` bytes for a value: once, or each time that it has `grown` or shrunk."""
+        entry = self._tracked.setdefault(id(value), [value, 0])
+        if grown or not entry[1]:
+            self._memory += (size := max(size, -entry[1]))
+            entry[1] += size
+            if self._memory > self._sweep_at:
+                self._sweep(0)
+
+    def _sweep(self, needed: int) -> None:
+        """Forget the values that only this budget refers to. The newest go first, as they may hold older ones."""
+        for key in reversed(list(self._tracked)):
+            if getrefcount(self._tracked[key][0]) <= 2:  # the entry's reference and the argument's
+                self._memory -= self._tracked.pop(key)[1]
+        if self._memory + needed > self.limits.memory:
+            raise exceeded("memory", self.limits.memory)
+        self._sweep_at = min(2 * self._memory + MIB, self.limits.memory)
+
+
+CURRENT: ContextVar[Budget] = ContextVar("budget")
+"""The running render's budget, for the code that Jinja's filters call back."""
+
+
+def check_bits(bits: int) -> None:
+    if bits > INTEGER_BITS:
+        raise exceeded("integer_bits", INTEGER_BITS)
+
+
+def _slowdown() -> int:
+    """A profiler, a debugger or a coverage tool makes a sound template many times slower."""
+    monitoring = getattr(sys, "monitoring", None)  # Python 3.12 and later
+    watched = sys.getprofile() or sys.gettrace() or (monitoring and any(map(monitoring.get_tool, range(6))))
+    return _PROFILER_SLOWDOWN if watched else 1

@@ -1,0 +1,105 @@
+"""Turns a template's values into text, and measures those that could be endless to print, hash or compare.
+
+A list that holds one list twice, sixty levels deep, is tiny in memory and has 2**60 leaves. Only a template that
+builds containers can make such a value, so nothing is measured before it has built one.
+"""
+
+import re
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from prompeter.errors import RenderError
+from prompeter.render.budget import ITEM, SHORT, Budget, exceeded
+from prompeter.render.stable_text import SCALARS, members, refuse_addresses, stable_text, with_sorted_sets
+
+T = TypeVar("T")
+
+_PERCENT_SIZES = re.compile(r"%(?:\([^()]*\))?[-#0 +]*(\*|\d*)(?:\.(\*|\d*))?.?")
+
+
+def measure(budget: Budget, value: Any, limit: str) -> int:
+    """Return about how many characters a value prints as, and refuse it if that passes the named limit."""
+    most: int = getattr(budget.limits, limit)
+    sizes: dict[int, tuple[int, Any]] = {}  # Holding each value keeps its id from being reused.
+
+    def size_of(value: Any) -> int:
+        if isinstance(value, (str, bytes)):
+            return len(value)
+        if type(value) in SCALARS:
+            return value.bit_length() // 4 if type(value) is int else 4
+        if id(value) not in sizes:
+            if limit == "memory":  # A comparison ends at a value that holds itself, but printing may not.
+                sizes[id(value)] = 0, value
+            budget.check_clock()
+            held = members(value)
+            if (size := 3 * len(value if type(value) is range else held)) <= most:
+                size += sum(map(size_of, held))
+            if size > most:
+                raise exceeded(limit, most)
+            sizes[id(value)] = size, value
+        return sizes[id(value)][0]
+
+    return size_of(value) if budget.has_containers or isinstance(value, str) else 0
+
+
+def checked(budget: Budget, value: T) -> T:
+    """Let through a value that is about to be hashed or compared."""
+    budget.check_clock()
+    if type(value) not in SCALARS:
+        measure(budget, value, "memory")
+    return value
+
+
+def show(budget: Budget | None, value: Any) -> str:
+    """Return the text of a value. A template without loops and operations runs without a budget."""
+    if type(value) in SCALARS:
+        return str(value)
+    if budget is None:
+        return stable_text(value)
+    measure(budget, value, "output")
+    return budget.keep(stable_text(value))
+
+
+def printable(budget: Budget, value: Any) -> Any:
+    """Return a value for other code to print. That code's result must pass `refuse_addresses`."""
+    if type(value) in SCALARS:
+        return value
+    measure(budget, value, "output")
+    return with_sorted_sets(value)
+
+
+def expect_text(budget: Budget, length: int, *sources: Any) -> None:
+    """Refuse to make a text of this length from these others, if it would not fit."""
+    if length > SHORT:
+        budget.expect_memory(length * (1 if all(s.isascii() for s in sources if isinstance(s, str)) else 2))
+
+
+def join(budget: Budget, items: Iterable[Any], separator: str = "") -> str:
+    texts = items if type(items) is list or type(items) is tuple else list(items)
+    for text in texts:
+        if type(text) is not str:
+            measure(budget, texts, "output")
+            texts = [text if type(text) is str else show(budget, text) for text in texts]
+            break
+    if (length := sum(map(len, texts)) + len(separator) * len(texts)) <= SHORT:
+        return separator.join(texts)
+    expect_text(budget, length, separator, *texts)
+    return budget.keep(separator.join(texts))
+
+
+def percent(budget: Budget, text: Any, operand: Any) -> Any:
+    """Return ``text % operand``."""
+    pattern = text if isinstance(text, str) else text.decode("latin-1")
+    budget.expect_memory(ITEM * pattern.count("%"))
+    if re.search(r"%\([^()]*\(", pattern):  # it would hide a width from the pattern above
+        raise RenderError("a key in a % format cannot hold parentheses.")
+    given = operand if isinstance(operand, tuple) else (operand,)
+    starred = max([abs(number) for number in given if isinstance(number, int)], default=0)
+    sizes = (size for pair in _PERCENT_SIZES.findall(pattern) for size in pair if size)
+    length = len(text) + sum(starred if size == "*" else int(size[:20]) for size in sizes)
+    if keys := re.findall(r"%\(([^()]*)\)", pattern):  # One value may be printed many times.
+        length += sum(measure(budget, operand.get(key), "output") for key in keys if isinstance(operand, dict))
+    expect_text(budget, length, text)
+    result = text % printable(budget, operand)
+    refuse_addresses(result if isinstance(result, str) else result.decode("latin-1"), operand)
+    return budget.keep(result)
