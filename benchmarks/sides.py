@@ -234,7 +234,11 @@ class SandboxedJinja2(MiniJinja):
         from jinja2 import DictLoader, StrictUndefined
         from jinja2.sandbox import SandboxedEnvironment
 
-        return SandboxedEnvironment(loader=DictLoader(templates), undefined=StrictUndefined, auto_reload=False)
+        class Sandbox(SandboxedEnvironment):
+            def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:  # Lumen reads these two.
+                return attr in ("__name__", "__doc__") or super().is_safe_attribute(obj, attr, value)
+
+        return Sandbox(loader=DictLoader(templates), undefined=StrictUndefined, auto_reload=False)
 
     def _render(self, templates: dict[str, str], calls: list[w.Call]) -> Work:
         return rendering(self._environment(templates).get_template([*templates][-1]).render, calls)

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from prompeter.errors import Problem, did_you_mean, nearest
 from prompeter.files.folder import Folder, Skipped
 from prompeter.prompt.linked import LinkedTemplate
-from prompeter.prompt.linking import Fetch
+from prompeter.prompt.linking import Fetch, candidates, neighbour
 from prompeter.prompt.options import RenderOptions
 from prompeter.providers.requests import KEYWORDS
 from prompeter.templates.base import Template
@@ -46,8 +46,20 @@ def find_warnings(keys: Iterable[str], prompts: dict[str, LinkedTemplate]) -> li
     return [
         (key, warning)
         for key in keys
-        for warning in islice(_warnings(prompts[key], prompts[key].digest in bases), _WARNINGS_PER_FILE)
+        for warning in islice(
+            chain(_warnings(prompts[key], prompts[key].digest in bases), _hidden_neighbours(prompts[key], prompts)),
+            _WARNINGS_PER_FILE,
+        )
     ]
+
+
+def _hidden_neighbours(prompt: LinkedTemplate, prompts: dict[str, LinkedTemplate]) -> Iterator[Problem]:
+    for target, line, field in prompt.model.references():
+        beside, used = neighbour(target, prompt.name), prompt.dependencies[target]
+        hidden = [prompts[ref.key] for ref in candidates(beside) if ref.key in prompts] if beside else []
+        if hidden and used.key not in (other.key for other in hidden):
+            message = f"{target!r} means {used.name!r} at the root, not its neighbour {hidden[0].name!r}."
+            yield Problem(f"{message} To use the neighbour, write {beside!r}.", field, line)
 
 
 def _warnings(prompt: LinkedTemplate, is_base: bool) -> Iterator[Problem]:

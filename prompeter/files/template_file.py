@@ -23,7 +23,7 @@ from prompeter.files.yaml_reader import as_typed, resolve, resolve_input, scalar
 from prompeter.names import JINJA_SUFFIXES, SUFFIXES, TEXT_SUFFIXES
 from prompeter.templates.document import BODY_FIELDS
 from prompeter.templates.model import split_commas
-from prompeter.templates.text import TextTemplate
+from prompeter.templates.text import WHITESPACE_OPTIONS, TextTemplate
 
 _OPENING = re.compile(r"\s*?^---[ \t]*\n", re.MULTILINE)
 _CLOSING = re.compile(r"^---[ \t]*(\n|\Z)", re.MULTILINE)
@@ -111,7 +111,10 @@ def _read_text_file(path: Path, text: str, options: ReadOptions) -> Entry:
         return yaml_reader.locate(header, problem)
 
     origin = Origin(path, find_line)
-    data = _front_matter_fields(fields) | {"template": body}
+    stated = next((value for key, value in fields.items() if key.lower() == "syntax"), None)
+    implied = options.syntax or ("variables" if path.suffix.lower() in TEXT_SUFFIXES else "jinja2")
+    is_jinja = str(resolve(stated, text_or_nothing) or implied).strip().lower() == "jinja2"
+    data = _front_matter_fields(fields, is_jinja) | {"template": body}
     if path.suffix.lower() in TEXT_SUFFIXES:
         default_to_variables(data, origin, options, " Its front matter may say 'syntax: jinja2'.")
     return make_entry(data, origin, options)
@@ -134,12 +137,14 @@ def _split_front_matter(text: str) -> tuple[str, dict[str, Any], str]:
     return header, fields, text[closing.end() :]
 
 
-def _front_matter_fields(fields: dict[str, Any]) -> dict[str, Any]:
+def _front_matter_fields(fields: dict[str, Any], is_jinja: bool) -> dict[str, Any]:
     data: dict[str, Any] = {}
     others = {}
     for key, value in fields.items():
         field = "keywords" if key.lower() == "tags" else key.lower()
-        if field == "category" and isinstance(value, str):  # as blogs and note apps use it
+        if (field == "category" and isinstance(value, str)) or (
+            field in WHITESPACE_OPTIONS and not is_jinja
+        ):  # as blogs and note apps use it
             others[key] = value
         elif field == "keywords" and field in data:
             data[field] = [word for words in (data[field], value) for word in _words(words)]

@@ -41,6 +41,15 @@ def candidates(target: str) -> list[Ref]:
     return [parse_ref(spelling + at + selector) for spelling in dict.fromkeys((name, without_suffix(name)))]
 
 
+def neighbour(target: str, name: str) -> str | None:
+    """Return the target as a name in the folder of the template `name`, unless that is the template itself."""
+    folder, slash, _ = name.rpartition("/")
+    with suppress(NotFoundError):
+        if slash and all(ref.key != fold(name) for ref in candidates(f"{folder}/{target}")):
+            return f"{folder}/{target}"
+    return None
+
+
 def draft_prompt(
     name: str,
     template: Template,
@@ -136,7 +145,7 @@ class _Linker:
         for key, draft in self._drafts.items():
             try:
                 self._references[key] = references = draft.template.references()
-                graph[key] = {base: r for r in references if (base := self._draft_named(r, key))}
+                graph[key] = {base: r for r in references if (base := self._draft_named(self._located(r, key), key))}
             except TemplateError as error:
                 self.errors[key] = error
         while any(graph.values()):
@@ -148,6 +157,22 @@ class _Linker:
                     path = [self._drafts[k].name for k in (*cycle[index:-1], *cycle[: index + 1])]
                     self.errors[key] = _refuse(graph.pop(key)[cycle[index + 1]], _cycle(path))
         return list(graph)
+
+    def _located(self, reference: Reference, by: str) -> Reference:
+        """Return the reference as seen from the root. It means a neighbour only if the root has no such name."""
+        beside = neighbour(reference.target, self._drafts[by].name)
+        if beside is None or self._exists(reference, by):
+            return reference
+        moved = reference._replace(target=beside)
+        return moved if self._exists(moved, by) else reference
+
+    def _exists(self, reference: Reference, by: str) -> bool:
+        if self._draft_named(reference, by):
+            return True
+        for ref in candidates(reference.target):
+            with suppress(NotFoundError):
+                return bool(self._get(ref))
+        return False
 
     def _draft_named(self, reference: Reference, by: str) -> str | None:
         try:
@@ -163,7 +188,7 @@ class _Linker:
         dependencies = {}
         for reference in self._references[key]:
             if reference.target not in dependencies:
-                dependencies[reference.target] = base = self._resolve(reference, key)
+                dependencies[reference.target] = base = self._resolve(self._located(reference, key), key)
                 if base.depth >= limits.INHERITANCE_DEPTH:
                     message = f"extends and includes go deeper than the limit of {limits.INHERITANCE_DEPTH}."
                     raise _refuse(reference, message)

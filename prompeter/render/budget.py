@@ -55,8 +55,6 @@ class Budget:
 
     has_containers = False
     """Whether the template has built or changed a container. Until then, no value needs to be measured."""
-    has_large_text = False
-    check_clock_at = 0.0
     filters: Any = None
     inputs: Any = None
     _steps_granted = _STEPS_PER_CHECK
@@ -68,6 +66,8 @@ class Budget:
         self.limits = limits
         self.free_steps = _STEPS_PER_CHECK if limits.steps > _STEPS_PER_CHECK else limits.steps
         """The loop steps until the next check. Compiled code takes those of a short list all at once."""
+        self.has_large_text = False
+        self.check_clock_at = 0.0
         self._tracked: dict[int, list[Any]] = {}
 
     def count_steps(self, items: Iterable[T], output: list[str] | None = None) -> Iterator[T]:

@@ -1,10 +1,10 @@
 """The back end of every syntax: collects lines of Python, and makes one function of them.
 
-The source holds only names that are made up here. Every text, name and number of a template is a constant
-in the function's globals. Output is collected into runs, and each run becomes one f-string.
+The source holds only names that are made up here. Every text, name and number of a template is either a global
+of the function, or a constant that is put in after Python has compiled it.
+Output is collected into runs, and each run becomes one f-string.
 """
 
-import marshal
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -28,6 +28,7 @@ TOO_DEEP = "tags or expressions are nested too deeply. Flatten them, or move a p
 _UNROLLED_PIECES = 200  # A longer text is filled in by a loop, since Python takes long to compile a huge function.
 _VALUES_PER_RUN = 12  # A run is measured after it is joined, so this bounds how far it can overshoot.
 _CACHED_SOURCE = 20_000
+_NUMERALS = tuple(map(str, range(1024)))
 
 
 class Variable:
@@ -71,6 +72,8 @@ class Buffer:
         self.literal: list[str] = []
         self.unbounded: list[str] = []
         """The parts whose length depends on the call."""
+        self.weight = 0
+        """How many values of the call those parts are made of."""
 
 
 class Code:
@@ -81,13 +84,19 @@ class Code:
         self.globals: dict[str, Any] = dict(_RUNTIME)
         self.place: Place | None = None
         self.budget = Variable("budget")
+        self.builds = Variable("")
+        """Read this if the code can build long texts of its own."""
+        self.builds.depends_on(self.budget)
         self.shared_budget = Variable("token")
         """Read this if the code calls anything that finds the budget through `CURRENT`."""
-        self.shared_budget.depends_on(self.budget)
+        self.shared_budget.depends_on(self.builds)
         self.buffer = Buffer(Variable("out"))
+        self.captured_weight = 0
+        """The weight of the text that was captured last."""
         self._lines: list[Any] = []
         self.depth = 2
         self._constants: dict[Any, str] = {}
+        self._markers: dict[str, str] = {}
         self._count = 0
         self.line("out = []", self.buffer.runs)
 
@@ -96,11 +105,21 @@ class Code:
         return f"v{self._count}"
 
     def constant(self, value: Any) -> str:
-        key = value if type(value) is str else id(value)
+        key: Any = value if type(value) is str else id(value)
         if (name := self._constants.get(key)) is None:
             name = self._constants[key] = f"k{len(self._constants)}"
-            self.globals[name] = value
+            # A dict finds a key soonest when it is the very same object.
+            self.globals[name] = (
+                sys.intern(value) if key is value and len(value) < 64 and value.isidentifier() else value
+            )
         return name
+
+    def marker(self, text: str) -> str:
+        """Return what stands for a text within quotes. This is quicker to load than a `constant`.
+
+        Python compiles the marker, not the text, so use it only where Python could not fold it away.
+        """
+        return self._markers.get(text) or self._markers.setdefault(text, f"#{len(self._markers)}")
 
     def line(self, text: str, only_if: Variable | None = None) -> None:
         self._lines.append((self.depth, text, only_if, self.place))
@@ -111,7 +130,8 @@ class Code:
         return name
 
     def position(self) -> Position:
-        self._lines.append(lines := [])
+        lines: list[Any] = []
+        self._lines.append(lines)
         return Position(lines, self.depth)
 
     @contextmanager
@@ -140,14 +160,19 @@ class Code:
         if text:
             self.buffer.literal.append(text)
 
-    def write(self, name: str, *, bounded: bool = False) -> None:
-        """Write a local, which must keep its value until the next flush. It is a `str`, or a `bounded` number."""
+    def write(self, name: str, weight: int = 1) -> None:
+        """Write a text from a local, which must keep it until the next flush. It is made of `weight` values."""
         self._end_literal()
-        self.buffer.parts.append(f"{{{name}}}" if bounded else name)
-        if not bounded:
-            self.buffer.unbounded.append(name)
-        if len(self.buffer.unbounded) >= _VALUES_PER_RUN:
+        self.buffer.parts.append(f"{{{name}}}")
+        self.buffer.unbounded += [name] * bool(weight)
+        self.buffer.weight += weight
+        if self.buffer.weight >= _VALUES_PER_RUN:
             self.flush()
+
+    def numeral(self, number: str) -> str:
+        """Return a local with the text of a number that is not negative."""
+        number = number if number.isidentifier() else self.store(number)
+        return self.store(f"NUMERALS[{number}] if {number} < {len(_NUMERALS)} else str({number})")
 
     def write_pieces(self, pieces: list[str], text_of: Callable[[str], str]) -> None:
         """Write literals and variables in turn. `text_of` takes the code for a variable's name, and returns a local."""
@@ -174,12 +199,13 @@ class Code:
         outer, self.buffer = self.buffer, Buffer(Variable(self.name()))
         self.line(f"{self.buffer.runs.name} = []", self.buffer.runs)
         yield
-        joined, is_built = self.buffer.runs.used, self.buffer.runs.used or bool(self.buffer.unbounded)
+        joined = self.buffer.runs.used
+        self.captured_weight = _VALUES_PER_RUN if joined else self.buffer.weight
         self.line(f"{target} = {self.text(charged=is_output)}")
         if joined and not is_output:
             self.line(f"room += len({target})")
-        if is_built and not is_output:
-            self.line(f"if len({target}) > {SHORT}: hold(budget, {target}, room)")
+        if self.captured_weight and not is_output:
+            self.line(f"if len({target}) > {SHORT}: hold(budget, {target}, room)", self.builds)
         self.buffer = outer
 
     def text(self, *, charged: bool = True) -> str:
@@ -194,19 +220,19 @@ class Code:
 
     def _end_literal(self) -> None:
         if self.buffer.literal:
-            self.buffer.parts.append(self.constant("".join(self.buffer.literal)))
+            self.buffer.parts.append(self.marker("".join(self.buffer.literal)))
             self.buffer.literal = []
 
     def _end_run(self) -> str:
         self._end_literal()
         parts, unbounded = self.buffer.parts, self.buffer.unbounded
-        self.buffer.parts, self.buffer.unbounded = [], []
-        if len(parts) == 1 and parts[0][0] != "{":
-            return parts[0]
-        if unbounded:
+        self.buffer.parts, self.buffer.unbounded, self.buffer.weight = [], [], 0
+        if len(parts) == 1 and parts[0][0] == "{":
+            return parts[0][1:-1]
+        if len(unbounded) > 1:
             size = " + ".join([f"len({name})" for name in unbounded])
-            self.line(f"if budget.has_large_text and {size} > room: overflow()", self.budget)
-        return "f'" + "".join([part if part[0] == "{" else f"{{{part}}}" for part in parts]) + "'"
+            self.line(f"if budget.has_large_text and {size} > room: overflow()", self.builds)
+        return f"f'{''.join(parts)}'"
 
     def finish(self, result: str, on_missing: Callable[[str, Values], RenderError] | None = None) -> Callable[..., Any]:
         """Return the function, which returns `result`. `on_missing` makes the error for a missing input."""
@@ -232,27 +258,30 @@ class Code:
         failure = _Failure(self.globals, places, self.limits, on_missing)
         self.globals.update(ROOM=self.limits.output, LIMITS=self.limits, fail=failure.report)
         text = "\n".join(source)
-        exec(marshal.loads(_cached_bytecode(text)) if len(text) < _CACHED_SOURCE else _compile(text), self.globals)
+        compiled = _compile(text) if len(text) < _CACHED_SOURCE else _compile.__wrapped__(text)
+        exec(_with_texts(compiled, {marker: text for text, marker in self._markers.items()}), self.globals)
         function: Callable[..., Any] = self.globals["render"]
         return function
 
 
 @lru_cache(maxsize=256)
-def _cached_bytecode(source: str) -> bytes:
-    """Templates that differ only in their wording have the same source.
-
-    Each gets its own copy of the code, because Python specialises code for the globals that it runs with.
-    """
-    return marshal.dumps(_compile(source))
-
-
 def _compile(source: str) -> CodeType:
+    """Templates that differ only in their wording have the same source, and are compiled once."""
     try:
         return compile(source, "<template>", "exec")
     except (SyntaxError, MemoryError, RecursionError) as error:  # Python's compiler has limits of its own.
         if isinstance(error, SyntaxError) and not error.msg.startswith("too many"):
             raise
         raise TemplateError(TOO_DEEP) from None
+
+
+def _with_texts(compiled: CodeType, texts: Mapping[str, str]) -> CodeType:
+    """Return a copy of compiled code in which each marker is replaced by its text."""
+    constants = [
+        _with_texts(value, texts) if type(value) is CodeType else texts.get(value, value)
+        for value in compiled.co_consts
+    ]
+    return compiled.replace(co_consts=tuple(constants))
 
 
 def _flattened(lines: list[Any]) -> Iterator[tuple[int, str, Variable | None, Place | None]]:
@@ -294,12 +323,11 @@ class _Failure(NamedTuple):
         raise failure from cause
 
 
-def _hold(budget: Budget | None, text: str, room: int) -> None:
+def _hold(budget: Budget, text: str, room: int) -> None:
     """Check and count a long text that was captured."""
     if len(text) > room:
         overflow()
-    if budget:
-        budget.keep(text)
+    budget.keep(text)
 
 
 def _fill(pieces: list[str], texts: Mapping[str, str], room: int) -> str:
@@ -308,5 +336,6 @@ def _fill(pieces: list[str], texts: Mapping[str, str], room: int) -> str:
     return overflow() if sum(map(len, parts)) > room else "".join(parts)
 
 
-_RUNTIME: dict[str, Any] = {"Budget": Budget, "CURRENT": CURRENT, "monotonic": monotonic}
+_RUNTIME: dict[str, Any] = {"Budget": Budget, "CURRENT": CURRENT, "NUMERALS": _NUMERALS, "monotonic": monotonic}
+_RUNTIME |= {builtin.__name__: builtin for builtin in (dict, int, len, list, str, type)}  # quicker as globals
 _RUNTIME |= {"fill": _fill, "hold": _hold, "overflow": overflow}

@@ -59,7 +59,7 @@ class SectionCompiler:
         self.code.line("messages = []")
         self._message("system", template.separator, [system] if dialog else [system, shown, context])
         if dialog and (section := template.examples):
-            with self._each(examples, "example_texts", self.code.store(f"str(len({examples}))")) as (example, count):
+            with self._each(examples, "example_texts", self.code.numeral(f"len({examples})")) as (example, count):
                 *asking, answer = self._example(section, example, count)
                 self._message("user", section.inner_separator, asking)
                 self._message("assistant", "", [answer])
@@ -92,23 +92,25 @@ class SectionCompiler:
 
         code.write_pieces(["".join(run) for run in runs], text_of)
 
-    def section(self, frame: Frame, item: Item, count: Count) -> None:
+    def section(self, frame: Frame, item: Item, count: Count, *, mostly_text: bool = True) -> None:
         code = self.code
         with self._framed(frame, count, item):
-            text = code.store(f"{item.name}.get('text') if type({item.name}) is dict else {item.name}")
-            code.line(f"if type({text}) is not str: {text} = item_text({item.name}, f'{item.place}')")
+            text = code.store(item.name) if mostly_text else code.name()
+            with code.indented(f"if type({text}) is not str") if mostly_text else nullcontext():
+                code.line(f"{text} = {item.name}.get('text') if type({item.name}) is dict else {item.name}")
+                code.line(f"if type({text}) is not str: {text} = item_text({item.name}, f'{item.place}')")
             code.write(text)
 
     def repeated(self, section: Repeated, items: str, place: str, frame_count: Count | None = None) -> None:
-        total = self.code.store(f"f'{{len({items})}}'")
+        total = self.code.numeral(f"len({items})")
         with (
             self._framed(section.frame, frame_count or Count(total=total)),
             self._each(items, place, total, section.separator) as (item, count),
         ):
-            self.section(section.item, item, count)
+            self.section(section.item, item, count, mostly_text=False)
 
     def examples(self, section: Examples, items: str, place: str) -> None:
-        total = self.code.store(f"f'{{len({items})}}'")
+        total = self.code.numeral(f"len({items})")
         with (
             self._framed(section.frame, Count(total=total)),
             self._each(items, place, total, section.outer_separator) as (example, count),
@@ -130,11 +132,11 @@ class SectionCompiler:
     def _example(self, section: Examples, example: Item, count: Count) -> list[Part | None]:
         code, (name, place) = self.code, example
         pieces, question, answer = code.name(), code.name(), code.name()
-        with code.indented(
-            f"if type({name}) is dict and len({name}) == 2 and 'question' in {name} and 'answer' in {name}"
-        ):
-            code.line(f"{pieces} = None; {question} = {name}['question']; {answer} = {name}['answer']")
-        code.line(f"else: {pieces}, {question}, {answer} = example_parts({name}, f'{place}', {bool(section.context)})")
+        general = f"{pieces}, {question}, {answer} = example_parts({name}, f'{place}', {bool(section.context)})"
+        with code.indented(f"if type({name}) is dict and 'context' not in {name}"):
+            code.line(f"try: {pieces} = None; {question} = {name}['question']; {answer} = {name}['answer']")
+            code.line(f"except KeyError: {general}")
+        code.line(f"else: {general}")
         context = section.context
         return [
             context and Part(partial(self.repeated, context, pieces, f"{place}.context", count), pieces),
@@ -164,12 +166,14 @@ class SectionCompiler:
     @contextmanager
     def _each(self, items: str, place: str, total: str, separator: str = "") -> Iterator[tuple[Item, Count]]:
         code = self.code
-        item, index, gap = code.name(), code.store("0"), code.store("''")
+        # The list has items, so the text before it can stand where the separator does before a later item.
+        lead, code.buffer.literal = "".join(code.buffer.literal), []
+        item, index, gap = code.name(), code.store("0"), code.store(code.constant(lead))
         with code.block(f"for {item} in {items}"):
             code.line(f"{index} += 1")
-            if separator:
-                code.write(gap, bounded=True)
-            yield Item(item, f"{place}[{{{index} - 1}}]"), Count(code.store(f"f'{{{index}}}'"), total)
+            if lead or separator:
+                code.write(gap, weight=0)
+            yield Item(item, f"{place}[{{{index} - 1}}]"), Count(code.numeral(index), total)
             code.flush()
             code.line(f"{gap} = {code.constant(separator)}")
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self, cast
 from pydantic import BeforeValidator, Field, model_validator
 
 from prompeter import errors
-from prompeter.limits import DEFAULT_LIMITS, Limits
+from prompeter.limits import DEFAULT_LIMITS, JINJA_TOKENS, Limits
 from prompeter.render.renderer import Renderer
 from prompeter.render.syntaxes import Syntax, split
 from prompeter.render.text_renderer import ChatRenderer, TextRenderer, Turn, Wording
@@ -55,14 +55,16 @@ class WrittenTemplate(Template):
         except AttributeError:
             pass
         parsed: dict[errors.Field, Any] = {}
-        tokens = 0
-        for field, text in self.wording():
+        texts = list(self.wording())
+        # A token takes at least one character, so short texts need no counting.
+        tokens = 0 if sum(len(text) for _, text in texts) > JINJA_TOKENS else None
+        for field, text in texts:
             try:
                 if self.syntax == "jinja2":
                     from prompeter.render.jinja.source import parse
 
                     parsed[field] = source = parse(text, tokens, self.trim_blocks, self.lstrip_blocks)
-                    tokens = source.tokens
+                    tokens = None if tokens is None else source.tokens
                 else:
                     parsed[field] = split(text, self.syntax)
             except errors.TemplateError as error:

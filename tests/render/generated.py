@@ -1,6 +1,7 @@
 """Random sets of Jinja templates that use the whole language. Few names are used, so that scopes often collide."""
 
 from copy import deepcopy
+from itertools import pairwise
 from random import Random
 from typing import NamedTuple
 
@@ -25,12 +26,14 @@ EXPRESSIONS = {
     "T": "'q'; ''; '{0}\"\\\\'; (V ~ V); (V|string); (T + T); (T * 2); (T|upper); (T|trim); (T|title); (T|capitalize); "
     "T.strip(); T.lower(); T[1:]; T[:n]; (T|replace('b', 'BB')); (T|replace(T, V)); T.replace('c', ''); (L|join(T)); "
     "(L|join); ('%s-%s' % (V, N)); ('%s'|format(V)); '{}:{k}'.format(V, k=V); (T|center(7)); (T|indent(2, true)); "
-    "(T|truncate(5)); (V|e|string); d.k; rows[1]['t']; '-'.join(words); (rows|join(',', attribute='t')); (V|lower)",
+    "(T|truncate(5)); (V|e|string); d.k; rows[1]['t']; '-'.join(words); (rows|join(',', attribute='t')); (V|lower); "
+    "(T.split()|join('_')); rows[0].t",
     "L": "xs; xs; empty; words; []; [V, V]; (V, N); range(n); (L|list); (xs|sort(reverse=true)); (words|unique|list); "
     "(xs + [N]); xs[1:]; (L|reverse|list); (L|map('string')|list); (rows|map(attribute='t')|list); T.split(); "
     "(xs|select('odd')|list); (rows|selectattr('id', 'in', L)|list); (L|batch(2, 0)|list); (d.keys()|list); "
     "(d|dictsort); (rows|groupby('id')|map('first')|list); (xs|reject('gt', N)|list); (L|slice(2)|list)",
-    "C": "true; false; V; (N > N); (N < n <= 3); (V == V); (V != 'q'); (V in L); (V not in [1, 'q']); ('k' in d); "
+    "C": "true; false; V; d.z; (d.k == V); "
+    "(N > N); (N < n <= 3); (V == V); (V != 'q'); (V in L); (V not in [1, 'q']); ('k' in d); "
     "(T in T); (not C); (C and C); (C or C); (n is odd); (V is string); (V is none); (L == []); T.startswith('A'); "
     "(N is divisibleby 2); (c is defined); (x is undefined); (d.no is defined); (V is eq V)",
     "V": "N; T; T; L; C; (V if C else V); (V or V); d.get('z', 1); d.get(T); (d.no|default(V)); {'k': V}; none; "
@@ -74,7 +77,7 @@ class Program:
         chain = ["base", "middle", "main"][-dice.choice((1, 1, 2, 3)) :]
         self.free_blocks = ["p", "q", "r"]
         self.templates[chain[0]] = start + self.body(Place(), 5)
-        for parent, name in zip(chain, chain[1:], strict=False):
+        for parent, name in pairwise(chain):
             self.inherited, self.free_blocks = list(self.blocks), []
             blocks = [self.block(Place(), block) for block in self.inherited if dice.random() < 0.6]
             self.templates[name] = self.tag(f"extends '{parent}'") + self.body(Place(depth=2), 2) + "".join(blocks)
@@ -93,6 +96,8 @@ class Program:
             if place.macros and depth < 2 and dice.random() < 0.4:
                 return self.call(place, depth)
             name = dice.choice(NAMES)
+            if dice.random() < 0.15:
+                return dice.choice(("d.k", "d['z']", "ns.v", f"({name}.id|default(0))"))
             return f"({name}|default('?'))" if name == "c" or dice.random() < 0.2 else name
         forms = EXPRESSIONS[kind].split("; ")
         form = dice.choice(forms[:3] if depth > 2 else forms)
@@ -175,7 +180,7 @@ class Program:
     def write_for(self, place, name):
         dice, inner = self.dice, place.within(in_loop=True, may_jump=True)
         heads = (f"{name} in {self.expression(place, 'L')}", f"{name} in xs|map('abs')", f"{name}, w in pairs")
-        head = dice.choice((*heads, heads[0], f"{name} in d", f"w, {name} in d.items()"))
+        head = dice.choice((*heads, heads[0], f"{name} in d", "d in [d, {'k': 1, 'z': 2}]", f"w, {name} in d.items()"))
         head += f" if {self.expression(place, 'C')}" * (dice.random() < 0.25)
         otherwise = self.tag("else") + self.body(place.within()) if dice.random() < 0.25 else ""
         return self.wrap(f"for {head}", self.body(inner) + otherwise)

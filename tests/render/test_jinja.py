@@ -1,3 +1,5 @@
+import itertools
+import operator
 import os
 from dataclasses import dataclass
 from datetime import date
@@ -7,6 +9,7 @@ import jinja2
 import pytest
 
 from prompeter import PromptInput, RenderError, TemplateError
+from prompeter.render import code
 from tests.helpers import BASE, draft, plain, text
 
 
@@ -67,6 +70,11 @@ VALUES = {
         "{% block a %}x{% endblock %}{% for r in rows %}{{ loop|string }}{{ self['a']() }}{% endfor %}",
         "{% set ns = namespace(s='') %}{% for i in range(3000) %}{% set ns.s = ns.s ~ s * 20 %}{% endfor %}{{ ns.s }}",
         "{{ hits|map(attribute='t')|join }}{{ hits|sort(attribute='t')|join('', 't') }}",
+        "{% for r in rows %}{% block a scoped %}{{ loop.index }}{{ r.n }}{% endblock %}{% endfor %}",
+        "{% set t %}a{% include 'base' without context %}b{% endset %}{{ t }}",
+        "{% set ns = namespace(n=3) %}{% block a %}{% set ns.n = ns.n - 1 %}{{ ns.n and self.a() }}.{% endblock %}",
+        "{% macro m(a, b=2) %}{{ a }}{{ b }}{% endmacro %}{{ m }}{{ m.arguments }}{{ [m][0](b=1, a=0) }}",
+        "{{ d|urlencode }} {{ d|xmlattr }} {{ 'see a.com'|urlize }} {{ [[1], [2]]|sum(start=[]) }} {{ 'e' is filter }}",
         "a\n  {%- if n %} b {% endif -%}\n c {# no #}{% raw %}{{ d }}{% endraw %}\n",
     ],
 )
@@ -106,14 +114,57 @@ def test_an_application_supplies_its_own_filters():
     assert draft("{{ x|shout }}{{ [x]|map('shout')|first }}", filters={"shout": str.upper}).render(x="a") == "AA"
 
 
-def test_nothing_prints_differently_in_another_process():
-    assert (
-        draft("{{ (d.keys() - ['x'])|join }}{{ d.values()|tojson }}").render(d=dict.fromkeys("cxab", 1))
-        == "cab[1, 1, 1, 1]"
+def test_an_application_filter_may_replace_one_of_jinjas_or_ask_for_the_context():
+    filters = {"upper": len, "look_up": jinja2.pass_context(lambda context, name: context[name])}
+    source = "{% set own = 1 %}{{ x|upper }}{{ 'own'|look_up }}{{ ['x']|map('look_up')|join }}{{ f('own') }}"
+    assert draft(source, filters=filters).render(x="ab", f=filters["look_up"]) == "21ab1"
+
+
+def test_loops_can_break_and_continue_and_do_prints_nothing():
+    source = (
+        "{% set seen = [] %}{% for n in numbers %}{% if n is odd %}{% continue %}{% endif %}"
+        "{% if n > 4 %}{% break %}{% endif %}{% do seen.append(n) %}{% endfor %}{{ seen }}"
     )
-    for source, hint in (("{{ d.items }}", r"\['items'\] for a key"), ("{{ d|map('upper') }}", r"Add \|list")):
-        with pytest.raises(RenderError, match=hint):
-            draft(source).render(d={"items": 1})
+    assert draft(source).render(numbers=itertools.count()) == "[0, 2, 4]"
+
+
+def test_trim_blocks_and_lstrip_blocks_apply_to_their_own_template():
+    source = "  {% if true %}\nx\n  {% endif %}\n."
+    assert draft(source).render() == "  \nx\n  \n."
+    assert draft(text(source, trim_blocks=True)).render() == "  x\n  ."
+    assert draft(text(source, lstrip_blocks=True)).render() == "\nx\n\n."
+    both = {"trim_blocks": True, "lstrip_blocks": True}
+    assert draft(text(source + "{% include 'part' %}", **both), part=source).render() == "x\n.  \nx\n  \n."
+    chat = draft({"messages": [{"role": "user", "content": source + "{% block a %}{% endblock %}"}], **both})
+    assert chat.override(a="!").render_messages()[0]["content"] == "x\n.!"
+    with pytest.raises(TemplateError, match="trim_blocks: this is an option of the jinja2 syntax"):
+        draft(plain("x", trim_blocks=True))
+
+
+def test_a_templates_text_never_becomes_python_source(monkeypatch):
+    sources, compile_source = [], code._compile
+    monkeypatch.setattr(code, "_compile", lambda source: sources.append(source) or compile_source(source))
+    jinja = (
+        "zq{% macro zq_m(zq_a='zq') %}{{ zq_a }}{% endmacro %}{% block zq_b %}{% for zq_i in zq_l %}{{ zq_i.zq_k }}"
+        "{{ zq_m(zq_a=zq_i['zq_k']) }}{{ dict(zq=98765)|length }}{{ zq_i.zq_k|replace('zq', 'z') }}{% endfor %}"
+        "{% endblock %}"
+    )
+    assert draft(jinja).render(zq_l=[{"zq_k": "'#0'"}]) == "zq'#0''#0'1'#0'"
+    assert draft(plain("zq'{{ zq }}#0{")).render(zq="a") == "zq'a#0{"
+    assert draft({"system": {"text": "zq{zq}", "meta_data_vars": ["zq"]}}).render(zq=1, user_prompt="") == "zq1\n\n"
+    assert len(sources) >= 3
+    assert [source for source in sources if "zq" in source or "98765" in source] == []
+
+
+def test_deep_and_wide_templates_render():
+    loops = "{% for i in [1] %}" * 30 + "{{ i }}" + "{% endfor %}" * 30
+    assert draft(loops).render() == "1"
+    links = {f"n{n}": f"{{% for i in [i + 1] %}}{{% include 'n{n + 1}' %}}{{% endfor %}}" for n in range(30)}
+    assert draft("{% include 'n0' %}", **links, n30="{{ i }}").render(i=0) == "30"
+    assert draft("{% include 'part' %}" * 300, part="{{ x }}" * 300).render(x="a") == "a" * 90_000
+    assert draft(plain("".join(f"{{{{v{n}}}}}," for n in range(5000)))).render(**{f"v{n}": n for n in range(5000)}) == (
+        "".join(f"{n}," for n in range(5000))
+    )
 
 
 def test_a_failure_names_the_line_and_the_template():
@@ -142,10 +193,12 @@ def test_a_failure_names_the_line_and_the_template():
         "(path.parent / 'x').exists()",
         "module.getcwd()",
         "piece.parse_file(path)",
+        "apply('{0._key}'.format, tool)",
+        "'{t._key}'.format_map({'t': tool})",
     ],
 )
 def test_a_template_cannot_reach_private_attributes_or_files(expression):
-    values = VALUES | {"path": Path(__file__), "module": os, "piece": PromptInput(text="")}
+    values = VALUES | {"path": Path(__file__), "module": os, "piece": PromptInput(text=""), "apply": operator.call}
     with pytest.raises(RenderError, match="unsafe"):
         draft(f"{{{{ {expression} }}}}").render(**values)
 
@@ -176,6 +229,12 @@ def test_a_template_cannot_reach_private_attributes_or_files(expression):
         ("{{ x|random }}", "always render alike"),
         ("{{ lipsum() }}", "always render alike"),
         ("{% autoescape true %}{% endautoescape %}", "not HTML"),
+        ("{% break %}", "'break' must stand in the body of a loop"),
+        ("{% for i in l %}{% block a %}{% continue %}{% endblock %}{% endfor %}", "'continue' must stand in"),
+        ("{% for i in l %}{% set loop = 1 %}{% endfor %}", "'loop' cannot be set"),
+        ("{% macro m(a, a) %}{% endmacro %}", "'a' is named twice"),
+        ("{{ x|indent(width=1, width=2) }}", "'width' is named twice"),
+        ("{% macro m(caller) %}{{ caller() }}{% endmacro %}", "'caller' needs a default"),
         ("{% include 'main' %}", "cycle: main -> main"),
     ],
 )
@@ -192,4 +251,7 @@ def test_a_cycle_shows_its_path():
 def test_preview_puts_placeholders_through_loops_and_filters():
     source = "{{ who.name|upper }}{% for r in rows %} {{ r.title.strip() }}{% endfor %}{% if n > 1 %}!{% endif %}"
     assert draft(source).preview() == "{who.name} {rows[0].title} {rows[1].title}!"
+    assert draft("{% for r in rows %}{{ r }}{{ '.' if loop.last else ',' }}{% endfor %}").preview() == (
+        "{rows[0]},{rows[1]}."
+    )
     assert draft("{{ range(n)|list }}").preview() == "{{ range(n)|list }}"

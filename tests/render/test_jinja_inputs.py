@@ -51,6 +51,8 @@ def described(source):
         ("{% macro m() %}{{ m() }}{{ q }}{% endmacro %}{% block a %}{{ m() }}{% endblock %}", "q"),
         ("{% from 'macros' import m with context %}{{ m(x) }}", "outer x"),
         ("{% import 'macros' as lib %}{{ lib.plain(x) }}", "x"),
+        ("{% do l.append(x) %}", "l x"),
+        ("{% for i in l %}{% if x is undefined %}{% break %}{% endif %}{{ x }}{{ y }}{% endfor %}", "l x? y~"),
         ("{{ range(n)|list }}{% set ns = namespace(a=1) %}{% set ns.a = 2 %}{{ ns.a }}", "n"),
     ],
 )
@@ -72,6 +74,7 @@ def test_inputs_are_what_a_render_can_reach(source, expected):
         ("{{ x|map(attribute='a.b')|join }}{% for two in x|batch(2) %}{{ two[0].c }}{% endfor %}", ("[].a.b", "[].c")),
         ("{% for d in x|selectattr('a', 'defined') %}{{ d.a }}{% endfor %}", ("[]",)),
         ("{% import 'macros' as lib %}{% block a %}{{ lib.plain(p=x.u) }}{% endblock %}", (".u", ".u.k")),
+        ("{% for d in x %}{% if d.a is undefined %}{% continue %}{% endif %}{{ d.a }}{{ d.b }}{% endfor %}", ("[].b",)),
         ("{% set y = x.a %}{{ y.b }}", (".a", ".a.b")),
     ],
 )

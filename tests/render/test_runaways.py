@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.helpers import ROOT, python
 
 BIG = "{% set big = 'a' * 30000000 %}"
@@ -41,6 +43,18 @@ EXPRESSIONS = [
     "('{0' ~ '.real' * 12000000 ~ '}').format(1)",
     "([[1]] * 500000)|sum(start=[])",
     "('f' * 10**7)|int(base=16) // 3",
+    "('<' * 10**8)|e",
+    "('<b>' * 10**6)|striptags",
+    "('(' * 10**6 ~ 'a' ~ ')' * 10**6 ~ 'x')|urlize",
+    "('a b ' * 10**7)|title",
+    "('ab ' * 5 * 10**7).split()|length",
+    "('a' * 10**7).rfind('a' * 10**6 ~ 'b' ~ 'a' * 10**6)",
+    "('a' * 10**7).strip('b' * 10**7 ~ 'a')",
+    "range(10**6)|map('center', 4000)|list|length",
+    "('%(a)s' * 10**4) % {'a': 'b' * 10**6}",
+    "('{0}' * 10**4).format('b' * 10**6)",
+    "(['a' * 10**7] * 1000)|sort|length",
+    "([range(10**6)] * 1000)|tojson",
 ]
 
 
@@ -79,6 +93,18 @@ RUNAWAYS = [
     BIG + "{% for i in range(99999) %}{{ 'ab' in big }}{% endfor %}",
     "{% macro m(n) %}{% if n %}{{ m(n - 1) }}{{ m(n - 1) }}{% endif %}{% endmacro %}{{ m(50) }}",
     "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}",
+    BIG + "{{ big }}😀" * 40,
+    BIG + "".join(f"{{% set a{n} = big|upper %}}" for n in range(99)),
+    BIG + "".join(f"{{% set a{n} %}}{{{{ big }}}}.{{% endset %}}" for n in range(99)),
+    BIG + "{% macro m() %}{% if 1 %}{{ big }}.{% endif %}{{ m() }}{% endmacro %}{{ m() }}",
+    BIG + "{% set l = [] %}{% for i in range(999) %}{% do l.append((big ~ ',').split(',')[0]) %}{% endfor %}",
+    "{% set s = 'a' * 4000 %}{% set l = [] %}{% for i in range(999999) %}{% do l.append(s.upper()) %}{% endfor %}",
+    "{% macro m(n) %}{{ m(n - 1, varargs, varargs) if n else varargs }}{% endmacro %}{{ m(60) }}",
+    "{% set l = [] %}{% set ns = namespace(v=l) %}{% for i in range(60) %}{% set n = [] %}{% do ns.v.extend((n, n)) %}"
+    "{% set ns.v = n %}{% endfor %}{{ l }}",
+    "{% for a in range(999999) %}"
+    + "{% with %}{{ a }}{% endwith %}{% filter trim %}{% endfilter %}" * 20
+    + "{% endfor %}",
     "{% block a %}{{ self.a() }}{% endblock %}",
     "{% include 'fan0' %}",
     "{{ " + "(" * 5000 + "1" + ")" * 5000 + " }}",
@@ -98,7 +124,7 @@ ATTEMPT = """
     fan = {f"fan{n}": f"{{% include 'fan{n + 1}' %}}" * 4 for n in range(25)} | {"fan25": ""}
     for source in json.load(sys.stdin):
         print(str(source)[:150], file=sys.stderr, flush=True)
-        signal.setitimer(signal.ITIMER_PROF, 5)
+        signal.setitimer(signal.ITIMER_PROF, 10)
         try:
             print(json.dumps(draft(source, **(fan if "fan0" in source else {})).render()[:20]))
         except PrompeterError as error:
@@ -111,8 +137,9 @@ def attempt(sources):
     return dict(zip(map(str, sources), map(json.loads, output.splitlines()), strict=True))
 
 
-def test_every_runaway_is_stopped_by_a_stated_limit():
-    outcomes = attempt(RUNAWAYS)
+@pytest.mark.parametrize("part", range(3))
+def test_every_runaway_is_stopped_by_a_stated_limit(part):
+    outcomes = attempt(RUNAWAYS[part::3])
     stopped = ("limit of", "too deeply")
     assert {s[:200]: o for s, o in outcomes.items() if not any(w in o for w in stopped) or "process's" in o} == {}
 

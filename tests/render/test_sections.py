@@ -1,7 +1,8 @@
 import pickle
+from typing import Any
 
 import pytest
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from prompeter import (
     Markup,
@@ -15,6 +16,7 @@ from prompeter import (
     RepeatablePromptSection,
     TemplateError,
 )
+from prompeter.render.code import Code
 from tests.helpers import draft
 
 
@@ -87,9 +89,11 @@ def test_empty_sections_are_left_out():
     assert template.construct_messages("U", [], []) == [{"role": "user", "content": "QB\nU QA"}]
 
 
-def test_every_number_of_items_gets_its_own_layout():
+def test_one_function_serves_every_number_of_items(monkeypatch):
     template = PromptTemplate(context={"main_text": {"text_before": counting("")}})
-    for count in (1, 3, 2, 3, 1):
+    assert template.construct_prompt("U", None, []) == "U"
+    monkeypatch.delattr(Code, "finish")  # Nothing can be compiled from here on.
+    for count in (1, 3, 2, 2000, 1):
         pieces = "\n".join(f"{n}/{count}\np{n}" for n in range(1, count + 1))
         assert template.construct_prompt("U", None, [f"p{n}" for n in range(1, count + 1)]) == f"{pieces}\n\nU"
 
@@ -129,6 +133,23 @@ def test_a_variable_comes_from_the_call_then_the_item_then_the_default():
     assert template.construct_prompt("U", None, pieces) == "a\nref: 7\nb\nref: none\nc\nref: {url:<None>}\n\nU"
     assert template.construct_prompt("U", None, pieces, url=None).startswith("a\nref: 7\n")
     assert template.construct_prompt("U", None, pieces, url="x") == "a\nref: x\nb\nref: x\nc\nref: x\n\nU"
+
+
+def test_a_langchain_document_gives_its_text_and_metadata():
+    class Document(BaseModel):
+        page_content: str
+        metadata: dict[str, Any]
+
+    document = Document(page_content="a", metadata={"url": "u"})
+    assert CITING.construct_prompt(document, None, [document]) == "a\nref: u\n\na"
+    assert PromptTemplate(examples={}).construct_prompt("U", [{"question": document, "answer": "b"}]) == "a\n\nb\n\nU"
+
+
+def test_a_snippet_with_very_many_variables_renders():
+    snippet = {"text": "{#}{url}{x}" * 500, "numbered": True, "meta_data_vars": ["url"]}
+    template = PromptTemplate(context={"main_text": {"text_before": snippet}})
+    pieces = [{"text": "a", "metadata": {"url": "u"}}]
+    assert template.construct_prompt("U", None, pieces) == "1u{x}" * 500 + "\na\n\nU"
 
 
 def test_a_piece_without_a_needed_key_is_named():

@@ -30,7 +30,7 @@ def check(template: Linked, filters: Collection[str]) -> None:
                     raise refuse("super() is for a block that a base has too. Remove it.", node.lineno)
                 called.update(map(id, descendants(node.node)))
             case nodes.Call() | nodes.Filter() | nodes.Test():
-                _check_distinct([keyword.key for keyword in node.kwargs], node)  # type: ignore[attr-defined]
+                _check_distinct([str(keyword.key) for keyword in node.kwargs], node)
             case nodes.Name(name="super") if id(node) not in called:
                 raise refuse("'super' must be called. Write {{ super() }}.", node.lineno)
             case nodes.Name(name="loop", ctx="store") if in_loop:

@@ -8,16 +8,19 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 from jinja2 import nodes
 
 from prompeter.render.budget import SHORT
 from prompeter.render.code import Code
-from prompeter.render.jinja.expressions import Expressions, KnownMacro, KnownModule, renders_block
+from prompeter.render.jinja.expressions import Expressions
 from prompeter.render.jinja.frames import Binding, Context, Frame, FrameContext, TemplateContext
+from prompeter.render.jinja.known import KnownMacro, KnownModule, renders_block
 from prompeter.render.jinja.loops import CHECK_CLOCK, LARGE_BODY, lower_loop, unpack
 from prompeter.render.jinja.runtime import RUNTIME
+from prompeter.render.jinja.sandbox import Missing
 from prompeter.render.jinja.source import (
     Linked,
     block_called,
@@ -30,9 +33,9 @@ from prompeter.render.jinja.source import (
 )
 from prompeter.render.values import Filters
 
-_INLINED_NODES = 20_000
+_INLINED_NODES = 4000
 _INLINED_DEPTH = 12
-_NESTED_LOOPS = 12  # Python allows 20 in one function.
+_NESTED_LOOPS = 12  # Python allows 20 nested loops and `try` statements in one function.
 
 Link = nodes.Include | nodes.Import | nodes.FromImport
 Unit = tuple[Linked, str | None, int]
@@ -103,6 +106,7 @@ class Compiler:
             self._unit(unit, context, exports or Binding(""))
 
     def _call_unit(self, unit: Unit, context: Context, exports: str) -> str:
+        self._expressions.calls += 1
         if unit not in self._functions:
             self._functions[unit] = self._code.name()
             self._pending.append(unit)
@@ -178,7 +182,7 @@ class Compiler:
             case nodes.Macro():
                 self._macro(node, frame)
             case nodes.CallBlock():
-                self._write(self._expressions.call(node.call, frame, self._macro(node, frame).read()))
+                self._expressions.write_value(self._expressions.call(node.call, frame, self._macro(node, frame).read()))
             case nodes.With():
                 values = [code.store(value(each, frame)) for each in node.values]
                 inner = frame.inner(node.body, [name for target in node.targets for name in target_names(target)])
@@ -186,7 +190,7 @@ class Compiler:
                     unpack(target, each, code, lambda name: inner.names[name.name].name)
                 self._statements(node.body, inner)
             case nodes.FilterBlock():
-                self._write(self._captured(node, frame.inner([*node.body, node.filter])))
+                self._expressions.write_value(self._captured(node, frame.inner([*node.body, node.filter])))
             case nodes.AssignBlock():
                 text = self._captured(node, frame.inner(node.body, is_silent=False))
                 self._assign(node.target, code.store(text), frame, any_owner=True)
@@ -212,14 +216,7 @@ class Compiler:
         elif renders_block(node, frame) and (unit := _find_block(node, frame)):
             self._write_unit(unit, frame.context)
         else:
-            self._write(self._expressions.value(node, frame))
-
-    def _write(self, expression: str) -> None:
-        text = self._code.store(expression)
-        self._code.line(
-            f"if type({text}) is not str: {text} = f'{{{text}}}' if type({text}) is int else show(budget, {text})"
-        )
-        self._code.write(text)
+            self._expressions.write(node, frame)
 
     def _captured(self, node: nodes.FilterBlock | nodes.AssignBlock, frame: Frame) -> str:
         code = self._code
@@ -232,19 +229,18 @@ class Compiler:
 
     def _branches(self, node: nodes.If, frame: Frame) -> None:
         """Where the branches only print and set, each makes one text, and the run of output goes on past them."""
-        code, inner = self._code, replace(frame, is_certain=False)
+        code, inner, weight = self._code, replace(frame, is_certain=False), 0
         text = code.name() if _is_straight(node) and not frame.is_silent else None
+        header = f"if {self._expressions.condition(node.test, frame)}"
         for branch in (node, *node.elif_, *[None] * bool(node.else_ or text)):
             code.place = (branch or node).lineno, frame.label
-            header = (
-                f"{'if' if branch is node else 'elif'} {self._expressions.value(branch.test, frame)}"
-                if branch
-                else "else"
-            )
+            if branch is not node:
+                header = f"elif {self._expressions.value(branch.test, frame)}" if branch else "else"
             with code.indented(header) if text else code.block(header), code.capture(text) if text else nullcontext():
                 self._statements(branch.body if branch else node.else_, inner)
+            weight = max(weight, code.captured_weight)
         if text:
-            code.write(text)
+            code.write(text, weight)
 
     def _loop(self, node: nodes.For, frame: Frame) -> None:
         code, expressions = self._code, self._expressions
@@ -299,16 +295,17 @@ class Compiler:
         with self._function(function, ", ".join(f"p{index}=missing" for index in range(len(names)))):
             inner = frame.inner([*node.defaults, *node.body], names, output=code.buffer, is_silent=False)
             defaults = [None] * (len(declared) - len(node.defaults)) + node.defaults
-            for index, name in enumerate(names):
-                local, absent = inner.names[name].name, f"not_passed({code.constant(name)})"
-                if name in implicit:
-                    code.line(f"{local} = built(budget, p{index})" if name != "caller" else f"{local} = p{index}")
-                elif defaults[index] is None:
-                    code.line(f"{local} = {absent} if p{index} is missing else p{index}")
+            # A default that is computed may read any parameter, so it waits until each has its local.
+            computes = any(type(default) is not nodes.Const for default in node.defaults)
+            for index, (name, default) in enumerate(zip_longest(names, defaults)):
+                if default is None:
+                    absent = code.constant(Missing(f"parameter {name!r} was not provided", name=name))
                 else:
-                    code.line(f"{local} = {frame.context.unset(name)} if p{index} is missing else p{index}")
+                    absent = frame.context.unset(name) if computes else self._expressions.value(default, inner)
+                passed = f"built(budget, p{index})" if name in implicit and name != "caller" else f"p{index}"
+                code.line(f"{inner.names[name].name} = {absent} if p{index} is missing else {passed}")
             for index, default in enumerate(defaults):
-                if default:
+                if default and computes:
                     local = inner.names[names[index]].name
                     code.line(f"if p{index} is missing: {local} = {self._expressions.value(default, inner)}")
             self._statements(node.body, inner)
@@ -323,18 +320,20 @@ class Compiler:
     @contextmanager
     def _function(self, name: str, parameters: str) -> Iterator[None]:
         """Define an inner function that returns what is written within."""
-        code, loops, count = self._code, self._loops, self._expressions.count
+        code, loops, count, calls = self._code, self._loops, self._expressions.count, self._expressions.calls
         self._loops = 0
         self._expressions.budget()
         with code.indented(f"def {name}({parameters})"):
             code.line("nonlocal room")
-            code.line(CHECK_CLOCK)
             start = code.position()
             with code.capture(text := code.name()):
                 yield
             code.line(f"return {text}")
-        if (size := self._expressions.count - count) > LARGE_BODY:
-            with code.at(start):  # In a deep recursion, the short texts of many locals add up.
+        size = self._expressions.count - count
+        with code.at(start):
+            if size > LARGE_BODY or self._expressions.calls > calls:
+                code.line(CHECK_CLOCK)
+            if size > LARGE_BODY:  # In a deep recursion, the short texts of many locals add up.
                 code.line(f"budget.track(reserved := [], {size * SHORT // 8})")
         self._loops = loops
 

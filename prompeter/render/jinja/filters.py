@@ -18,8 +18,8 @@ from jinja2.tests import TESTS as JINJA_TESTS
 from prompeter.errors import RenderError, brief
 from prompeter.render.budget import CURRENT, ITEM, SHORT, Budget, check_bits
 from prompeter.render.jinja import operations
-from prompeter.render.jinja.operations import COMPARISONS, iterate, operate
-from prompeter.render.jinja.printing import checked, expect_text, join, measure, percent, printable, show
+from prompeter.render.jinja.operations import COMPARISONS, operate
+from prompeter.render.jinja.printing import checked, expect_text, iterate, join, measure, percent, printable, show
 from prompeter.render.jinja.sandbox import Missing, Sandbox
 from prompeter.render.jinja.source import ATTRIBUTE_AT
 from prompeter.render.stable_text import ordered, refuse_addresses
@@ -84,7 +84,7 @@ def unknown(kind: str, name: Any) -> Function:
     return refuse
 
 
-def _guard(function: Function, prepare: Function | None = None, check: Function | None = None) -> Function:
+def _guard(function: Any, prepare: Function | None = None, check: Function | None = None) -> Function:
     """`prepare` converts the value, and `check` refuses a call that would pass a limit."""
     function = _with_pass_argument(function)
 
@@ -174,10 +174,7 @@ def _attributes(budget: Budget, items: Any, attribute: Any) -> Any:
 
 
 def _join(budget: Budget, value: Any, /, d: Any = "", attribute: Any = None) -> str:
-    if type(value) is not list or attribute is not None:
-        value = _attributes(budget, value, attribute)
-    budget.check_clock()
-    return join(budget, value, d if type(d) is str else show(budget, d))
+    return join(budget, _attributes(budget, value, attribute), show(budget, d))
 
 
 def _sum(budget: Budget, value: Any, /, attribute: Any = None, start: Any = 0) -> Any:
@@ -225,7 +222,7 @@ def _tojson(budget: Budget, value: Any, /, indent: Any = None) -> str:
 
 
 class _PrettyPrinter(PrettyPrinter):
-    def format(self, *args: Any) -> tuple[str, bool, bool]:  # type: ignore[override]
+    def format(self, *args: Any) -> tuple[str, bool, bool]:
         CURRENT.get().check_clock()
         return super().format(*args)
 

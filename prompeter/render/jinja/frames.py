@@ -14,13 +14,15 @@ from prompeter.render.jinja.source import Linked, Usage, names_in
 class Binding(Variable):
     """The local behind a name. While the name is not set, it holds that name's `Missing` constant."""
 
-    __slots__ = ("is_input", "is_set", "known", "stores_left")
+    __slots__ = ("is_dict", "is_input", "is_set", "known", "stores_left")
 
     def __init__(self, name: str, stores: int = 0, *, is_set: bool = False) -> None:
         super().__init__(name)
         self.stores_left = stores
         self.is_set = is_set
         self.is_input = False
+        self.is_dict: Variable | None = None
+        """For a loop's variable: a local that says whether it is a dict, so that each lookup need not ask."""
         self.known: Any = None
         """The macro, module or loop that this holds from here on, if the compiler can be sure of it."""
 

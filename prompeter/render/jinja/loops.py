@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable
 from jinja2 import nodes
 
 from prompeter.render.code import Code, Variable
-from prompeter.render.jinja.expressions import Expressions, KnownLoop
+from prompeter.render.jinja.expressions import Expressions
 from prompeter.render.jinja.frames import Binding, Frame
+from prompeter.render.jinja.known import KnownLoop
 from prompeter.render.jinja.source import descendants, reads_first, target_names
 
 CHECK_CLOCK = "if monotonic() > budget.check_clock_at: budget.check_clock()"
@@ -33,7 +34,7 @@ def lower_loop(
     has_loop = node.recursive or reads_first(node.body, "loop") or any(getattr(n, "scoped", False) for n in within)
     resizes = any(isinstance(part, nodes.Getattr) and part.attr in _RESIZERS for part in within)
     known = KnownLoop(Variable(code.name()), None if node.test or resizes else Variable(code.name()))
-    budget, item, is_empty = expressions.budget(), code.name(), code.store("True") if node.else_ else ""
+    budget, item, is_empty = code.budget.read(), code.name(), code.store("True") if node.else_ else ""
     code.flush()
     head, place, count = code.position(), code.place, expressions.count
     code.depth += 1
@@ -41,6 +42,9 @@ def lower_loop(
     body = frame.inner(node.body, [*target_names(node.target), *["loop"] * has_loop])
     loop = body.names["loop"] if has_loop else Binding("")
     loop.known = known
+    targets = [body.names[name] for name in target_names(node.target) if not body.names[name].stores_left]
+    for target in targets:
+        target.is_dict = Variable(code.name())
     lower(node.body, body)
     code.flush()
     if is_empty:
@@ -57,8 +61,9 @@ def lower_loop(
     counted = f"budget.count_steps({items}, {code.buffer.runs.name if code.buffer.runs.used else None})"
     with code.at(head):
         if known.length and known.length.used:
-            code.line(f"if type({items}) is not list: {items} = sized({budget}, {items})")
-            code.line(f"{known.length.name} = len({items})")
+            lengths = f"{known.length.name}, {known.length.name}_last"
+            code.line(f"if type({items}) is list: {lengths.replace(',', ' =')} = len({items})")
+            code.line(f"else: {items}, {lengths} = listed({budget}, {items})")
         if resizes or any(isinstance(part, nodes.Break) for part in within):
             code.line(f"{items} = {counted}")
         else:
@@ -86,6 +91,9 @@ def lower_loop(
         if not isinstance(node.target, nodes.Name) or node.test:
             unpack(node.target, item, code, lambda name: body.names[name.name].name)
         code.line(f"{known.number.name} += 1", known.number)
+        for target in targets:
+            assert target.is_dict
+            code.line(f"{target.is_dict.name} = type({target.name}) is dict", target.is_dict)
     if expressions.count - count > LARGE_BODY:
         with code.at(clock):
             code.line(CHECK_CLOCK)

@@ -2,15 +2,13 @@
 
 import codecs
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
+from collections.abc import Callable, Mapping, MappingView
 from sys import getrefcount
 from typing import Any, TypeVar
 
-from jinja2.runtime import LoopContext
-
 from prompeter.errors import RenderError
 from prompeter.render.budget import CONTAINERS, ITEM, SHORT, Budget, check_bits
-from prompeter.render.jinja.printing import checked, expect_text, measure, percent, printable
+from prompeter.render.jinja.printing import checked, expect_text, iterate, measure, paced, percent, printable
 from prompeter.render.stable_text import SCALARS, members, ordered
 
 T = TypeVar("T")
@@ -34,27 +32,6 @@ def built(budget: Budget, container: T) -> T:
     return budget.keep(container)
 
 
-def iterate(budget: Budget, value: Any) -> Any:
-    """Prepare a value for code that iterates it: a set is sorted, and a long walk checks the clock."""
-    if type(value) is list and len(value) <= SHORT:
-        return value
-    value = ordered(value)
-    if isinstance(value, (*_SEQUENCES, range)) and len(value) > SHORT:
-        budget.expect_memory(0 if isinstance(value, (list, tuple)) else ITEM * len(value))
-    elif not isinstance(value, Iterator) or isinstance(value, LoopContext):
-        return value
-    return _paced(budget, value)
-
-
-def _paced(budget: Budget, items: Iterable[T]) -> Iterator[T]:
-    may_be_endless = isinstance(items, Iterator)
-    for count, item in enumerate(items):
-        budget.check_clock()
-        if may_be_endless and not count % SHORT:
-            budget.expect_memory(ITEM * count)
-        yield item
-
-
 def operate(budget: Budget, symbol: str, left: Any, right: Any) -> Any:
     if isinstance(left, int) and isinstance(right, int):
         if symbol == "**" and abs(left) > 1:
@@ -69,8 +46,8 @@ def operate(budget: Budget, symbol: str, left: Any, right: Any) -> Any:
             _expect_sequence(budget, len(sequence) * operator.index(times), sequence)
     elif symbol == "-" and (isinstance(left, MappingView) or isinstance(right, MappingView)):
         left, right = (checked(budget, list(iterate(budget, side))) for side in (left, right))
-        unwanted = set(_paced(budget, right))  # Python's result is a set. This one keeps the order of the left side.
-        return budget.keep({member: None for member in _paced(budget, left) if member not in unwanted}).keys()
+        unwanted = set(paced(budget, right))  # Python's result is a set. This one keeps the order of the left side.
+        return budget.keep({member: None for member in paced(budget, left) if member not in unwanted}).keys()
     return budget.keep(OPERATORS[symbol](left, right))
 
 
@@ -94,7 +71,7 @@ def contains(budget: Budget, item: Any, container: Any) -> bool:
     budget.check_clock()
     size = measure(budget, item, "memory") if type(item) not in SCALARS or type(item) is str else 0
     if isinstance(container, (list, tuple)) and size * len(container) > 10**8:
-        container = _paced(budget, container)
+        container = paced(budget, container)
     elif isinstance(container, MappingView) and size > SHORT:
         budget.expect_time(size * len(container) / 10)
     return item in container
@@ -130,8 +107,8 @@ def call_method(budget: Budget, method: Any, args: tuple[Any, ...], kwargs: dict
     if isinstance(owner, (list, dict, set)):
         return _call_on_container(budget, method, args, kwargs)
     result = method(iterate(budget, args[0]), *args[1:]) if name == "fromkeys" and args else method(*args, **kwargs)
-    if isinstance(owner, _TEXTS) and isinstance(result, (list, tuple)) and len(owner) > 4 * ITEM:
-        for piece in result if max(map(len, result), default=0) > 2 * ITEM else ():  # A piece may outlive its list.
+    if isinstance(owner, _TEXTS) and isinstance(result, (list, tuple)) and len(owner) > ITEM * len(result):
+        for piece in result:  # These are longer than a member counts as, and may outlive their list.
             budget.track(piece, len(piece))
     return result if result is owner else budget.keep(result)
 
@@ -175,11 +152,16 @@ def count_lines(text: Any) -> int:
     return 1 + int(sum(map(text.count, "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029" if isinstance(text, str) else b"\n\r")))
 
 
-def check_split(budget: Budget, text: Any, sep: Any = None, maxsplit: int = -1) -> None:
+def _check_split(budget: Budget, text: Any, sep: Any = None, maxsplit: int = -1) -> None:
     if len(text) > SHORT:
         spaces = len(text) // 4 if len(text) > budget.limits.memory // ITEM else 0
         pieces = text.count(sep) if sep else spaces
         budget.expect_memory(2 * ITEM * (pieces if maxsplit < 0 else min(pieces, maxsplit)))
+
+
+def _check_rsplit(budget: Budget, text: Any, sep: Any = None, maxsplit: int = -1) -> None:
+    check_search(budget, text, sep)
+    _check_split(budget, text, sep, maxsplit)
 
 
 def check_tags(budget: Budget, text: Any) -> None:
@@ -248,9 +230,9 @@ _CHECKS: dict[str, Callable[..., Any]] = {
     "hex": lambda budget, owner, *_, **__: budget.expect_memory(3 * len(owner)),
     "join": _check_join,
     "replace": check_replace,
-    "rsplit": lambda *args, **kwargs: (check_split(*args, **kwargs), check_search(*args[:3], chars=kwargs.get("sep"))),
+    "rsplit": _check_rsplit,
     "sort": _check_sort,
-    "split": check_split,
+    "split": _check_split,
     "splitlines": lambda budget, text, *_, **__: budget.expect_memory(2 * ITEM * count_lines(text)),
     "to_bytes": lambda budget, number, length=1, *_, **__: budget.expect_memory(length),
     "translate": _check_translate,

@@ -5,12 +5,14 @@ builds containers can make such a value, so nothing is measured before it has bu
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
+
+from jinja2.runtime import LoopContext
 
 from prompeter.errors import RenderError
 from prompeter.render.budget import ITEM, SHORT, Budget, exceeded
-from prompeter.render.stable_text import SCALARS, members, refuse_addresses, stable_text, with_sorted_sets
+from prompeter.render.stable_text import SCALARS, members, ordered, refuse_addresses, stable_text, with_sorted_sets
 
 T = TypeVar("T")
 
@@ -50,10 +52,34 @@ def checked(budget: Budget, value: T) -> T:
     return value
 
 
+def iterate(budget: Budget, value: Any) -> Any:
+    """Prepare a value for code that iterates it: a set is sorted, and a long walk checks the clock."""
+    if type(value) is list and len(value) <= SHORT:
+        return value
+    value = ordered(value)
+    if isinstance(value, (str, bytes, list, tuple, range)) and len(value) > SHORT:
+        budget.expect_memory(0 if isinstance(value, (list, tuple)) else ITEM * len(value))
+    elif not isinstance(value, Iterator) or isinstance(value, LoopContext):
+        return value
+    return paced(budget, value)
+
+
+def paced(budget: Budget, items: Iterable[T]) -> Iterator[T]:
+    may_be_endless = isinstance(items, Iterator)
+    for count, item in enumerate(items):
+        budget.check_clock()
+        if may_be_endless and not count % SHORT:
+            budget.expect_memory(ITEM * count)
+        yield item
+
+
 def show(budget: Budget | None, value: Any) -> str:
     """Return the text of a value. A template without loops and operations runs without a budget."""
     if type(value) in SCALARS:
         return str(value)
+    is_flat = type(value) is list and len(value) <= ITEM and SCALARS.issuperset(map(type, value))
+    if is_flat and not (budget and budget.has_large_text) and len(text := str(value)) <= SHORT:
+        return text
     if budget is None:
         return stable_text(value)
     measure(budget, value, "output")
@@ -74,17 +100,23 @@ def expect_text(budget: Budget, length: int, *sources: Any) -> None:
         budget.expect_memory(length * (1 if all(s.isascii() for s in sources if isinstance(s, str)) else 2))
 
 
-def join(budget: Budget, items: Iterable[Any], separator: str = "") -> str:
-    texts = items if type(items) is list or type(items) is tuple else list(items)
-    for text in texts:
-        if type(text) is not str:
-            measure(budget, texts, "output")
-            texts = [text if type(text) is str else show(budget, text) for text in texts]
-            break
-    if (length := sum(map(len, texts)) + len(separator) * len(texts)) <= SHORT:
-        return separator.join(texts)
-    expect_text(budget, length, separator, *texts)
-    return budget.keep(separator.join(texts))
+def join(budget: Budget, items: Any, separator: str = "") -> str:
+    if type(items) is not list and type(items) is not tuple:
+        items = list(iterate(budget, items))
+    length = len(separator) * len(items)
+    for item in items:
+        if type(item) is not str:
+            measure(budget, items, "output")
+            return join(
+                budget,
+                [item if type(item) is str else show(budget, item) for item in iterate(budget, items)],
+                separator,
+            )
+        length += len(item)
+    if length + 8 * len(items) <= SHORT:
+        return separator.join(items)
+    expect_text(budget, length, separator, *items)
+    return budget.keep(separator.join(items))
 
 
 def percent(budget: Budget, text: Any, operand: Any) -> Any:

@@ -15,8 +15,8 @@ from prompeter.errors import RenderError
 from prompeter.render.body import print_variable
 from prompeter.render.budget import CURRENT, Budget, exceeded
 from prompeter.render.jinja.filters import ENVIRONMENT, context_of
-from prompeter.render.jinja.operations import built, call_method, iterate, operate
-from prompeter.render.jinja.printing import checked, join, measure, show
+from prompeter.render.jinja.operations import built, call_method, operate
+from prompeter.render.jinja.printing import checked, iterate, join, measure, show
 from prompeter.render.jinja.sandbox import Missing, Module, Namespace, formatter, get_attribute, get_item
 from prompeter.render.stable_text import ordered
 
@@ -41,9 +41,10 @@ def call(budget: Budget, names: Mapping[str, Any], function: Any, /, *args: Any,
     return budget.keep(result) if getrefcount(result) <= 2 else result  # Otherwise it is the caller's.
 
 
-def sized(budget: Budget, items: Any) -> Any:
-    """Return the items of a loop in a form that has a length."""
-    return items if isinstance(items, Sized) else list(islice(items, budget.limits.steps + 1))
+def listed(budget: Budget, items: Any) -> tuple[list[Any], int, int]:
+    """Return the items that a loop can reach, their length as Jinja gives it, and how many they are."""
+    reached = list(islice(ordered(items), budget.limits.steps + 1))
+    return reached, len(items if isinstance(items, Sized) else reached), len(reached)
 
 
 def set_attribute(budget: Budget, owner: Any, name: str, value: Any, any_owner: bool) -> None:
@@ -64,10 +65,6 @@ def get_export(module: Module, name: str) -> Any:
     return vars(module)[name] if name in vars(module) else Missing(f"the template does not export {name!r}")
 
 
-def not_passed(name: str) -> Missing:
-    return Missing(f"parameter {name!r} was not provided", name=name)
-
-
 def refuse(message: str) -> NoReturn:
     raise RenderError(f"{message}.")
 
@@ -80,8 +77,8 @@ def _range(*args: int) -> range:
 
 
 def _dict(*args: Any, **kwargs: Any) -> dict[Any, Any]:
-    budget = CURRENT.get()
-    call_method(budget, (made := {}).update, args, kwargs)
+    made: dict[Any, Any] = {}
+    call_method(budget := CURRENT.get(), made.update, args, kwargs)
     return built(budget, made)
 
 
@@ -116,8 +113,8 @@ _OURS = frozenset(map(id, GLOBALS.values()))
 RUNTIME: dict[str, Any] = {
     function.__name__: function
     for function in (
-        *(built, call, checked, get_attribute, get_export, get_item, iterate, join, not_passed, operate, ordered),
-        *(refuse, set_attribute, show, sized, with_names, LoopContext, Macro, Missing, Module, Undefined),
+        *(built, call, checked, get_attribute, get_export, get_item, iterate, join, operate, ordered),
+        *(refuse, set_attribute, show, listed, with_names, LoopContext, Macro, Missing, Module, Undefined),
     )
 }
 RUNTIME |= {"ENVIRONMENT": ENVIRONMENT, "NO_NAMES": {}, "missing": missing}

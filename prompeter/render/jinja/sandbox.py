@@ -8,7 +8,8 @@ from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn
 
 from jinja2 import StrictUndefined, UndefinedError
-from jinja2.sandbox import SandboxedEnvironment, SandboxedFormatter, SecurityError, is_internal_attribute
+from jinja2.exceptions import SecurityError
+from jinja2.sandbox import SandboxedEnvironment, SandboxedFormatter, is_internal_attribute
 from jinja2.utils import missing
 from markupsafe import EscapeFormatter, Markup
 from pydantic import BaseModel
@@ -18,7 +19,8 @@ from prompeter.render.inputs import MissingInputError
 from prompeter.render.jinja.printing import checked, expect_text, printable
 from prompeter.render.stable_text import refuse_addresses
 
-_verdicts: dict[tuple[type, str], bool] = {}
+_allowed: dict[type, set[str]] = {}
+"""The attributes that were found safe, by the class of their owner."""
 
 
 class Missing(StrictUndefined):
@@ -65,7 +67,7 @@ def get_attribute(owner: Any, name: str) -> Any:
             return owner[name]
         except (TypeError, LookupError):
             return Missing(obj=owner, name=name)
-    return value if _verdicts.get((type(owner), name)) else _screened(owner, name, value)
+    return value if name in _allowed.get(type(owner), ()) else _screened(owner, name, value)
 
 
 def get_item(owner: Any, key: Any) -> Any:
@@ -95,9 +97,9 @@ def _screened(owner: Any, name: str, value: Any) -> Any:
     if isinstance(owner, str) and name in ("format", "format_map"):
         return formatter(owner, name)
     if cls is not owner:
-        if len(_verdicts) > 4096:
-            _verdicts.clear()
-        _verdicts[cls, name] = True
+        if len(_allowed) > 256 or len(_allowed.get(cls, ())) > 256:
+            _allowed.clear()
+        _allowed.setdefault(cls, set()).add(name)
     return value
 
 

@@ -30,7 +30,7 @@ _NAMES_A_TEST = {"select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}
 _LINKS = (nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)
 _LEAVES = frozenset({nodes.Name, nodes.Const, nodes.TemplateData})
 # The part of a statement that belongs to the scope around it.
-_OUTER_FIELDS = {
+_OUTER_FIELDS: dict[type, tuple[str, ...]] = {
     nodes.For: ("iter",),
     nodes.CallBlock: ("call",),
     nodes.FilterBlock: ("filter",),
@@ -255,21 +255,23 @@ def imported_names(node: nodes.FromImport) -> list[tuple[str, str]]:
     return [(name, name) if isinstance(name, str) else name for name in node.names]
 
 
-def parse(text: str, tokens: int = 0, trim_blocks: bool = False, lstrip_blocks: bool = False) -> Source:
-    """Parse a text; `tokens` are those that the template's other texts have used."""
+def parse(text: str, tokens: int | None = 0, trim_blocks: bool = False, lstrip_blocks: bool = False) -> Source:
+    """Parse a text; `tokens` are those that the template's other texts have used, or None not to count."""
+    used = tokens or 0
 
     def counted(stream: TokenStream) -> Iterator[Token]:
-        nonlocal tokens
+        nonlocal used
         for token in stream:
-            if (tokens := tokens + 1) > limits.JINJA_TOKENS:
+            if (used := used + 1) > limits.JINJA_TOKENS:
                 message = f"the template passes the limit of {limits.JINJA_TOKENS:,} Jinja tokens. Split it up."
                 raise refuse(message, token.lineno)
             yield token
 
     try:
         parser = Parser(_environment(trim_blocks, lstrip_blocks), text)
-        parser.stream = TokenStream(counted(parser.stream), None, None)
-        return Source(parser.parse(), text, tokens)
+        if tokens is not None:
+            parser.stream = TokenStream(counted(parser.stream), None, None)
+        return Source(parser.parse(), text, used)
     except TemplateSyntaxError as error:
         hint = "Fix the tag, or put literal braces between {% raw %} and {% endraw %}."
         raise refuse(f"Jinja syntax error: {str(error.message)[:300].rstrip('.')}. {hint}", error.lineno) from None
