@@ -31,7 +31,7 @@ class Limits(NamedTuple):
     """Turns of all Jinja loops together."""
     memory: int = 256 * MIB
     """Bytes of the values that a template has built and still holds. The caller's values do not count."""
-    seconds: float = 5
+    seconds: float = 6
     """Processor time. This stops only the runaways that the other limits miss."""
 
 

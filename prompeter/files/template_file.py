@@ -142,9 +142,9 @@ def _front_matter_fields(fields: dict[str, Any], is_jinja: bool) -> dict[str, An
     others = {}
     for key, value in fields.items():
         field = "keywords" if key.lower() == "tags" else key.lower()
-        if (field == "category" and isinstance(value, str)) or (
-            field in WHITESPACE_OPTIONS and not is_jinja
-        ):  # as blogs and note apps use it
+        is_foreign = field == "category" and isinstance(value, str)  # as blogs and note apps use it
+        has_no_effect = field in WHITESPACE_OPTIONS and (not is_jinja or resolve(value, scalar) is False)
+        if is_foreign or has_no_effect:
             others[key] = value
         elif field == "keywords" and field in data:
             data[field] = [word for words in (data[field], value) for word in _words(words)]

@@ -122,8 +122,11 @@ class Budget:
     def keep_members(self, members: Iterable[Any]) -> None:
         """Count the short texts and the long numbers that go into a container. `keep` has seen all else."""
         for member in members:
-            if isinstance(member, (str, bytes, int)) and 4 * ITEM < (size := getsizeof(member)) < 16 * SHORT:
-                self.track(member, size)
+            if type(member) is int:
+                if member.bit_length() > 512:
+                    self.track(member, getsizeof(member))
+            elif isinstance(member, (str, bytes)) and 2 * ITEM < len(member) <= 16 * SHORT:
+                self.track(member, getsizeof(member))
 
     def track(self, value: Any, size: int, *, grown: bool = False) -> None:
         """Count `size` bytes for a value: once, or each time that it has `grown` or shrunk."""

@@ -91,6 +91,8 @@ class Code:
         """Read this if the code calls anything that finds the budget through `CURRENT`."""
         self.shared_budget.depends_on(self.builds)
         self.buffer = Buffer(Variable("out"))
+        self.names_passed = 0
+        """How many locals were copied into dicts, for inner functions."""
         self.captured_weight = 0
         """The weight of the text that was captured last."""
         self._lines: list[Any] = []

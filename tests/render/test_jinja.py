@@ -75,6 +75,7 @@ VALUES = {
         "{% set ns = namespace(n=3) %}{% block a %}{% set ns.n = ns.n - 1 %}{{ ns.n and self.a() }}.{% endblock %}",
         "{% macro m(a, b=2) %}{{ a }}{{ b }}{% endmacro %}{{ m }}{{ m.arguments }}{{ [m][0](b=1, a=0) }}",
         "{{ d|urlencode }} {{ d|xmlattr }} {{ 'see a.com'|urlize }} {{ [[1], [2]]|sum(start=[]) }} {{ 'e' is filter }}",
+        "{% set t %}{{ s|e|trim }}{% endset %}{{ t + '<' }} {{ (s|e) + '<' }} {{ s|e|replace('l', '<') }}",
         "a\n  {%- if n %} b {% endif -%}\n c {# no #}{% raw %}{{ d }}{% endraw %}\n",
     ],
 )
@@ -159,6 +160,7 @@ def test_a_templates_text_never_becomes_python_source(monkeypatch):
 def test_deep_and_wide_templates_render():
     loops = "{% for i in [1] %}" * 30 + "{{ i }}" + "{% endfor %}" * 30
     assert draft(loops).render() == "1"
+    assert draft("{{ x" + "|replace('a', 'b')" * 150 + " }}").render(x="a") == "b"
     links = {f"n{n}": f"{{% for i in [i + 1] %}}{{% include 'n{n + 1}' %}}{{% endfor %}}" for n in range(30)}
     assert draft("{% include 'n0' %}", **links, n30="{{ i }}").render(i=0) == "30"
     assert draft("{% include 'part' %}" * 300, part="{{ x }}" * 300).render(x="a") == "a" * 90_000

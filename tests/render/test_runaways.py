@@ -107,6 +107,7 @@ RUNAWAYS = [
     + "{% endfor %}",
     "{% block a %}{{ self.a() }}{% endblock %}",
     "{% include 'fan0' %}",
+    "".join(f"{{% set a{n} = 1 %}}" for n in range(1500)) + "{% include 'fan0' %}" * 1500,
     "{{ " + "(" * 5000 + "1" + ")" * 5000 + " }}",
     "{% if x %}" * 500 + "{% endif %}" * 500,
     "{{ x" + ".a" * 5000 + " }}",

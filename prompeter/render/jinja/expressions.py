@@ -48,8 +48,9 @@ _TESTS = {
     "undefined": "isinstance({}, Undefined)",
     "none": "({} is None)",
 }
-_TEXT_FILTERS = (*_FILTER_METHODS, "join", "tojson")
+_TEXT_FILTERS = ("join", "replace", "tojson")  # Their result is a plain `str`, never Markup.
 _LOOP_COUNTS = ("index", "index0", "length")
+_LONG_OPERAND = 800
 _OPERAND = re.compile(r"\b_\b")
 
 
@@ -302,6 +303,9 @@ class Expressions:
 
 
 def _if_type(operand: str, check: str, quick: str, general: str) -> str:
+    """Return `quick` for an operand whose type passes the check, and `general` for any other."""
+    if len(operand) > _LONG_OPERAND:  # Each check adds parentheses, of which Python allows 200 levels.
+        return _OPERAND.sub(operand, general)
     if operand.isidentifier() and operand != "_":  # A local needs no second name.
         check, quick, general = (_OPERAND.sub(operand, part) for part in (check, quick, general))
         return f"({quick} if type({operand}) {check} else {general})"

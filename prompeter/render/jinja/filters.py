@@ -249,7 +249,8 @@ def _replace(budget: Budget, value: Any, /, old: Any, new: Any, count: int | Non
 def _format(budget: Budget, value: Any, /, *args: Any, **kwargs: Any) -> Any:
     if args and kwargs:
         raise TypeError("the filter 'format' takes positional or keyword arguments, but not both")
-    return percent(budget, value if isinstance(value, str) else show(budget, value), budget.keep(kwargs or args))
+    budget.has_containers |= len(args) + len(kwargs) > 4  # so that they are measured together
+    return percent(budget, value if isinstance(value, str) else show(budget, value), kwargs or args)
 
 
 def _check_remainder(budget: Budget, value: Any, num: Any = 2) -> None:

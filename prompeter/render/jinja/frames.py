@@ -8,7 +8,9 @@ from jinja2 import nodes
 
 from prompeter.render.code import Buffer, Code, Variable
 from prompeter.render.jinja.sandbox import Missing
-from prompeter.render.jinja.source import Linked, Usage, names_in
+from prompeter.render.jinja.source import Linked, Usage, names_in, refuse
+
+_MOST_NAMES_PASSED = 300_000  # The code for them grows with the square of a template's size.
 
 
 class Binding(Variable):
@@ -72,6 +74,9 @@ class Context:
     def as_dict(self) -> str:
         """Return an expression for all the names, for code that is not compiled in place."""
         names = dict.fromkeys(self.added_names())
+        self.code.names_passed += len(names)
+        if self.code.names_passed > _MOST_NAMES_PASSED:
+            raise refuse("its names and includes pass the limit of what can be compiled. Split it up.", None)
         added = "".join(f", ({self.code.constant(n)}, {self.resolve(n).read()}, {self.unset(n)})" for n in names)
         return f"with_names({self.mapping}{added})" if added else self.mapping
 

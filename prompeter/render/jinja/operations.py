@@ -4,14 +4,12 @@ import codecs
 import operator
 from collections.abc import Callable, Mapping, MappingView
 from sys import getrefcount
-from typing import Any, TypeVar
+from typing import Any
 
 from prompeter.errors import RenderError
 from prompeter.render.budget import CONTAINERS, ITEM, SHORT, Budget, check_bits
 from prompeter.render.jinja.printing import checked, expect_text, iterate, measure, paced, percent, printable
 from prompeter.render.stable_text import SCALARS, members, ordered
-
-T = TypeVar("T")
 
 OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
@@ -26,10 +24,12 @@ _TEXTS = (str, bytes)
 _SEQUENCES = (str, bytes, list, tuple)
 
 
-def built(budget: Budget, container: T) -> T:
+def built(budget: Budget, container: Any) -> Any:
     """Count a container whose members the template has just put in."""
-    budget.keep_members(members(container))
-    return budget.keep(container)
+    budget.has_containers = True
+    budget.keep_members([*container, *container.values()] if type(container) is dict else container)
+    budget.track(container, ITEM * (4 + len(container)))
+    return container
 
 
 def operate(budget: Budget, symbol: str, left: Any, right: Any) -> Any:

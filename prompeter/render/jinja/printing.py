@@ -6,6 +6,7 @@ builds containers can make such a value, so nothing is measured before it has bu
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from jinja2.runtime import LoopContext
@@ -25,17 +26,21 @@ def measure(budget: Budget, value: Any, limit: str) -> int:
     sizes: dict[int, tuple[int, Any]] = {}  # Holding each value keeps its id from being reused.
 
     def size_of(value: Any) -> int:
+        if (kind := type(value)) in SCALARS:
+            return len(value) if kind is str else value.bit_length() // 4 if kind is int else 4
         if isinstance(value, (str, bytes)):
             return len(value)
-        if type(value) in SCALARS:
-            return value.bit_length() // 4 if type(value) is int else 4
         if id(value) not in sizes:
             if limit == "memory":  # A comparison ends at a value that holds itself, but printing may not.
                 sizes[id(value)] = 0, value
             budget.check_clock()
             held = members(value)
             if (size := 3 * len(value if type(value) is range else held)) <= most:
-                size += sum(map(size_of, held))
+                kinds = set(map(type, held)) if len(held) > 8 else None  # A long list is mostly of one kind.
+                if kinds == {float} or (kinds == {int} and max(max(held), -min(held)) < 2**64):
+                    size += 4 * len(held) if float in kinds else 0
+                else:
+                    size += sum(map(len if kinds == {str} else size_of, held))
             if size > most:
                 raise exceeded(limit, most)
             sizes[id(value)] = size, value
@@ -106,12 +111,10 @@ def join(budget: Budget, items: Any, separator: str = "") -> str:
     length = len(separator) * len(items)
     for item in items:
         if type(item) is not str:
-            measure(budget, items, "output")
-            return join(
-                budget,
-                [item if type(item) is str else show(budget, item) for item in iterate(budget, items)],
-                separator,
-            )
+            if len(items) > ITEM:  # Each item is short enough, but all of them may not be.
+                measure(budget, items, "output")
+            texts = [item if type(item) is str else show(budget, item) for item in iterate(budget, items)]
+            return join(budget, texts, separator)
         length += len(item)
     if length + 8 * len(items) <= SHORT:
         return separator.join(items)
@@ -122,16 +125,27 @@ def join(budget: Budget, items: Any, separator: str = "") -> str:
 def percent(budget: Budget, text: Any, operand: Any) -> Any:
     """Return ``text % operand``."""
     pattern = text if isinstance(text, str) else text.decode("latin-1")
-    budget.expect_memory(ITEM * pattern.count("%"))
-    if re.search(r"%\([^()]*\(", pattern):  # it would hide a width from the pattern above
-        raise RenderError("a key in a % format cannot hold parentheses.")
+    if len(pattern) > SHORT:
+        budget.expect_memory(ITEM * pattern.count("%"))
+    length, stars, keys = (_read_percent if len(pattern) <= SHORT else _read_percent.__wrapped__)(pattern)
     given = operand if isinstance(operand, tuple) else (operand,)
-    starred = max([abs(number) for number in given if isinstance(number, int)], default=0)
-    sizes = (size for pair in _PERCENT_SIZES.findall(pattern) for size in pair if size)
-    length = len(text) + sum(starred if size == "*" else int(size[:20]) for size in sizes)
-    if keys := re.findall(r"%\(([^()]*)\)", pattern):  # One value may be printed many times.
-        length += sum(measure(budget, operand.get(key), "output") for key in keys if isinstance(operand, dict))
+    if stars:
+        length += stars * max([abs(number) for number in given if isinstance(number, int)], default=0)
+    if keys and isinstance(operand, dict):  # One value may be printed many times.
+        length += sum(measure(budget, operand.get(key), "output") for key in keys)
     expect_text(budget, length, text)
+    if len(given) <= 4 and not budget.has_large_text and SCALARS.issuperset(map(type, given)):
+        return budget.keep(text % operand)
     result = text % printable(budget, operand)
     refuse_addresses(result if isinstance(result, str) else result.decode("latin-1"), operand)
     return budget.keep(result)
+
+
+@lru_cache(maxsize=128)
+def _read_percent(pattern: str) -> tuple[int, int, list[str]]:
+    """Return the length of a % format with its widths, how many widths are passed to it, and its keys."""
+    if re.search(r"%\([^()]*\(", pattern):  # it would hide a width from _PERCENT_SIZES
+        raise RenderError("a key in a % format cannot hold parentheses.")
+    sizes = [size for pair in _PERCENT_SIZES.findall(pattern) for size in pair if size]
+    length = len(pattern) + sum(int(size[:20]) for size in sizes if size != "*")
+    return length, sizes.count("*"), re.findall(r"%\(([^()]*)\)", pattern)

@@ -79,7 +79,8 @@ def _range(*args: int) -> range:
 def _dict(*args: Any, **kwargs: Any) -> dict[Any, Any]:
     made: dict[Any, Any] = {}
     call_method(budget := CURRENT.get(), made.update, args, kwargs)
-    return built(budget, made)
+    built(budget, made)
+    return made
 
 
 def _namespace(*args: Any, **kwargs: Any) -> Namespace:
