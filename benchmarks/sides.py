@@ -33,7 +33,7 @@ def rendering(render: Callable[..., Any], calls: list[w.Call], *first: str) -> W
             for call in repeated:
                 render(**call)
 
-    repeated, results = calls * 10, [render(*first, **call) for call in calls]
+    repeated, results = calls * 30, [render(*first, **call) for call in calls]
     return lambda: repeatedly() or results, len(repeated)
 
 

@@ -41,7 +41,7 @@ class PlainBody(Body):
 
         def text_of(name: str) -> str:
             text = code.store(f"values.get({name})")
-            code.line(f"if type({text}) is not str: {text} = print_variable({text}, {name}, defaults.get({name}))")
+            code.line(f"if {text}.__class__ is not str: {text} = print_variable({text}, {name}, defaults.get({name}))")
             return text
 
         code.write_pieces(self.pieces, text_of)

@@ -3,6 +3,8 @@
 The source holds only names that are made up here. Every text, name and number of a template is either a global
 of the function, or a constant that is put in after Python has compiled it.
 Output is collected into runs, and each run becomes one f-string.
+
+Compiled code checks a type as ``value.__class__ is str``, which Python runs sooner than a call of `type`.
 """
 
 import sys
@@ -229,8 +231,6 @@ class Code:
         self._end_literal()
         parts, unbounded = self.buffer.parts, self.buffer.unbounded
         self.buffer.parts, self.buffer.unbounded, self.buffer.weight = [], [], 0
-        if len(parts) == 1 and parts[0][0] == "{":
-            return parts[0][1:-1]
         if len(unbounded) > 1:
             size = " + ".join([f"len({name})" for name in unbounded])
             self.line(f"if budget.has_large_text and {size} > room: overflow()", self.builds)

@@ -96,9 +96,9 @@ class SectionCompiler:
         code = self.code
         with self._framed(frame, count, item):
             text = code.store(item.name) if mostly_text else code.name()
-            with code.indented(f"if type({text}) is not str") if mostly_text else nullcontext():
-                code.line(f"{text} = {item.name}.get('text') if type({item.name}) is dict else {item.name}")
-                code.line(f"if type({text}) is not str: {text} = item_text({item.name}, f'{item.place}')")
+            with code.indented(f"if {text}.__class__ is not str") if mostly_text else nullcontext():
+                code.line(f"{text} = {item.name}.get('text') if {item.name}.__class__ is dict else {item.name}")
+                code.line(f"if {text}.__class__ is not str: {text} = item_text({item.name}, f'{item.place}')")
             code.write(text)
 
     def repeated(self, section: Repeated, items: str, place: str, frame_count: Count | None = None) -> None:
@@ -133,7 +133,7 @@ class SectionCompiler:
         code, (name, place) = self.code, example
         pieces, question, answer = code.name(), code.name(), code.name()
         general = f"{pieces}, {question}, {answer} = example_parts({name}, f'{place}', {bool(section.context)})"
-        with code.indented(f"if type({name}) is dict and 'context' not in {name}"):
+        with code.indented(f"if {name}.__class__ is dict and 'context' not in {name}"):
             code.line(f"try: {pieces} = None; {question} = {name}['question']; {answer} = {name}['answer']")
             code.line(f"except KeyError: {general}")
         code.line(f"else: {general}")
@@ -153,10 +153,10 @@ class SectionCompiler:
         passed = self._passed[name]
         text = code.store(passed)
         if item and self._declared.types.get(code.globals[name], "string") == "string":
-            with code.indented(f"if {text} is None and type({item.name}) is dict"):
+            with code.indented(f"if {text} is None and {item.name}.__class__ is dict"):
                 code.line(f"try: {text} = {item.name}['metadata'][{name}]")
                 code.line("except (LookupError, TypeError): pass")
-        code.line(f"if type({text}) is not str: {text} = {self._print(name, passed, item)}")
+        code.line(f"if {text}.__class__ is not str: {text} = {self._print(name, passed, item)}")
         return text
 
     @staticmethod

@@ -57,6 +57,17 @@ def test_an_input_may_have_any_name(kind, name):
 
 
 @every_kind
+def test_a_lazy_text_that_poses_as_a_str_is_printed(kind):
+    class Lazy:
+        __class__ = str
+
+        def __str__(self):
+            return "x"
+
+    assert first(draft(kind("text")), text=Lazy()) == "Fix: x"
+
+
+@every_kind
 def test_a_missing_input_is_named_with_its_near_miss(kind):
     with pytest.raises(RenderError, match=r"main: missing input 'body' \(you passed 'bdy'\)"):
         draft(kind("body")).render(bdy="x")

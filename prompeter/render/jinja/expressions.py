@@ -147,7 +147,7 @@ class Expressions:
             return None
         self.count += 1
         name, key, result = owner.read(), f"'{code.marker(lookup.key)}'", code.name()
-        is_dict = owner.is_dict.read() if owner.is_dict else f"type({name}) is dict"
+        is_dict = owner.is_dict.read() if owner.is_dict else f"{name}.__class__ is dict"
         code.line(f"try: {result} = {name}[{key}] if {is_dict} else {lookup.general}({name}, {key})")
         code.line(f"except KeyError: {result} = {lookup.general}({name}, {key})")
         return result
@@ -157,7 +157,7 @@ class Expressions:
 
     def _write_local(self, text: str) -> None:
         self._code.line(
-            f"if type({text}) is not str: {text} = f'{{{text}}}' if type({text}) is int else show(budget, {text})"
+            f"if {text}.__class__ is not str: {text} = f'{{{text}}}' if type({text}) is int else show(budget, {text})"
         )
         self._code.write(text)
 
@@ -308,5 +308,5 @@ def _if_type(operand: str, check: str, quick: str, general: str) -> str:
         return _OPERAND.sub(operand, general)
     if operand.isidentifier() and operand != "_":  # A local needs no second name.
         check, quick, general = (_OPERAND.sub(operand, part) for part in (check, quick, general))
-        return f"({quick} if type({operand}) {check} else {general})"
-    return f"({quick} if type(_ := {operand}) {check} else {general})"
+        return f"({quick} if {operand}.__class__ {check} else {general})"
+    return f"({quick} if (_ := {operand}).__class__ {check} else {general})"

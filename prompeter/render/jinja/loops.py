@@ -93,7 +93,7 @@ def lower_loop(
         code.line(f"{known.number.name} += 1", known.number)
         for target in targets:
             assert target.is_dict
-            code.line(f"{target.is_dict.name} = type({target.name}) is dict", target.is_dict)
+            code.line(f"{target.is_dict.name} = {target.name}.__class__ is dict", target.is_dict)
     if expressions.count - count > LARGE_BODY:
         with code.at(clock):
             code.line(CHECK_CLOCK)
