@@ -79,7 +79,7 @@ def section_calls(seed: int, examples: int, pieces: int, varying: bool = False) 
                 for _ in some(pieces)
             ],
         }
-        for _ in range(max(8, 400 // (examples + pieces)) * (1 + 2 * varying))
+        for _ in range(max(4, 400 // (examples + pieces)) * (1 + 2 * varying))
     ]
 
 
