@@ -180,7 +180,9 @@ class Program:
     def write_for(self, place, name):
         dice, inner = self.dice, place.within(in_loop=True, may_jump=True)
         heads = (f"{name} in {self.expression(place, 'L')}", f"{name} in xs|map('abs')", f"{name}, w in pairs")
-        head = dice.choice((*heads, heads[0], f"{name} in d", "d in [d, {'k': 1, 'z': 2}]", f"w, {name} in d.items()"))
+        head = dice.choice(
+            (*heads, heads[0], f"{name} in d", "d in [d, {'k': 1, 'z': 2, 'items': 3}]", f"w, {name} in d.items()")
+        )
         head += f" if {self.expression(place, 'C')}" * (dice.random() < 0.25)
         otherwise = self.tag("else") + self.body(place.within()) if dice.random() < 0.25 else ""
         return self.wrap(f"for {head}", self.body(inner) + otherwise)
