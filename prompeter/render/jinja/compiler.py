@@ -65,8 +65,6 @@ class Compiler:
                 self._unit(unit, Context(code, "context"), exports)
         code.place = place
 
-    # Templates and blocks
-
     def _template(self, template: Linked, outer: Context, exports: Binding) -> None:
         """Lower the top level of a template, then those of its bases."""
         stores: Counter[str] = Counter()
@@ -143,8 +141,6 @@ class Compiler:
             member.depends_on(module)
             code.line(f"{member.name} = get_export({module.name}, {code.constant(name)})", member)
             self._bind(alias, member, frame, known.macros.get(name), exported=False)
-
-    # Statements
 
     def _statements(self, body: Iterable[nodes.Node], frame: Frame) -> None:
         for node in body:
@@ -254,8 +250,6 @@ class Compiler:
             self._loops += 1
             lower_loop(node, items, frame, code, expressions, self._statements)
             self._loops -= 1
-
-    # Assignments and macros
 
     def _assign(self, target: nodes.Node, value: str, frame: Frame, *, any_owner: bool = False) -> None:
         code, values = self._code, []

@@ -32,10 +32,9 @@ from prompeter.render.values import Filters
 _SYMBOLS = {"eq": "==", "ne": "!=", "gt": ">", "gteq": ">=", "lt": "<", "lteq": "<=", "in": "in", "notin": "not in"}
 _UNARY: dict[type, str] = {nodes.Not: "not ", nodes.Neg: "-", nodes.Pos: "+"}
 _SHORT_TEXT = f"is str and len(_) <= {SHORT}"
-# By the template's name for each: the Python method that is called in place, and the check of its owner.
+# The methods that are called in place, each with the check of its owner.
 _TEXT_METHODS = ("capitalize", "endswith", "lower", "lstrip", "replace", "rstrip", "startswith", "strip", "upper")
-_METHODS = {name: (name, _SHORT_TEXT) for name in _TEXT_METHODS}
-_METHODS |= {name: (name, "is dict") for name in ("get", "items", "keys", "values")}
+_METHODS = dict.fromkeys(_TEXT_METHODS, _SHORT_TEXT) | dict.fromkeys(("get", "items", "keys", "values"), "is dict")
 _FILTER_METHODS = {
     "capitalize": "capitalize",
     "lower": "lower",
@@ -124,12 +123,11 @@ class Expressions:
             return
         expression = self.value(node, frame)
         built_in = node.name if isinstance(node, nodes.Filter) and node.name not in self._filters else None
-        counts = isinstance(node, nodes.Getattr) and node.attr in _LOOP_COUNTS
-        if built_in in ("length", "count") or (counts and isinstance(known(node.node, frame), KnownLoop)):  # type: ignore[attr-defined]
+        loop = known(node.node, frame) if isinstance(node, nodes.Getattr) and node.attr in _LOOP_COUNTS else None
+        macro = known(node.node, frame) if isinstance(node, nodes.Call) else None
+        if built_in in ("length", "count") or isinstance(loop, KnownLoop):
             code.write(code.numeral(expression), weight=0)
-        elif built_in in _TEXT_FILTERS or (
-            isinstance(node, nodes.Call) and isinstance(known(node.node, frame), KnownMacro)
-        ):
+        elif built_in in _TEXT_FILTERS or isinstance(macro, KnownMacro):
             code.write(code.store(expression))
         else:
             self.write_value(expression)
@@ -246,8 +244,8 @@ class Expressions:
         return self._apply(function, subject, node, frame)
 
     def _method_in_place(self, method: str, literals: list[Any] | None) -> str | None:
-        """Return the call of a method on `_`, if its arguments keep the result about as short as its owner."""
-        if literals is None or any(type(literal) is not str for literal in literals if method != "get"):
+        """Return the call of a method on `_`, if its arguments keep it quick and its result short."""
+        if literals is None or (method != "get" and any(type(each) is not str or len(each) > 64 for each in literals)):
             return None
         if method == "replace" and not (len(literals) == 2 and len(literals[1]) <= 4 * len(literals[0])):
             return None
@@ -268,8 +266,8 @@ class Expressions:
         budget, context = self.budget(shared=True), frame.context.mapping
         if isinstance(function, nodes.Getattr):
             owner, name = self.value(function.node, frame), self._code.constant(function.attr)
-            method, check = _METHODS.get(function.attr, ("", ""))
-            quick = method and not caller and self._method_in_place(method, literal_arguments(node))
+            check = _METHODS.get(function.attr, "")
+            quick = check and not caller and self._method_in_place(function.attr, literal_arguments(node))
             target = f"get_attribute({'_' if quick else owner}, {name})"
             general = f"call({budget}, {context}, {target}{self._arguments(node, frame, caller)})"
             return _if_type(owner, check, quick, general) if quick else general

@@ -61,9 +61,9 @@ def lower_loop(
     counted = f"budget.count_steps({items}, {code.buffer.runs.name if code.buffer.runs.used else None})"
     with code.at(head):
         if known.length and known.length.used:
-            lengths = f"{known.length.name}, {known.length.name}_last"
-            code.line(f"if type({items}) is list: {lengths.replace(',', ' =')} = len({items})")
-            code.line(f"else: {items}, {lengths} = listed({budget}, {items})")
+            length = known.length.name
+            code.line(f"if type({items}) is list: {length} = {length}_last = len({items})")
+            code.line(f"else: {items}, {length}, {length}_last = listed({budget}, {items})")
         if resizes or any(isinstance(part, nodes.Break) for part in within):
             code.line(f"{items} = {counted}")
         else:
