@@ -32,8 +32,9 @@ def bodies(syntax):
 def _written(syntax):
     message = st.fixed_dictionaries({"role": st.sampled_from(["system", "user"]), "content": bodies(syntax)})
     messages = st.lists(message | st.just({"placeholder": "history"}), min_size=1, max_size=3)
+    options = {"trim_blocks": st.booleans(), "lstrip_blocks": st.booleans()} if syntax == "jinja2" else {}
     return st.one_of(
-        st.fixed_dictionaries({"syntax": st.just(syntax), field: value}, optional=common)
+        st.fixed_dictionaries({"syntax": st.just(syntax), field: value}, optional=common | options)
         for field, value in (("template", bodies(syntax)), ("messages", messages))
     )
 

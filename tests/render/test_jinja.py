@@ -256,4 +256,5 @@ def test_preview_puts_placeholders_through_loops_and_filters():
     assert draft("{% for r in rows %}{{ r }}{{ '.' if loop.last else ',' }}{% endfor %}").preview() == (
         "{rows[0]},{rows[1]}."
     )
+    assert draft("{{ a|wordwrap }} {{ b|replace('x', 'y') }}").preview() == "{a} {b}"
     assert draft("{{ range(n)|list }}").preview() == "{{ range(n)|list }}"

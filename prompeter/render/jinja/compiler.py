@@ -4,7 +4,6 @@ Blocks, includes and imports are compiled in place. One that is part of a larger
 or that would make the function too large, is compiled once as an inner function, and gets its context as a dict.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -67,10 +66,12 @@ class Compiler:
 
     def _template(self, template: Linked, outer: Context, exports: Binding) -> None:
         """Lower the top level of a template, then those of its bases."""
-        stores: Counter[str] = Counter()
+        stores: dict[str, int] = {}
         for member in template.chain:
-            stores.update({name: usage.stores for name, usage in member.source.names.items() if usage.stores})
-        context = TemplateContext(outer, stores)
+            stores |= {
+                name: stores.get(name, 0) + use.stores for name, use in member.source.names.items() if use.stores
+            }
+        context = TemplateContext(outer, stores) if stores else outer
         for level, member in enumerate(template.chain):
             frame = Frame(context, template.chain, level, self._label(template, level), self._code.buffer)
             frame.exports = exports

@@ -110,7 +110,7 @@ def _per_character(nanoseconds: int) -> Function:
 
 
 def _check_indent(budget: Budget, text: Any, width: Any = 4, *_: Any, **__: Any) -> None:
-    text, size = text if isinstance(text, str) else "", len(width) if isinstance(width, str) else width
+    text, size = str(text) if isinstance(text, str) else "", len(width) if isinstance(width, str) else width
     expect_text(budget, len(text) + operations.count_lines(text) * (2 * ITEM + size), text, width)
 
 
@@ -127,7 +127,9 @@ def _check_wordwrap(
     if break_long_words:  # Each line that is cut from a long word copies the rest of it.
         copied = sum(len(run) ** 2 for run in re.findall(r"\S{999,}|\s{999,}", text)) / (2 * max(width, 1))
         budget.expect_time(nanoseconds + copied / 10)
-    expect_text(budget, (operations.count_lines(text) + 2 * len(text) // max(width, 1)) * len(wrapstring or ""), text)
+    expect_text(
+        budget, (operations.count_lines(str(text)) + 2 * len(text) // max(width, 1)) * len(wrapstring or ""), text
+    )
 
 
 def _check_urlize(budget: Budget, text: Any, *args: Any, **kwargs: Any) -> None:
