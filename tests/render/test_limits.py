@@ -116,6 +116,11 @@ def test_an_error_names_the_limit_and_the_line(source, limits, message):
     assert raised.value.details == {"limit": limit, "value": value, "line": 2, "template": "part"}
 
 
+def test_a_value_that_is_replaced_no_longer_counts():
+    source = "{% set text = text|replace('a', 'a.', 1) %}" * 50 + "{{ text|length }}"
+    assert limited(source, Limits(memory=2**20)).render(text="a" * 200_000) == "200050"
+
+
 def test_a_limit_can_be_raised():
     source = "{% for i in range(1000001) %}{% endfor %}."
     assert limited(source, Limits(steps=1_000_001)).render() == "."

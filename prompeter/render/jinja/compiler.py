@@ -159,7 +159,7 @@ class Compiler:
             case nodes.For():
                 self._loop(node, frame)
             case nodes.Assign():
-                self._assign(node.target, code.store(value(node.node, frame)), frame)
+                self._assign(node.target, value(node.node, frame), frame)
             case nodes.Block() if not (frame.is_silent and frame.exports):
                 if unit := _find_block(node, frame):
                     self._write_unit(unit, FrameContext(frame) if node.scoped else frame.context)
@@ -190,7 +190,7 @@ class Compiler:
                 self._expressions.write_value(self._captured(node, frame.inner([*node.body, node.filter])))
             case nodes.AssignBlock():
                 text = self._captured(node, frame.inner(node.body, is_silent=False))
-                self._assign(node.target, code.store(text), frame, any_owner=True)
+                self._assign(node.target, text, frame, any_owner=True)
             case nodes.ExprStmt():
                 code.line(value(node.node, frame))
             case nodes.Break() | nodes.Continue():
@@ -253,13 +253,14 @@ class Compiler:
             self._loops -= 1
 
     def _assign(self, target: nodes.Node, value: str, frame: Frame, *, any_owner: bool = False) -> None:
-        code, values = self._code, []
+        code = self._code
+        values: list[tuple[nodes.Name | nodes.NSRef, Binding]] = []
 
-        def place_of(name: nodes.Name) -> str:
-            values.append((name, Binding(code.name())))
+        def place_of(name: nodes.Name) -> str:  # The same locals serve every assignment, so none keeps an old value.
+            values.append((name, Binding(f"part{len(values)}")))
             return values[-1][1].name
 
-        unpack(target, value, code, place_of)
+        unpack(target, code.store(value) if isinstance(target, nodes.Tuple) else value, code, place_of)
         for name, each in values:
             if isinstance(name, nodes.NSRef):
                 arguments = f"{frame.lookup(name.name).read()}, {code.constant(name.attr)}, {each.name}, {any_owner}"
