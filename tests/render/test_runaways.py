@@ -94,7 +94,7 @@ RUNAWAYS = [
     "{% macro m(n) %}{% if n %}{{ m(n - 1) }}{{ m(n - 1) }}{% endif %}{% endmacro %}{{ m(50) }}",
     "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}",
     BIG + "{{ big }}😀" * 40,
-    BIG + "".join(f"{{% set a{n} = big|upper %}}" for n in range(99)),
+    BIG + "".join(f"{{% set a{n} = big|upper %}}{{{{ a{n}|length }}}}" for n in range(99)),
     BIG + "".join(f"{{% set a{n} %}}{{{{ big }}}}.{{% endset %}}" for n in range(99)),
     BIG + "{% macro m() %}{% if 1 %}{{ big }}.{% endif %}{{ m() }}{% endmacro %}{{ m() }}",
     BIG + "{% set l = [] %}{% for i in range(999) %}{% do l.append((big ~ ',').split(',')[0]) %}{% endfor %}",
