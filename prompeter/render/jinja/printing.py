@@ -1,0 +1,151 @@
+"""Turns a template's values into text, and measures those that could be endless to print, hash or compare.
+
+A list that holds one list twice, sixty levels deep, is tiny in memory and has 2**60 leaves. Only a template that
+builds containers can make such a value, so nothing is measured before it has built one.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from jinja2.runtime import LoopContext
+
+from prompeter.errors import RenderError
+from prompeter.render.budget import ITEM, SHORT, Budget, exceeded
+from prompeter.render.stable_text import SCALARS, members, ordered, refuse_addresses, stable_text, with_sorted_sets
+
+T = TypeVar("T")
+
+_PERCENT_SIZES = re.compile(r"%(?:\([^()]*\))?[-#0 +]*(\*|\d*)(?:\.(\*|\d*))?.?")
+
+
+def measure(budget: Budget, value: Any, limit: str) -> int:
+    """Return about how many characters a value prints as, and refuse it if that passes the named limit."""
+    most: int = getattr(budget.limits, limit)
+    sizes: dict[int, tuple[int, Any]] = {}  # Holding each value keeps its id from being reused.
+
+    def size_of(value: Any) -> int:
+        if (kind := type(value)) in SCALARS:
+            return len(value) if kind is str else value.bit_length() // 4 if kind is int else 4
+        if isinstance(value, (str, bytes)):
+            return len(value)
+        if id(value) not in sizes:
+            if limit == "memory":  # A comparison ends at a value that holds itself, but printing may not.
+                sizes[id(value)] = 0, value
+            budget.check_clock()
+            held = members(value)
+            if (size := 3 * len(value if type(value) is range else held)) <= most:
+                kinds = set(map(type, held)) if len(held) > 8 else None  # A long list is mostly of one kind.
+                if kinds == {float} or (kinds == {int} and max(max(held), -min(held)) < 2**64):
+                    size += 4 * len(held) if float in kinds else 0
+                else:
+                    size += sum(map(len if kinds == {str} else size_of, held))
+            if size > most:
+                raise exceeded(limit, most)
+            sizes[id(value)] = size, value
+        return sizes[id(value)][0]
+
+    return size_of(value) if budget.has_containers or isinstance(value, str) else 0
+
+
+def checked(budget: Budget, value: T) -> T:
+    """Let through a value that is about to be hashed or compared."""
+    budget.check_clock()
+    if type(value) not in SCALARS:
+        measure(budget, value, "memory")
+    return value
+
+
+def iterate(budget: Budget, value: Any) -> Any:
+    """Prepare a value for code that iterates it: a set is sorted, and a long walk checks the clock."""
+    if type(value) is list and len(value) <= SHORT:
+        return value
+    value = ordered(value)
+    if isinstance(value, (str, bytes, list, tuple, range)) and len(value) > SHORT:
+        budget.expect_memory(0 if isinstance(value, (list, tuple)) else ITEM * len(value))
+    elif not isinstance(value, Iterator) or isinstance(value, LoopContext):
+        return value
+    return paced(budget, value)
+
+
+def paced(budget: Budget, items: Iterable[T]) -> Iterator[T]:
+    may_be_endless = isinstance(items, Iterator)
+    for count, item in enumerate(items):
+        budget.check_clock()
+        if may_be_endless and not count % SHORT:
+            budget.expect_memory(ITEM * count)
+        yield item
+
+
+def show(budget: Budget | None, value: Any) -> str:
+    """Return the text of a value. A template without loops and operations runs without a budget."""
+    if type(value) in SCALARS:
+        return str(value)
+    is_flat = type(value) is list and len(value) <= ITEM and SCALARS.issuperset(map(type, value))
+    if is_flat and not (budget and budget.has_large_text) and len(text := str(value)) <= SHORT:
+        return text
+    if budget is None:
+        return stable_text(value)
+    measure(budget, value, "output")
+    return budget.keep(stable_text(value))
+
+
+def printable(budget: Budget, value: Any) -> Any:
+    """Return a value for other code to print. That code's result must pass `refuse_addresses`."""
+    if type(value) in SCALARS:
+        return value
+    measure(budget, value, "output")
+    return with_sorted_sets(value)
+
+
+def expect_text(budget: Budget, length: int, *sources: Any) -> None:
+    """Refuse to make a text of this length from these others, if it would not fit."""
+    if length > SHORT:
+        budget.expect_memory(length * (1 if all(s.isascii() for s in sources if isinstance(s, str)) else 2))
+
+
+def join(budget: Budget, items: Any, separator: str = "") -> str:
+    if type(items) is not list and type(items) is not tuple:
+        items = list(iterate(budget, items))
+    length = len(separator) * len(items)
+    for item in items:
+        if type(item) is not str:
+            if len(items) > ITEM:  # Each item is short enough, but all of them may not be.
+                measure(budget, items, "output")
+            texts = [item if type(item) is str else show(budget, item) for item in iterate(budget, items)]
+            return join(budget, texts, separator)
+        length += len(item)
+    if length + 8 * len(items) <= SHORT:
+        return separator.join(items)
+    expect_text(budget, length, separator, *items)
+    return budget.keep(separator.join(items))
+
+
+def percent(budget: Budget, text: Any, operand: Any) -> Any:
+    """Return ``text % operand``."""
+    pattern = text if isinstance(text, str) else text.decode("latin-1")
+    if len(pattern) > SHORT:
+        budget.expect_memory(ITEM * pattern.count("%"))
+    length, stars, keys = (_read_percent if len(pattern) <= SHORT else _read_percent.__wrapped__)(pattern)
+    given = operand if isinstance(operand, tuple) else (operand,)
+    if stars:
+        length += stars * max([abs(number) for number in given if isinstance(number, int)], default=0)
+    if keys and isinstance(operand, dict):  # One value may be printed many times.
+        length += sum(measure(budget, operand.get(key), "output") for key in keys)
+    expect_text(budget, length, text)
+    if len(given) <= 4 and not budget.has_large_text and SCALARS.issuperset(map(type, given)):
+        return budget.keep(text % operand)
+    result = text % printable(budget, operand)
+    refuse_addresses(result if isinstance(result, str) else result.decode("latin-1"), operand)
+    return budget.keep(result)
+
+
+@lru_cache(maxsize=128)
+def _read_percent(pattern: str) -> tuple[int, int, list[str]]:
+    """Return the length of a % format with its widths, how many widths are passed to it, and its keys."""
+    if re.search(r"%\([^()]*\(", pattern):  # it would hide a width from _PERCENT_SIZES
+        raise RenderError("a key in a % format cannot hold parentheses.")
+    sizes = [size for pair in _PERCENT_SIZES.findall(pattern) for size in pair if size]
+    length = len(pattern) + sum(int(size[:20]) for size in sizes if size != "*")
+    return length, sizes.count("*"), re.findall(r"%\(([^()]*)\)", pattern)
