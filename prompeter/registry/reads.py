@@ -150,7 +150,9 @@ class ReadingRegistry:
         except NotFoundError as error:
             if error.code != "registry_not_found":
                 raise
-        raise NotFoundError(f"there is no prompt {ref.name!r}.", code="name_not_found", details={"name": ref.name})
+        from prompeter.prompt.linking import nothing_stored
+
+        return nothing_stored(ref)
 
 
 def _parse_or_explain(ref: str) -> Ref | NotFoundError:

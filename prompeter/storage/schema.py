@@ -1,17 +1,30 @@
 """Which schemas this release can use, and running the migrations."""
 
-import os
 import threading
 from typing import Any
 
 from sqlalchemy import Connection, column, select, table
 
 from prompeter.errors import DatabaseError
+from prompeter.storage import forks
 from prompeter.storage.dialect import no_registry
 from prompeter.storage.tables import REVISION, REVISION_TABLE, compatibility
 
 _REVISION: Any = select(column("version_num")).select_from(table(REVISION_TABLE))
-_alembic = threading.Lock()  # Alembic keeps its state in module globals.
+
+
+class _Alembic:
+    """Alembic keeps its state in module globals, so a process runs one migration at a time."""
+
+    def __init__(self) -> None:
+        self.after_fork()
+        forks.reset_in_child(self)
+
+    def after_fork(self) -> None:
+        self.lock = threading.Lock()
+
+
+_alembic = _Alembic()
 
 
 class OldSchemaError(DatabaseError):
@@ -53,14 +66,5 @@ def migrate(connection: Connection) -> None:
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "prompeter.migrations:")
-    with _alembic:
+    with _alembic.lock:
         command.upgrade(config, REVISION)
-
-
-def _replace_lock() -> None:
-    global _alembic
-    _alembic = threading.Lock()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_replace_lock)

@@ -42,13 +42,13 @@ class Verification(NamedTuple):
         return not self.problems
 
 
-def verify(transaction: Transaction, *, indexes: bool = True) -> Verification:
-    """Check a registry; with `indexes`, also that search would find each version as its document says."""
+def verify(transaction: Transaction) -> Verification:
+    """Check a registry, and that search would find each version as its document says."""
     problems = [*_name_problems(transaction), *_link_problems(transaction)]
     count = 0
-    for row in transaction.stream(_versions(indexes), DOCUMENTS_AT_A_TIME):
+    for row in transaction.stream(_versions(indexes=True), DOCUMENTS_AT_A_TIME):
         count += 1
-        if problem := _version_problem(row, indexes):
+        if problem := _version_problem(row, indexes=True):
             problems.append(f"{row.name_key}@{row.version}: {problem}")
     return Verification(count, problems)
 
