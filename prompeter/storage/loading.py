@@ -98,10 +98,14 @@ class Loader:
             if base_key is not None and depth < limits.INHERITANCE_DEPTH:
                 named[target], digests[base_key, base_version] = (base_key, base_version), digest
         bases, loaded = self.load(reader, digests, depth + 1), Loaded()
-        for own, named in targets.items():  # A version that was purged between the statements has none.
+        raced = {}
+        for own, named in targets.items():  # A version that was purged or renamed between the statements has none.
             name, document, digest = contents[own]
+            if any(base not in bases for base in named.values()):  # A base was renamed between the statements.
+                raced[own] = contents[own]
+                continue
             try:
-                found = {target: intact(bases[base]) for target, base in named.items() if base in bases}
+                found = {target: intact(bases[base]) for target, base in named.items()}
             except DamagedVersionError as error:
                 loaded[own] = error
                 continue
@@ -110,7 +114,7 @@ class Loader:
                 loaded[own] = self._in_use[own] = template
             else:
                 loaded[own] = damaged(name, own[1])
-        return loaded
+        return loaded | self._link(reader, raced, depth) if raced else loaded
 
 
 def _rows_of(reader: Reader, statement: Any, wanted: Iterable[VersionKey]) -> Iterator[Any]:
