@@ -7,13 +7,14 @@ from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Any, NamedTuple
 
+from prompeter.errors import UnavailableError
 from prompeter.storage import forks
 
 Work = Callable[[], Any]
 
 _THREADS = 8
 _IDLE_SECONDS = 5
-_SLOW_SECONDS = 0.1
+_SLOW_SECONDS = 1
 
 
 class _Waiting(NamedTuple):
@@ -26,7 +27,8 @@ class SharedLookups:
     """Runs one lookup per key at a time. The result of one that fails is its exception.
 
     A lookup that is under way may have read the database before a release that a new caller knows of.
-    So callers that arrive meanwhile share the next one. Only if it was slow do they take its result.
+    So callers that arrive meanwhile share the next one. Only if it has waited long for the database
+    in vain do they take its error, which spares them a second timeout.
 
     The standard library's thread pool does not suit: it makes a process wait at its exit
     for a database that is silent, and its threads do not come back after a fork.
@@ -112,7 +114,7 @@ class SharedLookups:
         finally:
             with self._lock:
                 was_slow = monotonic() - self._running.pop(key) > _SLOW_SECONDS
-                if was_slow and result is not None:
+                if was_slow and isinstance(result, UnavailableError):
                     sharing = self._waiting.pop(key, None)
                 elif key in self._waiting:
                     self._enqueue(key)

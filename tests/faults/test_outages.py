@@ -171,13 +171,36 @@ def test_aget_of_a_known_ref_does_not_queue_behind_unknown_ones(url):
         assert asyncio.run(read()) == ("1", {NotFoundError})
 
 
-def test_concurrent_lookups_of_one_ref_share_one_query(url):
+def test_concurrent_lookups_of_one_ref_share_the_query_that_follows_the_first(url):
     with Registry(url) as reader, ThreadPoolExecutor(20) as pool:
         reader.get("f/b")
         with statements() as seen, locked(url):
             asking = [pool.submit(live, reader) for _ in range(20)]
             time.sleep(0.5)
-        assert ({each.result() for each in asking}, len(seen)) == ({"1"}, 1)
+        assert ({each.result() for each in asking}, len(seen)) == ({"1"}, 2)
+
+
+def test_a_get_that_starts_after_a_rollback_does_not_take_the_answer_of_a_slow_lookup(url, monkeypatch):
+    has_read = threading.Event()
+
+    def slow_at_first(*arguments):
+        found = lookup(*arguments)
+        if not has_read.is_set():
+            has_read.set()
+            rolled_back.wait(10)
+            time.sleep(0.15)
+        return found
+
+    release(url, "2")
+    with Registry(url) as reader, Registry(url) as writer, ThreadPoolExecutor(1) as pool:
+        lookup, rolled_back = reader._backend.lookup, threading.Event()
+        monkeypatch.setattr(reader._backend, "lookup", slow_at_first)
+        earlier = pool.submit(live, reader)
+        assert has_read.wait(10)
+        writer.rollback("production")
+        rolled_back.set()
+        assert live(reader) == "1"
+        earlier.result()
 
 
 def test_a_get_that_starts_after_a_release_sees_it_while_other_threads_ask(db, registry):
