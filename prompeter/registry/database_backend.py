@@ -1,12 +1,20 @@
 """The backend for a database: the reads of `Store`, and the one path that every change takes."""
 
-from datetime import UTC, datetime
+from __future__ import annotations
 
-from prompeter.errors import DatabaseError
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from prompeter.errors import DatabaseError, PrompeterError, UnavailableError
 from prompeter.registry.changes import Change, Copy, Import, Outcome, Publish, Purge
 from prompeter.storage.readers import OrEmpty
-from prompeter.storage.records import Attribution
 from prompeter.storage.store import Store
+
+if TYPE_CHECKING:
+    from prompeter.registry.planning.plan import Plan
+    from prompeter.storage.readers import Transaction
+    from prompeter.storage.records import Attribution
+    from prompeter.storage.writing import VersionRows
 
 _TRIES_WITHOUT_THE_LOCK = 3
 
@@ -15,35 +23,67 @@ class DatabaseBackend(Store):
     def write(self, change: Change, attribution: Attribution, *, dry_run: bool = False) -> Outcome:
         """Plan and check a change outside the write lock, and apply it under the lock if its names have not moved.
 
-        If they have, plan again. The last try plans under the lock, so that a busy name cannot starve a writer.
+        If they have, plan again. One last try plans under the lock, so that a busy name cannot starve a writer.
         """
+        if isinstance(change, Purge) and not dry_run:
+            # A new child does not raise its base's revision, so only the lock can show that a version is unused.
+            outcome = self._write_undisturbed(change, attribution, dry_run)
+            self._erase_deleted(outcome)
+            return outcome
+        for _ in range(_TRIES_WITHOUT_THE_LOCK):
+            if done := self._try_to_write(change, attribution, dry_run):
+                return done
+        return self._write_undisturbed(change, attribution, dry_run)
+
+    def _try_to_write(self, change: Change, attribution: Attribution, dry_run: bool) -> Outcome | None:
+        """Plan without the lock. Return None if a name has changed meanwhile, which voids a refusal too."""
         from prompeter.registry.planning.dispatch import make_plan
+        from prompeter.registry.planning.plan import Plan
         from prompeter.storage import writing
 
         may_create = isinstance(change, Publish | Import | Copy)
-        reader = OrEmpty(self.database) if may_create else self.database
-        for tries_left in reversed(range(_TRIES_WITHOUT_THE_LOCK)):
-            changes, outcome = make_plan(reader, self.loader, change, attribution)
-            if dry_run or not changes.names:
-                outcome.events = [event.completed(attribution, datetime.now(UTC), None) for event in changes.events]
-                return outcome
-            rows = writing.version_rows(changes)
-            if may_create and not any(changes.planned_on.values()):
-                self.database.create_if_missing()
-            with self.database.writing() as transaction:
-                if writing.is_outdated(transaction, changes):
-                    if tries_left:
-                        continue
-                    changes, outcome = make_plan(transaction, self.loader, change, attribution)
-                    rows = writing.version_rows(changes)
-                outcome.events = writing.write(transaction, changes, rows)
-                break
-        if isinstance(change, Purge):
-            self._erase_deleted(outcome)
-        return outcome
+        plan = Plan(OrEmpty(self.database) if may_create else self.database, self.loader, attribution)
+        try:
+            make_plan(plan, change)
+        except PrompeterError as error:
+            if isinstance(error, UnavailableError) or not writing.is_outdated(plan.reader, plan.changes):
+                raise
+            return None
+        if dry_run or not plan.changes.names:
+            return _unwritten(plan)
+        rows = writing.version_rows(plan.changes)
+        if may_create and not any(plan.changes.planned_on.values()):
+            self.database.create_if_missing()
+        with self.database.writing() as transaction:
+            return None if writing.is_outdated(transaction, plan.changes) else _apply(transaction, plan, rows)
+
+    def _write_undisturbed(self, change: Change, attribution: Attribution, dry_run: bool) -> Outcome:
+        """Plan where nothing can change: under the write lock, or for a dry run in a snapshot."""
+        from prompeter.registry.planning.dispatch import make_plan
+        from prompeter.registry.planning.plan import Plan
+        from prompeter.storage import writing
+
+        with self.database.snapshot() if dry_run else self.database.writing() as transaction:
+            make_plan(plan := Plan(transaction, self.loader, attribution), change)
+            if dry_run or not plan.changes.names:
+                return _unwritten(plan)
+            return _apply(transaction, plan, writing.version_rows(plan.changes))
 
     def _erase_deleted(self, outcome: Outcome) -> None:
         try:
             self.database.erase_deleted()
         except DatabaseError as error:
             outcome.notes.append(f"run VACUUM to clear the file's bytes: {error}")
+
+
+def _unwritten(plan: Plan) -> Outcome:
+    now = datetime.now(UTC)
+    plan.outcome.events = [event.completed(plan.changes.attribution, now, None) for event in plan.changes.events]
+    return plan.outcome
+
+
+def _apply(transaction: Transaction, plan: Plan, rows: VersionRows) -> Outcome:
+    from prompeter.storage import writing
+
+    plan.outcome.events = writing.write(transaction, plan.changes, rows)
+    return plan.outcome

@@ -2,7 +2,8 @@
 
 import pytest
 
-from prompeter import Registry
+from prompeter import ConflictError, Registry
+from prompeter.registry.planning.plan import Plan
 from prompeter.storage import loading
 from tests.helpers import text
 
@@ -35,3 +36,31 @@ def test_a_base_that_is_renamed_while_its_child_loads_is_no_damage(registry, oth
     monkeypatch.setattr(loading, "rows_for", rename_after_the_links)
     assert read(registry) == "bc"
     assert other.get("base").name == "partial"
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+@pytest.mark.parametrize("renames", [1, 3])
+def test_a_refusal_that_rests_on_an_outdated_plan_is_planned_again(registry, other, monkeypatch, dry_run, renames):
+    other.publish("a", text("x"))
+    look_at, left = Plan.look_at, list(range(renames))
+
+    def rename_after_looking(plan, keys):
+        is_first = not plan.changes.planned_on
+        look_at(plan, keys)
+        if is_first and left and plan.loader is registry._backend.loader:
+            other.rename("a", f"b{left.pop()}")
+
+    monkeypatch.setattr(Plan, "look_at", rename_after_looking)
+    assert [(move.name, move.version) for move in registry.set_label("production", "a@1", dry_run=dry_run)] == [("b0", 1)]
+
+
+def test_a_purge_names_a_child_that_is_published_just_before_its_turn(registry, other, monkeypatch):
+    other.publish("base", text("b"))
+    writing = registry._backend.database.writing
+
+    def publish_first():
+        other.publish("child", text("{% include 'base' %}"))
+        return writing()
+
+    monkeypatch.setattr(registry._backend.database, "writing", publish_first)
+    pytest.raises(ConflictError, registry.purge, "base@1").match("is used by child@1")

@@ -6,10 +6,6 @@ from typing import Any
 from prompeter.registry import changes
 from prompeter.registry.planning import copying, importing, naming, publishing, releasing, rolling_back
 from prompeter.registry.planning.plan import Plan
-from prompeter.storage.changeset import ChangeSet
-from prompeter.storage.loading import Loader
-from prompeter.storage.readers import Reader
-from prompeter.storage.records import Attribution
 
 _PLANNERS: dict[type, Callable[[Plan, Any], None]] = {
     changes.Publish: publishing.publish,
@@ -27,9 +23,5 @@ _PLANNERS: dict[type, Callable[[Plan, Any], None]] = {
 }
 
 
-def make_plan(
-    reader: Reader, loader: Loader, change: changes.Change, attribution: Attribution
-) -> tuple[ChangeSet, changes.Outcome]:
-    plan = Plan(reader, loader, attribution)
+def make_plan(plan: Plan, change: changes.Change) -> None:
     _PLANNERS[type(change)](plan, change)
-    return plan.changes, plan.outcome
