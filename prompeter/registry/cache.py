@@ -2,8 +2,8 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator, Mapping
-from itertools import count
+from collections.abc import Collection, Iterator, Mapping
+from itertools import chain, count
 from time import monotonic
 from typing import Any
 from weakref import WeakSet
@@ -16,6 +16,7 @@ from prompeter.registry.changes import Outcome
 from prompeter.storage import forks
 
 MAX_ENTRIES = 10_000
+"""How many refs and folders that callers have asked for are kept, and also how many other refs."""
 MAX_CHARACTERS = 128 * limits.MIB
 PIN_SECONDS = 5.0
 """How long a pinned version is served without asking. Only a purge by another process can outdate one."""
@@ -34,7 +35,7 @@ def cache_key(ref: Ref) -> str:
 
 
 class Entry:
-    __slots__ = ("answer", "fresh_until", "key", "own_write", "size", "updated_at")
+    __slots__ = ("answer", "fresh_until", "key", "size", "updated_at")
 
     def __init__(self, key: str) -> None:
         self.key = key
@@ -43,8 +44,6 @@ class Entry:
         self.fresh_until = 0.0
         self.size = 0
         self.updated_at = 0
-        self.own_write = (0, 0)
-        """When this registry's own change last set the answer, and that change's place in the registry's order."""
 
 
 class RefCache:
@@ -55,11 +54,12 @@ class RefCache:
 
     def __init__(self, label_ttl: float) -> None:
         self.entries: OrderedDict[str, Entry] = OrderedDict()
-        """By `cache_key`, least recently updated first. Another spelling of a ref may share its entry."""
+        """What callers have asked for, by `cache_key`, least recently updated first. Spellings may share an entry."""
+        self._unasked: OrderedDict[str, Entry] = OrderedDict()
+        """The refs that came with a folder or a change. They never push out what was asked for."""
         self.clock = count(1).__next__
         self._label_ttl = label_ttl
         self._size = 0
-        self._former_keys: dict[str, set[str]] = {}
         self.after_fork()
         forks.reset_in_child(self)
         _caches.add(self)
@@ -68,11 +68,18 @@ class RefCache:
         self._lock = threading.Lock()
 
     def last(self, key: str) -> Any:
-        entry = self.entries.get(key)
+        entry = self.entries.get(key) or self._unasked.get(key)
         return entry and entry.answer
 
+    def find(self, key: str) -> Entry | None:
+        return self.entries.get(key) or self._unasked.get(key)
+
     def fresh(self, key: str) -> Prompt | None:
-        """Return a ref's answer if it need not be asked again yet."""
+        """Note that a caller asks for a ref, and return its answer if that need not be looked up again yet."""
+        if key in self._unasked:
+            with self._lock:
+                self._entry(key, asked=True)
+                self._evict()
         entry = self.entries.get(key)
         return entry.answer if entry and monotonic() < entry.fresh_until else None
 
@@ -91,14 +98,29 @@ class RefCache:
         with self._lock:
             if is_folder := ref.key.endswith("/"):
                 facts = dict.fromkeys(self.last(cache_key(ref)) or ()) | dict(facts)
-            for key, template in facts.items():
-                entry = self.entries.get(f"{key}@{selector}")
-                if entry and entry.updated_at > started_at and not _means(entry.answer, template):
-                    return None
+            if self._contradicts(facts, selector, started_at):
+                return None
+            if facts:
+                self._entry(cache_key(ref), asked=True)
             answers, outdated = self._store(facts, selector, self._fresh_until(ref))
-            if is_folder:
+            if is_folder and facts:
                 self._store_folder(cache_key(ref), answers)
+                self._evict()
             return [Ref(key[:-1], key, label=ref.label) for key in outdated if key != ref.key]
+
+    def learn_written(self, label: str | None, facts: Facts, started_at: float) -> list[Ref] | None:
+        """Like `learn`, for what a label or else `latest` means after this registry's own change."""
+        with self._lock:
+            if self._contradicts(facts, label or "latest", started_at):
+                return None
+            return [Ref(key[:-1], key, label=label) for key in self._store(facts, label or "latest", 0.0)[1]]
+
+    def _contradicts(self, facts: Facts, selector: str, since: float) -> bool:
+        for key, template in facts.items():
+            entry = self.find(f"{key}@{selector}")
+            if entry and entry.updated_at > since and not _means(entry.answer, template):
+                return True
+        return False
 
     def confirm(self, ref: Ref, key: str, answer: Prompt) -> bool:
         """Note that a ref was found to mean what it did. Return False if the cache has learnt otherwise meanwhile."""
@@ -113,29 +135,27 @@ class RefCache:
         ttl = PIN_SECONDS if ref.pinned else self._label_ttl
         return monotonic() + ttl if ttl else 0.0
 
-    def learn_own_write(self, outcome: Outcome, started_at: int, *, lookups_are_running: bool) -> None:
-        """Take in this registry's own change, so that neither `label_ttl` nor an outage shows the old state."""
+    def learn_purges_and_renames(self, outcome: Outcome) -> None:
         for event in outcome.events:
             if event.action == "purge":
                 for cache in list(_caches):
-                    cache._forget(fold(event.name), event.version)
+                    cache._forget(_all_keys(fold(event.name), outcome), event.version)
             elif event.action == "rename":
-                self._renamed(fold(event.subject or ""), event.name)
-        releases = {event.label: event.release for event in outcome.events}
-        written = [(key, label, target, releases[label]) for (key, label), target in outcome.targets.items()]
-        written += ((template.key, "latest", template, template.version) for template in outcome.published)
-        facts: dict[str, dict[str, LinkedTemplate | None]] = {}
+                self._renamed(_all_keys(fold(event.name), outcome), event.name)
+
+    def watched_moves(self, outcome: Outcome, running_keys: Collection[str]) -> dict[str | None, Facts]:
+        """Return what a change did to the refs that are cached or being looked up, by label; None is `latest`."""
+        if not (self.entries or self._unasked or running_keys):
+            return {}
+        moves: dict[str | None, dict[str, LinkedTemplate | None]] = {}
+        published = (((template.key, None), template) for template in outcome.published)
         with self._lock:
-            for present_key, selector, template, order in written if self.entries or lookups_are_running else ():
-                for key in (present_key, *self._former_keys.get(present_key, ())):
-                    if lookups_are_running or self._is_watched(key, selector):
-                        entry = self._entry(f"{key}@{selector}")
-                        # Two threads' changes may arrive here in the other order than they were committed in.
-                        if entry.own_write[0] < started_at or entry.own_write[1] < (order or 0):
-                            entry.own_write = self.clock(), order or 0
-                            facts.setdefault(selector, {})[key] = template
-            for selector, changed in facts.items():
-                self._store(changed, selector, 0.0)
+            for (present_key, label), template in chain(outcome.targets.items(), published):
+                for key in _all_keys(present_key, outcome):
+                    holders = (f"{each}@{label or 'latest'}" for each in (key, *_folders_of(key)))
+                    if any(holder in running_keys or self.find(holder) for holder in holders):
+                        moves.setdefault(label, {})[key] = template
+        return dict(moves)
 
     def _store(self, facts: Facts, selector: str, fresh_until: float) -> tuple[dict[str, Prompt | None], list[str]]:
         """Set the answers of some refs, also in each folder that has them. Return the answers and those folders."""
@@ -143,10 +163,9 @@ class RefCache:
         patches: dict[str, dict[str, Prompt | None]] = {}
         for key, template in facts.items():
             entry = self._entry(f"{key}@{selector}")
-            if not _means(entry.answer, template):
+            # A new entry may stand for one that was evicted, while a folder still holds its answer.
+            if not entry.updated_at or not _means(entry.answer, template):
                 self._replace(entry, Prompt(template) if template else None, len(template.document) if template else 0)
-                if template and template.key != key:
-                    self._former_keys.setdefault(template.key, set()).add(key)
                 for folder in _folders_of(key):
                     if (members := self.last(f"{folder}@{selector}")) and not _means(members.get(key), template):
                         patches.setdefault(folder, {})[key] = entry.answer
@@ -158,13 +177,20 @@ class RefCache:
 
     def _store_folder(self, key: str, answers: Mapping[str, Prompt | None]) -> None:
         members = {member: prompt for member, prompt in answers.items() if prompt}
-        self._replace(self._entry(key), members or None, sum(len(unwrap(p).document) for p in members.values()))
+        size = sum(len(unwrap(prompt).document) for prompt in members.values())
+        if size > MAX_CHARACTERS:  # It would push out everything else, and then be evicted itself.
+            members, size = {}, 0
+        self._replace(self._entry(key, asked=True), members or None, size)
 
-    def _entry(self, key: str) -> Entry:
-        if entry := self.entries.get(key):
-            self.entries.move_to_end(key)
+    def _entry(self, key: str, *, asked: bool = False) -> Entry:
+        """Return an entry as the most recent one, and make it if need be."""
+        pool = self.entries if asked or key in self.entries else self._unasked
+        if entry := pool.get(key):
+            pool.move_to_end(key)
         else:
-            entry = self.entries[key] = Entry(key)
+            entry = pool[key] = self._unasked.get(key) or Entry(key)
+            if asked:
+                self._unasked.pop(key, None)
         return entry
 
     def _replace(self, entry: Entry, answer: Prompt | Members | None, size: int) -> None:
@@ -172,40 +198,40 @@ class RefCache:
         entry.fresh_until, entry.answer, entry.size = 0.0, answer, size
 
     def _evict(self) -> None:
-        while len(self.entries) > MAX_ENTRIES or self._size > MAX_CHARACTERS:
-            key, entry = self.entries.popitem(last=False)
-            if key == entry.key:
-                self._replace(entry, None, 0)
+        for pool in (self._unasked, self.entries):
+            while pool and (len(pool) > MAX_ENTRIES or self._size > MAX_CHARACTERS):
+                key, entry = pool.popitem(last=False)
+                if key == entry.key:
+                    self._replace(entry, None, 0)
 
-    def _is_watched(self, key: str, selector: str) -> bool:
-        return any(f"{each}@{selector}" in self.entries for each in (key, *_folders_of(key)))
-
-    def _forget(self, name_key: str, version: int | None) -> None:
+    def _forget(self, name_keys: set[str], version: int | None) -> None:
         """Drop a purged version. Every cache in the process does, since it may have held a secret."""
         with self._lock:
             # The first of these outdates a lookup that has just read the version.
-            self._store({name_key: None}, str(version), 0.0)
-            for held_as in (name_key, *self._former_keys.get(name_key, ())):
-                for key, selector, template in self._answers_from(held_as):
-                    if template.version == version:
-                        self._store({key: None}, selector, 0.0)
+            self._store(dict.fromkeys(name_keys), str(version), 0.0)
+            for (key, selector), template in self._answers_from(name_keys).items():
+                if template.version == version:
+                    self._store({key: None}, selector, 0.0)
 
-    def _renamed(self, old_key: str, name: str) -> None:
+    def _renamed(self, name_keys: set[str], name: str) -> None:
         with self._lock:
-            self._former_keys[fold(name)] = {old_key, *self._former_keys.pop(old_key, ())} - {fold(name)}
-            for key, selector, template in self._answers_from(old_key):
+            for (key, selector), template in self._answers_from(name_keys).items():
                 self._store({key: template.stored_as(name, template.version, template.dependencies)}, selector, 0.0)
 
-    def _answers_from(self, name_key: str) -> list[tuple[str, str, LinkedTemplate]]:
-        """Return the key, selector and answer of each ref that leads to some version of a name."""
-        answers = (
-            (entry.key, unwrap(entry.answer)) for entry in self.entries.values() if isinstance(entry.answer, Prompt)
-        )
-        return [
-            (ref.partition("@")[0], ref.partition("@")[2], template)
-            for ref, template in answers
-            if template.key == name_key
-        ]
+    def _answers_from(self, name_keys: set[str]) -> dict[tuple[str, str], LinkedTemplate]:
+        """Return the answers to the refs with these keys, those in folders too, by key and selector."""
+        found = {}
+        for entry in chain(self.entries.values(), self._unasked.values()):
+            key, _, selector = entry.key.partition("@")
+            prompts = entry.answer if isinstance(entry.answer, dict) else {key: entry.answer}
+            for name_key in name_keys:
+                if prompt := prompts.get(name_key):
+                    found[name_key, selector] = unwrap(prompt)
+        return found
+
+
+def _all_keys(present_key: str, outcome: Outcome) -> set[str]:
+    return {present_key, *outcome.former_keys.get(present_key, ())}
 
 
 def _means(answer: Prompt | None, template: LinkedTemplate | None) -> bool:

@@ -1,5 +1,6 @@
 """Answers `get`, `aget` and `prompt_set` from the backend, or from memory when that is too slow or fails."""
 
+import math
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
@@ -55,8 +56,26 @@ class CachedReads:
         return prompt
 
     def wrote(self, outcome: Outcome, started_at: int) -> None:
+        """Take in this registry's own change, so that neither `label_ttl` nor an outage shows the old state."""
         self._outage.ended()
-        self.cache.learn_own_write(outcome, started_at, lookups_are_running=self._lookups.any_running)
+        self.cache.learn_purges_and_renames(outcome)
+        for label, written in self.cache.watched_moves(outcome, self._lookups.running_keys()).items():
+            if self.cache.learn_written(label, written, started_at) is None:
+                self._settle(label, written)
+
+    def _settle(self, label: str | None, written: Facts) -> None:
+        """Read refs again that a lookup saw otherwise during a change: it may have run before the commit or after."""
+        facts, refs = written, [Ref(key, key, label=label) for key in written]
+        with suppress(DatabaseError):
+            for _ in range(_TRIES):
+                started_at = self.cache.clock()
+                found = zip(written, self._backend.resolve(refs), strict=True)
+                facts = {key: None if isinstance(answer, NotFoundError) else answer for key, answer in found}
+                if (outdated := self.cache.learn_written(label, facts, started_at)) is not None:
+                    if facts != written:
+                        self._read_whole(outdated)
+                    return
+        self.cache.learn_written(label, facts, math.inf)  # Most such lookups ran before the commit.
 
     def _confirmed(self, ref: Ref, key: str) -> Prompt | None:
         """Check the last answer in this thread, if the backend can. Waking another takes longer than a local query."""
@@ -98,7 +117,7 @@ class CachedReads:
         else:
             last = result
         # The cache may have learnt something newer meanwhile, such as this registry's own rollback.
-        entry = self.cache.entries.get(key)
+        entry = self.cache.find(key)
         if entry and entry.answer is None and last is not result:
             raise NotFoundError(f"{key} was removed just now.", code="version_not_found")
         return (entry and entry.answer) or last
@@ -109,10 +128,8 @@ class CachedReads:
             facts, missing = self._query(ref, self.cache.last(key))
             if (outdated := self.cache.learn(ref, facts, started_at)) is not None:
                 break
-        # These folders now mix two states. Read them whole while the backend is known to answer.
-        for folder in outdated or () if follow_up else ():
-            with suppress(DatabaseError):
-                self._look_up(folder, cache_key(folder), follow_up=False)
+        if outdated and follow_up:
+            self._read_whole(outdated)
         if missing:
             return missing
         answer: Prompt | Members | None = self.cache.last(key)
@@ -120,6 +137,12 @@ class CachedReads:
             return answer
         prompts = {member: Prompt(template) for member, template in facts.items() if template}
         return prompts if ref.key.endswith("/") else prompts[ref.key]
+
+    def _read_whole(self, folders: list[Ref]) -> None:
+        """Read folders that now mix two states, while the backend is known to answer."""
+        for folder in folders:
+            with suppress(DatabaseError):
+                self._look_up(folder, cache_key(folder), follow_up=False)
 
     def _query(self, ref: Ref, last: Any) -> tuple[Facts, NotFoundError | None]:
         is_folder, missing = ref.key.endswith("/"), None

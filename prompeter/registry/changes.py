@@ -107,6 +107,8 @@ class Outcome:
         self.events: list[Event] = []
         self.targets: dict[tuple[str, str], LinkedTemplate | None] = {}
         """Where each label that moved now points, by the name's key and the label."""
+        self.former_keys: dict[str, set[str]] = {}
+        """The keys that each changed name has had, by its present key. A dry run has none."""
         self.held: list[str] = []
         self.skipped: list[str] = []
         """The names that a release left where they are for another reason than a hold."""

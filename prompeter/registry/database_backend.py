@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from prompeter.errors import DatabaseError, PrompeterError, UnavailableError
 from prompeter.registry.changes import Change, Copy, Import, Outcome, Publish, Purge
+from prompeter.storage.lookup import former_keys
 from prompeter.storage.readers import OrEmpty
 from prompeter.storage.store import Store
 
@@ -86,4 +87,6 @@ def _apply(transaction: Transaction, plan: Plan, rows: VersionRows) -> Outcome:
     from prompeter.storage import writing
 
     plan.outcome.events = writing.write(transaction, plan.changes, rows)
+    if any(plan.changes.planned_on.values()):
+        plan.outcome.former_keys = former_keys(transaction, plan.changes.names)
     return plan.outcome

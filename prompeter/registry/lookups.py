@@ -45,9 +45,9 @@ class SharedLookups:
         self._queue: SimpleQueue[str] = SimpleQueue()
         self._threads = self._tasks = 0
 
-    @property
-    def any_running(self) -> bool:
-        return bool(self._running)
+    def running_keys(self) -> set[str]:
+        with self._lock:
+            return set(self._running)
 
     def age(self, key: str) -> float:
         """Return for how many seconds this key has been waiting for a result."""

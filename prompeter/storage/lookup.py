@@ -1,6 +1,6 @@
 """Finds the versions that refs and folders mean."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cache
 from itertools import groupby
@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import bindparam, func, select
 
 from prompeter.errors import NotFoundError, PrompeterError, nearest, quoted
-from prompeter.names import Ref
+from prompeter.names import Ref, fold
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.storage.database import Database
 from prompeter.storage.expressions import starts_with
@@ -22,6 +22,9 @@ from prompeter.storage.tables import KEYS, events, labels, names, versions
 _v = versions.c
 _KEY: Any = bindparam("key")
 _CHOICE: Any = bindparam("choice")
+_RENAMES: Any = select(events.c.name_key, events.c.subject).where(
+    events.c.name_key.in_(KEYS), events.c.action == "rename"
+)
 
 
 def _kind(ref: Ref) -> str:
@@ -87,8 +90,9 @@ def is_known_to_mean(database: Database, ref: Ref, known: LinkedTemplate) -> boo
 def find(reader: Reader, loader: Loader, ref: Ref, known: LinkedTemplate | None = None) -> LinkedTemplate:
     """Return what a ref means. If that is likely to be `known`, its content is not read again."""
     if known is not None:
-        _, version, digest = locate(reader, ref if known.key == ref.key else ref._replace(key=known.key))
-        if version == known.version and digest == known.digest:
+        known_key = known.key
+        key, version, digest = locate(reader, ref if known_key == ref.key else ref._replace(key=known_key))
+        if key == known_key and version == known.version and digest == known.digest:
             return known
     for loaded in loader.from_rows(reader, [locate(reader, ref, with_content=True)]).values():
         return intact(loaded)
@@ -130,6 +134,14 @@ def find_folder(reader: Reader, loader: Loader, folder: Ref) -> dict[str, Linked
     if any((key, version) not in loaded for _, key, version, _ in rows):  # One was purged or renamed meanwhile.
         return find_folder(reader, loader, folder)
     return {asked: intact(loaded[key, version]) for asked, key, version, _ in rows}
+
+
+def former_keys(reader: Reader, keys: Iterable[str]) -> dict[str, set[str]]:
+    """Return the keys that each renamed name has had. The log has an index for this, and `renamed_to` has none."""
+    found: dict[str, set[str]] = {}
+    for key, former_name in rows_for(reader, _RENAMES, keys):
+        found.setdefault(key, set()).add(fold(former_name))
+    return found
 
 
 def pinned_at(reader: Reader, ref: Ref, moment: datetime) -> Ref:

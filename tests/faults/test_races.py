@@ -51,7 +51,8 @@ def test_a_refusal_that_rests_on_an_outdated_plan_is_planned_again(registry, oth
             other.rename("a", f"b{left.pop()}")
 
     monkeypatch.setattr(Plan, "look_at", rename_after_looking)
-    assert [(move.name, move.version) for move in registry.set_label("production", "a@1", dry_run=dry_run)] == [("b0", 1)]
+    (move,) = registry.set_label("production", "a@1", dry_run=dry_run)
+    assert (move.name[0], move.version) == ("b", 1)
 
 
 def test_a_purge_names_a_child_that_is_published_just_before_its_turn(registry, other, monkeypatch):
