@@ -174,10 +174,12 @@ def test_aget_of_a_known_ref_does_not_queue_behind_unknown_ones(url):
 def test_concurrent_lookups_of_one_ref_share_the_query_that_follows_the_first(url):
     with Registry(url) as reader, ThreadPoolExecutor(20) as pool:
         reader.get("f/b")
-        with statements() as seen, locked(url):
-            asking = [pool.submit(live, reader) for _ in range(20)]
-            time.sleep(0.5)
-        assert ({each.result() for each in asking}, len(seen)) == ({"1"}, 2)
+        with statements() as seen:
+            with locked(url):
+                asking = [pool.submit(live, reader) for _ in range(20)]
+                time.sleep(0.5)
+            assert {each.result() for each in asking} == {"1"}
+        assert len(seen) == 2
 
 
 def test_a_get_that_starts_after_a_rollback_does_not_take_the_answer_of_a_slow_lookup(url, monkeypatch):
