@@ -42,8 +42,13 @@ def upgrade() -> None:
     Example:
       prompeter --db postgresql://owner@db.example.com/app db upgrade
     """
+    from prompeter.storage.schema import is_older
+
     before = registry().upgrade()
-    line("The schema is up to date." if before else "Created the registry.")
+    if before and is_older(before):
+        line(f"Upgraded the schema from revision {before}.")
+    else:
+        line("The schema is up to date." if before else "Created the registry.")
 
 
 @db.command()

@@ -1,6 +1,8 @@
 """Connections and transactions, with the retries that are safe and the translation of the drivers' errors."""
 
+import logging
 import math
+import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from queue import Empty, SimpleQueue
@@ -20,6 +22,8 @@ T = TypeVar("T")
 _LONG_OPERATIONS = 10
 """How many searches and transactions run at once. The other connections are always free for lookups."""
 
+logger = logging.getLogger("prompeter")
+
 
 class Database:
     """Connects on first use. Safe across threads and forks."""
@@ -29,6 +33,7 @@ class Database:
         self.label = self.dialect.label
         self.lookups: Reader = _Lookups(self)
         """For statements that find a few rows by key. They never queue behind long operations, and time out sooner."""
+        self._reads_a_copy = False
         self._engine = self._new_engine()
         self._make_slots()
         forks.reset_in_child(self)
@@ -98,8 +103,11 @@ class Database:
             # A newer release may have upgraded the schema since this connection was checked.
             schema.require_current(schema.revision_of(connection), self.label)
 
-        with self._writer, self._transaction(self._engine, begin) as connection:
-            yield Transaction(connection)
+        with self._writer:
+            if self._reads_a_copy:
+                self.upgrade()
+            with self._transaction(self._engine, begin) as connection:
+                yield Transaction(connection)
 
     @contextmanager
     def migrating(self) -> Iterator[Connection]:
@@ -125,10 +133,14 @@ class Database:
             self._release(connection)
         except NoRegistryError:
             before = None
-        if before is None or schema.is_older(before):
+        if before is None or schema.is_older(before) or self._reads_a_copy:
             with self.migrating() as connection:
-                schema.migrate(connection)
-        else:
+                # The first look may have seen an upgraded copy, or another process may have been faster.
+                before = before and schema.revision_of(connection)
+                if before is None or schema.is_older(before):
+                    schema.migrate(connection)
+            self._reads_a_copy = False
+        if before is not None and not schema.is_older(before):
             schema.require_current(before, self.label)
         return before
 
@@ -175,15 +187,14 @@ class Database:
 
     def _connect(self, engine: Engine, first: Callable[[Connection], T], *, check: bool = True) -> tuple[Connection, T]:
         """Take a connection and run its first statements. Until they have worked, trying again is safe."""
-        deadline, reconnected, upgraded = monotonic() + LOCK_SECONDS, False, False
+        deadline, reconnected = monotonic() + LOCK_SECONDS, False
         while True:
             try:
                 return self._connect_once(engine, first, check)
             except schema.OldSchemaError:
-                if upgraded or not self.dialect.is_file:
+                if not self.dialect.is_file or monotonic() > deadline:
                     raise
-                self._upgrade_file()
-                upgraded = True
+                self._read_a_copy()  # This repeats if an older release writes to the file meanwhile.
             except exc.SQLAlchemyError as error:
                 # A pooled connection may have been cut by a restart, or dropped on the way.
                 was_cut = isinstance(error, exc.DBAPIError) and error.connection_invalidated
@@ -221,14 +232,23 @@ class Database:
             sleep(0.001)
         return busy
 
-    def _upgrade_file(self) -> None:
+    def _read_a_copy(self) -> None:
+        """Leave a file with an older schema as it is until something is written, since older releases may use it."""
+        if not self._reads_a_copy:
+            logger.warning(
+                "%s has an older schema, so it is read through an upgraded copy in memory. "
+                "The first write, or an upgrade, changes the file itself; older releases then refuse it.",
+                self.label,
+            )
+        self._reads_a_copy = True
+        forks.enter()
         try:
-            self.upgrade()
-        except DatabaseError as error:
-            if error.code not in ("database_read_only", "database_unreachable"):
-                raise
-            self.dialect.use_upgraded_copy(schema.migrate)
-            self._engine.dispose()
+            self.dialect.use_upgraded_copy(schema.migrate_if_older)
+        except (exc.SQLAlchemyError, sqlite3.Error) as error:
+            raise self.dialect.translate(_cause(error)) from None
+        finally:
+            forks.leave()
+        self._engine.dispose()
 
     def _translated(self, error: exc.SQLAlchemyError) -> PrompeterError:
         if isinstance(error, exc.TimeoutError):
@@ -271,5 +291,5 @@ class _Lookups:
         return self._database.run(lambda connection: connection.execute(statement, parameters).all(), LOOKUP_SECONDS)
 
 
-def _cause(error: exc.SQLAlchemyError) -> BaseException:
+def _cause(error: Exception) -> BaseException:
     return getattr(error, "orig", None) or error

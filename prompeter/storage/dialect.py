@@ -67,8 +67,8 @@ class Dialect(ABC):
     def erase_deleted(self, connection: Connection) -> None:  # noqa: B027 - PostgreSQL's autovacuum reuses the space.
         """Remove the remains of deleted rows from the disk."""
 
-    def use_upgraded_copy(self, upgrade: Callable[[Connection], None]) -> None:  # noqa: B027 - Only a file can be copied.
-        """Read from a private copy from now on, because the database has an old schema and is read-only."""
+    def use_upgraded_copy(self, upgrade: Callable[[Connection], bool]) -> None:  # noqa: B027 - Only a file can be copied.
+        """Read from a private copy from now on, because the database has an old schema."""
 
     def missing_table(self, reason: str, *, is_revision_table: bool) -> DatabaseError:
         if is_revision_table:

@@ -68,3 +68,11 @@ def migrate(connection: Connection) -> None:
     config.set_main_option("script_location", "prompeter.migrations:")
     with _alembic.lock:
         command.upgrade(config, REVISION)
+
+
+def migrate_if_older(connection: Connection) -> bool:
+    """Return False if there is nothing to do, as when another thread or process has just upgraded the database."""
+    revision = revision_of(connection)
+    if was_older := revision is not None and is_older(revision):
+        migrate(connection)
+    return was_older

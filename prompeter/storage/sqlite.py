@@ -71,10 +71,11 @@ class SQLite(Dialect):
             record.info["stamp"] = stamp = self._stamp()
             if stamp is None:
                 raise no_registry(self.label)
-            if self._upgraded_copy is None or self._upgraded_copy[0] != stamp:
+            if (upgraded := self._upgraded_copy) is None or upgraded[0] != stamp:
+                self._upgraded_copy = None
                 return None
             connection: sqlite3.Connection = sqlite3.connect(":memory:", check_same_thread=False)
-            with closing(self._upgraded_copy[1].raw_connection()) as copy:
+            with closing(upgraded[1].raw_connection()) as copy:
                 copy.backup(connection)
             connection.execute("PRAGMA query_only = ON")
             return connection
@@ -104,13 +105,13 @@ class SQLite(Dialect):
             return 0, 0, 0
         return status.st_ino, status.st_size, status.st_mtime_ns
 
-    def use_upgraded_copy(self, upgrade: Callable[[Connection], None]) -> None:
+    def use_upgraded_copy(self, upgrade: Callable[[Connection], bool]) -> None:
         stamp, engine = self._stamp(), _memory_engine()
         uri = f"{Path(self._path).as_uri()}?mode=ro"
         with engine.connect() as copy, closing(sqlite3.connect(uri, timeout=LOCK_SECONDS, uri=True)) as original:
             original.backup(copy.connection.driver_connection)  # type: ignore[arg-type]
-            upgrade(copy)
-        self._upgraded_copy = stamp, engine
+            was_older = upgrade(copy)
+        self._upgraded_copy = (stamp, engine) if was_older else None
 
     def erase_deleted(self, connection: Connection) -> None:
         # Deleted rows are overwritten already, and VACUUM clears what is left in unused corners of pages.

@@ -99,7 +99,7 @@ def test_its_database_and_its_dump_open_whole_with_releases_and_holds(old, new_d
         assert [len(upgraded.rollback("production")) for _ in range(2)] == [2, 3]
 
 
-def test_only_sqlite_upgrades_itself(old, registry):
+def test_only_sqlite_is_read_without_an_upgrade(old, registry):
     if "://" in old:
         assert pytest.raises(DatabaseError, registry.search).value.code == "schema_too_old"
     else:
