@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from prompeter.errors import DatabaseError, PrompeterError, UnavailableError
+from prompeter.errors import DatabaseError, UnavailableError
 from prompeter.registry.changes import Change, Copy, Import, Outcome, Publish, Purge
 from prompeter.storage.lookup import former_keys
 from prompeter.storage.readers import OrEmpty
@@ -46,13 +46,13 @@ class DatabaseBackend(Store):
         plan = Plan(OrEmpty(self.database) if may_create else self.database, self.loader, attribution)
         try:
             make_plan(plan, change)
-        except PrompeterError as error:
+            if dry_run or not plan.changes.names:
+                return _unwritten(plan)
+            rows = writing.version_rows(plan.changes)
+        except Exception as error:  # Reads from two states can break a planner's assumptions in any way.
             if isinstance(error, UnavailableError) or not writing.is_outdated(plan.reader, plan.changes):
                 raise
             return None
-        if dry_run or not plan.changes.names:
-            return _unwritten(plan)
-        rows = writing.version_rows(plan.changes)
         if may_create and not any(plan.changes.planned_on.values()):
             self.database.create_if_missing()
         with self.database.writing() as transaction:

@@ -3,6 +3,7 @@
 import pytest
 
 from prompeter import ConflictError, Registry
+from prompeter.registry.planning import plan
 from prompeter.registry.planning.plan import Plan
 from prompeter.storage import loading
 from tests.helpers import text
@@ -41,18 +42,34 @@ def test_a_base_that_is_renamed_while_its_child_loads_is_no_damage(registry, oth
 @pytest.mark.parametrize("dry_run", [False, True])
 @pytest.mark.parametrize("renames", [1, 3])
 def test_a_refusal_that_rests_on_an_outdated_plan_is_planned_again(registry, other, monkeypatch, dry_run, renames):
-    other.publish("a", text("x"))
+    other.publish_many({"a": text("x"), "child": text("{% include 'a' %}")})
+    other.publish("a", text("y"))
     look_at, left = Plan.look_at, list(range(renames))
 
-    def rename_after_looking(plan, keys):
-        is_first = not plan.changes.planned_on
-        look_at(plan, keys)
-        if is_first and left and plan.loader is registry._backend.loader:
+    def rename_after_looking(self, keys):
+        is_first = not self.changes.planned_on
+        look_at(self, keys)
+        if is_first and left and self.loader is registry._backend.loader:
             other.rename("a", f"b{left.pop()}")
 
     monkeypatch.setattr(Plan, "look_at", rename_after_looking)
-    (move,) = registry.set_label("production", "a@1", dry_run=dry_run)
-    assert (move.name[0], move.version) == ("b", 1)
+    assert [prompt.render() for prompt in registry.relink("a", dry_run=dry_run)] == ["y"]
+    assert not left
+
+
+def test_a_name_that_is_renamed_back_while_it_is_followed_can_be_published(registry, other, monkeypatch):
+    other.publish("a", text("x"))
+    other.rename("a", "b")
+    name_states = plan.name_states
+
+    def rename_back_after_reading(*arguments):
+        monkeypatch.setattr(plan, "name_states", name_states)
+        found = name_states(*arguments)
+        other.rename("b", "a")
+        return found
+
+    monkeypatch.setattr(plan, "name_states", rename_back_after_reading)
+    assert registry.publish("a", text("y")).ref == "a@2"
 
 
 def test_a_purge_names_a_child_that_is_published_just_before_its_turn(registry, other, monkeypatch):
