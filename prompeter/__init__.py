@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         UnavailableError,
     )
     from prompeter.importers.reading import check_files, get_prompt_template
+    from prompeter.limits import Limits
     from prompeter.lock.editing import LockFile
     from prompeter.lock.reading import Lock, load_lock
     from prompeter.prompt.prompt import Prompt
@@ -53,6 +54,7 @@ __all__ = [
     "InputSpec",
     "InvalidArgumentError",
     "Language",
+    "Limits",
     "Lock",
     "LockFile",
     "Markup",
@@ -97,6 +99,7 @@ _HOMES = {
     ),
     "importers.reading": ("check_files", "get_prompt_template"),
     "prompt.prompt_set": ("PromptSet",),
+    "limits": ("Limits",),
     "lock.reading": ("Lock", "load_lock"),
     "lock.editing": ("LockFile",),
     "prompt.prompt": ("Prompt",),

@@ -16,7 +16,7 @@ from prompeter.files.folder import Folder, is_passed_over
 from prompeter.files.template_file import parse_file
 from prompeter.names import JINJA_SUFFIXES, SHEET_SUFFIXES, TEXT_SUFFIXES, derive_name, fold
 from prompeter.prompt.linked import LinkedTemplate
-from prompeter.prompt.linking import candidates
+from prompeter.prompt.linking import candidates, neighbour
 from prompeter.render.values import readable_json
 from prompeter.templates.document import BODY_FIELDS, to_document
 
@@ -194,9 +194,10 @@ def _stale(exported: dict[str, LinkedTemplate]) -> Iterator[str]:
             for target, base in member.dependencies.items():
                 current = exported.get(fold(base.name))
                 through = "" if member is prompt else f" (through {member.ref})"
+                meanings = [*candidates(target), *candidates(neighbour(target, member.name) or target)]
                 if current is None:
                     yield f"{prompt.ref} needs {base.ref}{through}, which was not exported."
                 elif current.digest != base.digest:
                     yield f"{prompt.ref} is pinned to {base.ref}{through}, but the export holds {current.ref}."
-                elif not any(ref.key == current.key and not (ref.version or ref.label) for ref in candidates(target)):
+                elif not any(ref.key == current.key and not (ref.version or ref.label) for ref in meanings):
                     yield f"{prompt.ref} names {target!r}{through}, which only this registry can resolve."

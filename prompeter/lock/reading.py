@@ -5,6 +5,7 @@ from pathlib import Path
 
 from prompeter.errors import NotFoundError, nearest
 from prompeter.files.disk import StrPath
+from prompeter.limits import Limits
 from prompeter.lock import format
 from prompeter.names import Ref, fold
 from prompeter.prompt.linked import LinkedTemplate
@@ -51,8 +52,12 @@ class Lock(PromptSet):
 
 
 def load_lock(
-    path: StrPath = DEFAULT_PATH, *, filters: Filters | None = None, log_level: int | str | None = None
+    path: StrPath = DEFAULT_PATH,
+    *,
+    filters: Filters | None = None,
+    log_level: int | str | None = None,
+    limits: Limits | None = None,
 ) -> Lock:
     """Read a lock file and verify its digests. No database is needed."""
-    pins = format.read(Path(path), RenderOptions.of(filters, log_level))
+    pins = format.read(Path(path), RenderOptions.of(filters, log_level, limits))
     return Lock(str(path), {prompt.name: Prompt(prompt) for _, prompt in pins.values()})

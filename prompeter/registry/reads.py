@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from datetime import datetime
 
+    from prompeter.limits import Limits
     from prompeter.prompt.linked import LinkedTemplate
     from prompeter.registry.backend import Backend
     from prompeter.render.values import Filters
@@ -35,10 +36,11 @@ class ReadingRegistry:
         filters: Filters | None = None,
         label_ttl: float = 0,
         log_level: int | str | None = None,
+        limits: Limits | None = None,
     ) -> None:
         if not isinstance(label_ttl, int | float) or not label_ttl >= 0:
             raise InvalidArgumentError(f"label_ttl must be a number of seconds from 0 up, not {brief(label_ttl)}.")
-        self._options = RenderOptions.of(filters, log_level)
+        self._options = RenderOptions.of(filters, log_level, limits)
         self._backend: Backend = DatabaseBackend(db, self._options)
         self._cached = CachedReads(self._backend, label_ttl)
         self._entries = self._cached.cache.entries

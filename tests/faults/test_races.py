@@ -82,3 +82,33 @@ def test_a_purge_names_a_child_that_is_published_just_before_its_turn(registry, 
 
     monkeypatch.setattr(registry._backend.database, "writing", publish_first)
     pytest.raises(ConflictError, registry.purge, "base@1").match("is used by child@1")
+
+
+def test_a_base_that_is_purged_while_its_child_is_linked_is_a_conflict(registry, other, monkeypatch):
+    other.publish("base", text("one"))
+    other.publish("base", text("two"))
+    look_at = Plan.look_at
+
+    def purge_first(self, keys):
+        monkeypatch.setattr(Plan, "look_at", look_at)
+        other.purge("base@2")
+        look_at(self, keys)
+
+    monkeypatch.setattr(Plan, "look_at", purge_first)
+    with pytest.raises(ConflictError, match="base@2 was purged meanwhile"):
+        registry.publish("child", text("{% include 'base' %}"))
+
+
+def test_a_rollback_that_a_release_overtakes_undoes_that_release(registry, other, monkeypatch):
+    for content in ("one", "two"):
+        other.set_label("production", other.publish("a", text(content)).ref)
+    look_at = Plan.look_at
+
+    def release_first(self, keys):
+        if keys := list(keys):
+            monkeypatch.setattr(Plan, "look_at", look_at)
+            other.set_label("production", other.publish("a", text("three")).ref)
+        look_at(self, keys)
+
+    monkeypatch.setattr(Plan, "look_at", release_first)
+    assert [(move.previous, move.version) for move in registry.rollback("production")] == [(3, 2)]

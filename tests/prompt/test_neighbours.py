@@ -2,7 +2,7 @@
 
 import pytest
 
-from prompeter import TemplateError, check_files
+from prompeter import LockFile, TemplateError, check_files, load_lock
 from tests.helpers import text, write
 
 BOT = {"all/bot/main.j2": '{% include "rules.j2" %}!', "all/bot/rules.j2": "near"}
@@ -40,3 +40,14 @@ def test_a_template_is_not_its_own_neighbour(local):
 def test_neighbours_that_form_a_cycle_are_refused(local):
     with pytest.raises(TemplateError, match="bot/a -> bot/b -> bot/a"):
         local.publish_many({"bot/a": text("{% include 'b' %}"), "bot/b": text("{% include 'a' %}")})
+
+
+def test_a_neighbour_is_relinked_exported_and_locked_like_any_base(local):
+    write(BOT)
+    local.import_files("all", label="production")
+    LockFile().add(local, "bot/main@production")
+    assert LockFile().check_files("all") == [] and load_lock()["bot/main"].render() == "near!"
+    local.publish("bot/rules", text("new"))
+    assert [prompt.render() for prompt in local.relink("bot/rules")] == ["new!"]
+    assert local.export("out").stale == []
+    assert not local.status("out").differs

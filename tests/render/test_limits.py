@@ -7,8 +7,7 @@ import sys
 import jinja2
 import pytest
 
-from prompeter import InvalidArgumentError, Prompt, RenderError
-from prompeter.limits import Limits
+from prompeter import InvalidArgumentError, Limits, LockFile, Prompt, Registry, RenderError, load_lock
 from prompeter.prompt.linking import link_templates, nothing_stored
 from prompeter.prompt.options import RenderOptions
 from tests.helpers import draft, plain, text
@@ -153,3 +152,11 @@ def test_the_messages_of_a_chat_share_their_loop_steps():
 def test_limits_must_be_positive_numbers(limits):
     with pytest.raises(InvalidArgumentError, match="must be a"):
         RenderOptions.of(None, None, limits)
+
+
+def test_a_registry_and_a_lock_file_take_limits(local):
+    LockFile().add(local, local.publish("a", text("{% for i in range(n) %}.{% endfor %}")).ref)
+    with Registry(limits=Limits(steps=5)) as strict:
+        for prompt in (strict.get("a"), load_lock(limits=Limits(steps=5))["a"]):
+            assert prompt.render(n=5) == "....."
+            assert pytest.raises(RenderError, prompt.render, n=6).value.details["limit"] == "steps"

@@ -77,8 +77,9 @@ def latest_version(plan: Plan, draft: LinkedTemplate) -> LinkedTemplate:
 
 
 def stored_base(plan: Plan, base: LinkedTemplate) -> LinkedTemplate:
-    """Return a base that was fetched earlier under the name that it has now."""
+    """Return a base that was fetched earlier under the name that it has now. It must not have been purged since."""
     name = plan[base.key].name
+    plan.version(plan.present_key(base.key), base.version or 0)
     return base if name == base.name else base.stored_as(name, base.version, base.dependencies)
 
 
