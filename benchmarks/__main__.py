@@ -1,17 +1,19 @@
 """`python -m benchmarks [rendering] [registries] [scale] [features]`; all of them by default."""
 
 import sys
+from compileall import compile_dir
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.features import features
-from benchmarks.peers import registries, rendering
+from benchmarks.peers import ROOT, registries, rendering
 from benchmarks.scale import scale
 from tests.servers import Postgres
 
 
 def main(chosen: list[str]) -> None:
+    compile_dir(ROOT / "prompeter", quiet=1)  # An installed package has its bytecode, as the peers do.
     with TemporaryDirectory() as folder:
         scratch = Path(folder)
         if "rendering" in chosen:

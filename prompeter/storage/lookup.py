@@ -87,6 +87,13 @@ def is_known_to_mean(database: Database, ref: Ref, known: LinkedTemplate) -> boo
     return len(rows) == 1 and rows[0][1] == known.version and rows[0][2] == known.digest
 
 
+def find_at_once(database: Database, loader: Loader, ref: Ref) -> LinkedTemplate | None:
+    """Return what a ref means if the database has its row at once. `find` deals with every other case."""
+    rows = database.rows_at_once(_one(_kind(ref), True), {"key": ref.key, "choice": _choice(ref)})
+    loaded = loader.from_rows(database.lookups, rows).get(rows[0][:2]) if len(rows) == 1 else None
+    return loaded if isinstance(loaded, LinkedTemplate) else None
+
+
 def find(reader: Reader, loader: Loader, ref: Ref, known: LinkedTemplate | None = None) -> LinkedTemplate:
     """Return what a ref means. If that is likely to be `known`, its content is not read again."""
     if known is not None:

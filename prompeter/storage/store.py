@@ -37,6 +37,8 @@ class Store:
         self.database.close()
 
     def lookup(self, ref: Ref, known: LinkedTemplate | None = None) -> LinkedTemplate:
+        if known is None and (found := lookup.find_at_once(self.database, self.loader, ref)):
+            return found
         return self._unless_restoring(lambda: lookup.find(self.database.lookups, self.loader, ref, known), known)
 
     def confirms(self, ref: Ref, known: LinkedTemplate) -> bool:
