@@ -210,7 +210,7 @@ def test_an_edit_never_buries_a_version_published_meanwhile(registry):
     with pytest.raises(ConflictError) as caught:
         registry.edit("team/a", editing("old", "mine", lambda: registry.publish("team/a", text("theirs"))))
     assert registry.get("team/a").render() == "theirs"
-    assert "set its 'based_on' to 2" in str(caught.value)
+    assert "published version 2 at" in str(caught.value) and "set its 'based_on' to 2" in str(caught.value)
     pytest.raises(ConflictError, registry.import_files, kept := kept_file(caught))
     pytest.raises(ConflictError, registry.edit, "team/a", editing("", ""), resume=kept)
     kept.write_text(kept.read_text().replace("based_on: 1", "based_on: 2"))

@@ -7,8 +7,10 @@ from prompeter.names import fold, parse_ref
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.linking import draft_prompt
 from prompeter.registry.changes import Drafts, Publish, Relink
+from prompeter.registry.file_status import describe_edit
 from prompeter.registry.planning.plan import Plan, refuse_archived
 from prompeter.review.failures import certain_failures
+from prompeter.storage.contents import contents_of
 from prompeter.storage.dependents import dependents
 
 
@@ -22,8 +24,10 @@ def publish(plan: Plan, change: Publish) -> None:
             continue
         latest = (state and state.latest) or 0
         if change.expect_version not in (None, latest):
+            found = contents_of(plan.reader, [state.key]).get(state.key) if state else None
+            who = f": {describe_edit(found.versions[-1])}" if found else ""
             raise ConflictError(
-                f"{draft.name!r} is at version {latest}, not {change.expect_version}: someone has changed it.",
+                f"{draft.name!r} is at version {latest}, not {change.expect_version}{who}.",
                 code="version_mismatch",
                 hint="Look at its log, and start from the latest version.",
                 details={"name": draft.name, "latest": latest, "expected": change.expect_version},
