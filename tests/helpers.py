@@ -7,6 +7,7 @@ import sys
 import textwrap
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import sqlalchemy
@@ -14,6 +15,7 @@ import sqlalchemy
 from prompeter import Prompt
 from prompeter.prompt.linking import link_templates, nothing_stored
 from prompeter.prompt.options import RenderOptions
+from prompeter.storage.database import Database
 from prompeter.storage.tables import metadata
 
 ROOT = Path(__file__).parent.parent
@@ -111,9 +113,15 @@ def statements():
     def note(_connection, _cursor, statement, *_):
         seen.append(statement)
 
+    def at_once(database, statement, parameters, run=Database.rows_at_once):
+        if rows := run(database, statement, parameters):  # SQLAlchemy does not see what goes straight to the driver.
+            seen.append(str(statement))
+        return rows
+
     sqlalchemy.event.listen(sqlalchemy.Engine, "before_cursor_execute", note)
     try:
-        yield seen
+        with patch.object(Database, "rows_at_once", at_once):
+            yield seen
     finally:
         sqlalchemy.event.remove(sqlalchemy.Engine, "before_cursor_execute", note)
 
