@@ -17,7 +17,7 @@ def keeping_newer_bases(plan: Plan, label: str, candidates: Sequence[LinkedTempl
     """
     if not any(candidate.dependencies for candidate in candidates):
         return list(candidates)
-    served = _leaving_service(plan, label, candidates)
+    served = _leaving_service(plan, _labelled(plan, label, candidates), candidates)
     going_back = {(c.key, c.version) for c in candidates if c.key in served and _is_older(c, served[c.key])}
     kept = []
     for child in candidates:
@@ -42,10 +42,15 @@ def _followed_bases(plan: Plan, template: LinkedTemplate) -> dict[str, LinkedTem
     return {plan.present_key(base.key): base for target, base in links if follows_latest(target)}
 
 
-def _leaving_service(plan: Plan, label: str, candidates: Iterable[LinkedTemplate]) -> dict[str, LinkedTemplate]:
+def _labelled(plan: Plan, label: str, versions: Iterable[LinkedTemplate]) -> dict[str, int]:
+    return history.labelled(plan.reader, label, (each.key for each in versions if plan.changes.planned_on[each.key]))
+
+
+def _leaving_service(
+    plan: Plan, current: dict[str, int], candidates: Iterable[LinkedTemplate]
+) -> dict[str, LinkedTemplate]:
     """Return the version that each candidate would replace, if there is one and it can be read."""
-    numbers = {candidate.key: candidate.version for candidate in candidates if plan.changes.planned_on[candidate.key]}
-    current = history.labelled(plan.reader, label, numbers)
+    numbers = {candidate.key: candidate.version for candidate in candidates}
     plan.preload(replaced := [(key, number) for key, number in current.items() if number != numbers[key]])
     loaded = ((key, plan.try_version(key, number)) for key, number in replaced)
     return {key: version for key, version in loaded if isinstance(version, LinkedTemplate)}
@@ -98,8 +103,8 @@ def _returning(plan: Plan, label: str, versions: Sequence[LinkedTemplate]) -> di
         return {}
     keys = {hold.key for hold in stored}
     suspects = [each for each in versions if any(plan.present_key(member.key) in keys for member in each.lineage())]
-    current = history.labelled(plan.reader, label, (each.key for each in suspects))
-    served = _leaving_service(plan, label, suspects)
+    current = _labelled(plan, label, suspects)
+    served = _leaving_service(plan, current, suspects)
     found = {}
     for version in (each for each in suspects if current.get(each.key) != each.version):
         in_service = plan.holds(label, documents_in(served[version.key])) if version.key in served else set()
