@@ -11,6 +11,7 @@ from prompeter.names import YAML_SUFFIXES
 from prompeter.render.lazy import lazy
 from prompeter.render.syntaxes import Syntax, has_jinja_statement
 from prompeter.templates.base import Template
+from prompeter.templates.cases import Case
 from prompeter.templates.category import keyword_key
 from prompeter.templates.document import validate
 from prompeter.templates.model import split_commas
@@ -106,6 +107,8 @@ class Entry(NamedTuple):
     """What was changed or could not be carried over on the way in."""
     stem: str | None = None
     """For a row of a sheet: its title as a name, to which a number is added if other rows have it too."""
+    cases: Sequence[Case] = ()
+    """The sample inputs or test data that another tool's file holds beside its prompt."""
 
 
 class PartlyInvalidError(TemplateError):

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from prompeter.errors import ConflictError, InvalidArgumentError, TemplateError
 from prompeter.files import yaml_writer
+from prompeter.files.case_file import is_case_file_name
 from prompeter.files.disk import real, replacing, write_error
 from prompeter.files.entry import Entry, ReadOptions, SourceFile
 from prompeter.files.folder import Folder, is_passed_over
@@ -149,6 +150,7 @@ def _placed(
         list(map(fold, start)) != list(map(fold, above))
         or not below
         or is_passed_over(below[-1])
+        or is_case_file_name(below[-1])
         or fold(str(path)) in taken
         or any(part.startswith(".") or len(part.encode()) > _FILE_NAME_BYTES for part in below)
         or prompt.name.encode(*_FILE_SYSTEM) != prompt.name.encode()

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from prompeter.errors import NotFoundError, Problem, TemplateError, did_you_mean
+from prompeter.files.case_file import holds_cases
 from prompeter.files.disk import StrPath, real
 from prompeter.files.entry import Entry, NotATemplateError, PartlyInvalidError, ReadOptions
 from prompeter.files.template_file import read_file
@@ -23,7 +24,6 @@ Progress = Callable[[str, int, int], object]
 """Told what is being done, how many are done, and how many there are."""
 
 _ABOUT_THE_FOLDER = re.compile(r"((?i:readme)|LICEN[CS]E|CHANGELOG|CONTRIBUTING|NOTICE)(\.[\w-]+)*|requirements.*\.txt")
-_SAMPLE_INPUTS = re.compile(r".*\.inputs\.(json|ya?ml)", re.IGNORECASE)
 
 
 class Skipped(NamedTuple):
@@ -46,6 +46,8 @@ class Folder:
         self._contested: set[str] = set()
         self.unreadable: dict[str, str] = {}
         """The names, by key, of the files that hold no valid template."""
+        self.case_files: dict[Path, str] = {}
+        """The files of cases that were found, each with the name that its path gives."""
         files = {where: (path, given) for given in self.paths for path, where in self._files(given)}
         for done, (where, (path, given)) in enumerate(files.items(), 1):
             self._read(path, where, given)
@@ -139,6 +141,9 @@ class Folder:
         name = None
         try:
             name = self._name(path, where, given)
+            if holds_cases(path, self.options):
+                self.case_files[path] = name.rpartition(".")[0]
+                return
             entries = read_file(path, self.options)
         except NotATemplateError as error:
             if path == given:
@@ -193,6 +198,4 @@ def is_passed_over(name: str) -> str | None:
     """Return what a file of this name is, if that is plainly no template."""
     if name.startswith((".", "~$")):
         return "a hidden file"
-    if _ABOUT_THE_FOLDER.fullmatch(name):
-        return "a README or the like"
-    return "a file of sample inputs" if _SAMPLE_INPUTS.fullmatch(name) else None
+    return "a README or the like" if _ABOUT_THE_FOLDER.fullmatch(name) else None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from prompeter.render.conditions import Needs
 from prompeter.render.inputs import InputSpec
 from prompeter.render.lazy import lazy
-from prompeter.render.values import Message, Values, printed
+from prompeter.render.values import Message, Values
 
 RenderText = Callable[[Values], str]
 RenderMessages = Callable[[Values], list[Message]]
@@ -56,13 +56,3 @@ class Renderer(ABC):
 
     def verify(self, filters: Iterable[str]) -> None:  # noqa: B027 - A wrapper has nothing to verify.
         """Raise the TemplateError that a render would run into, given these filters."""
-
-
-def transcript(messages: Iterable[Message]) -> str:
-    """Lay messages out as one text."""
-    return "\n".join(f"<{m['role']}>\n{_content(m)}\n</{m['role']}>" for m in messages)
-
-
-def _content(message: Message) -> str:
-    said = [message.get("content"), message.get("tool_calls")]
-    return "\n".join(printed(part, "content") for part in said if part is not None)

@@ -9,9 +9,10 @@ from prompeter.render.conditions import ALWAYS, Fact, Needs, add_need, given
 from prompeter.render.inputs import Declaration, Declared, InputSpec, missing_inputs
 from prompeter.render.items import as_list, item_text
 from prompeter.render.lazy import lazy
-from prompeter.render.renderer import Interface, Renderer, RenderMessages, RenderText, transcript
+from prompeter.render.renderer import Interface, Renderer, RenderMessages, RenderText
 from prompeter.render.section_compiler import SectionCompiler
 from prompeter.render.sections import Sections, Snippet
+from prompeter.render.transcript import transcript
 from prompeter.render.values import Values
 
 LISTS = {"example_texts": "examples", "context_texts": "context"}

@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 from prompeter.errors import escape_controls
 from prompeter.render.lazy import lazy
-from prompeter.render.renderer import Interface, Renderer, RenderMessages, RenderText, transcript
+from prompeter.render.renderer import Interface, Renderer, RenderMessages, RenderText
+from prompeter.render.transcript import transcript
 from prompeter.render.values import Values, copy_containers
 
 T = TypeVar("T")

@@ -68,7 +68,7 @@ def validate(template: TemplateLike) -> Template:
     try:
         return model.model_validate(template)
     except ValidationError as error:
-        raise TemplateError(*(_problem(model, details) for details in error.errors()[:20])) from None
+        raise TemplateError(*problems_of(model, error)) from None
 
 
 def to_data(template: Template) -> dict[str, Any]:
@@ -109,6 +109,11 @@ def digest_of(document: str, dependencies: Mapping[str, str]) -> str:
     return sha256(document.encode(errors="surrogatepass")).hexdigest()
 
 
+def problems_of(model: type[BaseModel], error: ValidationError) -> list[Problem]:
+    """Put pydantic's complaints into our words."""
+    return [_problem(model, details) for details in error.errors()[:20]]
+
+
 def _problem(model: type[BaseModel], details: ErrorDetails) -> Problem:
     field, kind, value = details["loc"], details["type"], details["input"]
     cause = details.get("ctx", {}).get("error")
@@ -133,14 +138,15 @@ def _unknown_field(root: type[BaseModel], field: Field) -> str:
         if key in model.model_fields:
             model = _model_in(model.model_fields[str(key)].annotation) or model
     name, known = str(field[-1]), list(model.model_fields)
-    if len(field) == 1 and name in (*BODY_FIELDS, "syntax", "role", *WHITESPACE_OPTIONS):
+    is_template_field = len(field) == 1 and issubclass(root, Template)
+    if is_template_field and name in (*BODY_FIELDS, "syntax", "role", *WHITESPACE_OPTIONS):
         return (
             f"{name!r} belongs to another kind of template. A template has either 'template', or 'messages', "
             "or sections ('system', 'examples', 'context', 'question')."
         )
-    if len(field) == 1 and name in _ELSEWHERE:
+    if is_template_field and name in _ELSEWHERE:
         return f"unknown field {name!r}. {_ELSEWHERE[name]}"
-    choices = [*known, *BODY_FIELDS] if len(field) == 1 else known
+    choices = [*known, *BODY_FIELDS] if is_template_field else known
     return f"unknown field {brief(name)}.{did_you_mean(name, choices, f'The fields are {quoted(known)}.')}"
 
 

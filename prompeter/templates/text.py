@@ -7,9 +7,10 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from prompeter import errors
 from prompeter.limits import DEFAULT_LIMITS, JINJA_TOKENS, Limits
+from prompeter.render.chat_renderer import ChatRenderer, Turn
 from prompeter.render.renderer import Renderer
 from prompeter.render.syntaxes import Syntax, split
-from prompeter.render.text_renderer import ChatRenderer, TextRenderer, Turn, Wording
+from prompeter.render.text_renderer import TextRenderer, Wording
 from prompeter.render.values import Filters
 from prompeter.templates.base import Kind, Reference, Template
 from prompeter.templates.inputs import declarations

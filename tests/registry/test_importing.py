@@ -72,7 +72,6 @@ NOT_TEMPLATES = {
     ".draft.md": "x",
     "data.json": '[{"question": "q"}]',
     "package.json": '{"name": "x", "version": "1", "keywords": [], "main": "i.js"}',
-    "note.inputs.json": '{"question": "q"}',
     "scores.csv": "a,b\n1,2",
     "logo.png": b"\x89PNG",
     "empty.txt": "",
