@@ -58,6 +58,48 @@ def _both(work: str, library: Callable[[Registry], object], command: str | None)
     row((work, *map(duration, times), *[""] * (command is None)))
 
 
+def _release_with_cases() -> None:
+    """Release 200 changed prompts from a new registry object, which has compiled none of them."""
+    dice, names = random.Random(0), [f"prompt{number}" for number in range(200)]
+    body = "{{ question }}{% for piece in context %}\n- {{ piece }}{% endfor %}"
+    for db in ("bare.db", "cases.db"):
+        with Registry(db) as registry:
+            for label in ("production", "staging"):
+                chats = {
+                    name: {
+                        "messages": [
+                            {"role": "system", "content": w.prose(dice, 600)},
+                            {"role": "user", "content": body},
+                        ]
+                    }
+                    for name in names
+                }
+                registry.set_label(label, *(prompt.ref for prompt in registry.publish_many(chats)))
+            for name in names if db == "cases.db" else ():
+                inputs = [{"question": w.prose(dice, 80), "context": [w.prose(dice, 150)] * (n % 4)} for n in range(20)]
+                checks = [{"contains": [each["question"][:12]], "lacks": ["TODO"]} for each in inputs]
+                registry.set_cases(
+                    name, [{"name": str(n), "inputs": inputs[n], "prompt": checks[n]} for n in range(20)]
+                )
+
+    def release(db: str) -> float:
+        shutil.copy(db, "release.db")
+        with Registry("release.db") as registry:
+            start = perf_counter()
+            registry.promote("staging", "production")
+            return perf_counter() - start
+
+    bare, tested = map(median, zip(*((release("bare.db"), release("cases.db")) for _ in range(9)), strict=True))
+    row(
+        (
+            f"Release 200 chats with 20 cases each (without: {duration(bare)})",
+            f"{duration(tested)}, {tested / bare:.1f}×",
+            "",
+        )
+    )
+    _both("Test them", lambda r: Registry("cases.db").test(*names), f"--db cases.db test {' '.join(names)}")
+
+
 def features(scratch: Path) -> None:
     (folder := scratch / "features").mkdir()
     with chdir(folder):
@@ -97,3 +139,4 @@ def features(scratch: Path) -> None:
         _both("Get and render it", lambda r: r.get("big").render(who="me"), "render big --var who=me")
         _both("Diff it with an edited file", lambda r: str(r.diff("big", "big2.md")), "diff big big2.md")
         _both("Purge it", lambda r: r.purge("big"), "purge big --yes")
+        _release_with_cases()

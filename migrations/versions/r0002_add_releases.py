@@ -1,4 +1,4 @@
-"""Add releases, holds, renames, tags, and what each name last imported.
+"""Add releases, holds, renames, tags, cases, and what each name last imported.
 
 A process of release 0.1.0 must keep answering `get` while this runs. So nothing is removed, and the one
 table that `get` reads and that needs new columns is altered last, when the commit is moments away.
@@ -26,6 +26,7 @@ KEY = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 GRANTS = {
     "prompeter_releases": ("SELECT", "INSERT", "UPDATE", "DELETE"),
     "prompeter_holds": ("SELECT", "INSERT", "UPDATE", "DELETE"),
+    "prompeter_cases": ("SELECT", "INSERT", "UPDATE", "DELETE"),
     "prompeter_compatibility": ("SELECT",),
 }
 
@@ -72,6 +73,12 @@ def _create_tables() -> None:
         sa.Column("release", sa.Integer, nullable=False),
         sa.ForeignKeyConstraint(["name_key"], ["prompeter_names.name_key"], name="prompeter_holds_name"),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "prompeter_cases",
+        sa.Column("name_key", KEY, primary_key=True),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("replaced", "document")),
+        sa.ForeignKeyConstraint(["name_key"], ["prompeter_names.name_key"], name="prompeter_cases_name"),
     )
 
 

@@ -6,13 +6,13 @@ A command imports the library inside its function, so that `--help` starts as fa
 import click
 
 from prompeter import __version__
-from prompeter.cli import files, find, operate, organize, pin, release, render
+from prompeter.cli import cases, files, find, operate, organize, pin, release, render
 from prompeter.cli.framework import Root
 
 JOBS = {
     "Put in, take out": files.COMMANDS,
     "Find and read": find.COMMANDS,
-    "Render": render.COMMANDS,
+    "Render and test": (*render.COMMANDS, *cases.COMMANDS),
     "Release": release.COMMANDS,
     "Organize": organize.COMMANDS,
     "Pin": pin.COMMANDS,

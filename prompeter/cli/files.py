@@ -54,6 +54,9 @@ def _report(report: ImportReport, as_json: bool, label: str | None = None, dry_r
     ):
         for name in names:
             line(f"{word:10} {report.prompts[name].ref}")
+    for name, summary in report.cases.items():
+        if name not in report.new:
+            line(f"{'cases':10} {name}: {summary}")
     show_events(report.moves)
     _skipped(report.skipped)
     for problem in report.invalid:
@@ -92,7 +95,7 @@ def import_(paths: tuple[str, ...], as_json: bool, **choices: Any) -> None:
     except TemplateError as error:
         raise PrompeterError(f"nothing was imported.\n{describe_error(error)}") from None
     _report(report, as_json, choices["label"], choices["dry_run"])
-    exit_if(not report.prompts)
+    exit_if(report.invalid and not report.prompts)
 
 
 @click.command("import-mlflow")
@@ -205,11 +208,12 @@ def status(paths: tuple[str, ...], as_json: bool, **reading: Any) -> None:
         output.json(found)
     else:
         groups = {"new": found.new, "changed": found.changed, "only in the registry": found.only_in_registry}
-        groups |= {word: names for word, names in (("behind", found.behind), ("conflict", found.conflict)) if names}
+        rarer = {"behind": found.behind, "conflict": found.conflict, "cases": found.cases}
+        groups |= {word: names for word, names in rarer.items() if names}
         for word, names in groups.items():
             for name in names:
                 line(f"{word:10} {name}")
-                for child in found.affected.get(name, ()):
+                for child in found.affected.get(name, ()) if word == "changed" else ():
                     line(f"{'':10}   affects {child}")
         for old, new in found.moved.items():
             command = shlex.join(["prompeter", "rename", old, new])
@@ -225,7 +229,7 @@ def status(paths: tuple[str, ...], as_json: bool, **reading: Any) -> None:
 @click.option("--strict", is_flag=True, help="Exit 1 on a warning too.")
 @as_json
 def check(paths: tuple[str, ...], strict: bool, as_json: bool, **reading: Any) -> None:
-    """Find errors and likely mistakes in files.
+    """Find errors, failing cases and likely mistakes in files.
 
     Needs no database unless a base is missing from the files.
 

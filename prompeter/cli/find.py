@@ -120,12 +120,14 @@ def show(ref: str, at: str | None, as_json: bool) -> None:
     opened = registry()
     record = opened.record(ref, at=at)
     prompt = opened.get(record.ref)
+    cases = opened.cases(record.name)
     bases = {target: base.ref for target, base in prompt.dependencies.items()}
     if as_json:
         more = {
             "inputs": prompt.inputs,
             "blocks": prompt.blocks,
             "dependencies": bases,
+            "cases": [case.data() for case in cases],
             "template": unwrap(prompt).data(),
         }
         output.json({"ref": prompt.ref} | record._asdict() | more)
@@ -139,6 +141,7 @@ def show(ref: str, at: str | None, as_json: bool) -> None:
         "blocks": [", ".join(prompt.blocks)],
         "filters": [", ".join(unwrap(prompt).interface.filters)],
         "inputs": [_described(spec) for spec in prompt.inputs.values()],
+        "cases": [", ".join(case.name for case in cases)],
     }
     line(f"{prompt.ref} ({record.kind}{', archived' * record.archived})")
     for heading, values in facts.items():
@@ -183,15 +186,23 @@ def log(name: str, as_json: bool) -> None:
 @click.argument("a", shell_complete=complete_ref)
 @click.argument("b", shell_complete=complete_ref)
 @click.option("--labels", is_flag=True, help="A and B are labels: show what promoting B to A would change.")
+@click.option("--cases", is_flag=True, help="Compare what each case renders.")
 @call_inputs
 @reading_a_file
 @as_json
 def diff(
-    a: str, b: str, labels: bool, assignments: tuple[str, ...], inputs: str | None, as_json: bool, **reading: Any
+    a: str,
+    b: str,
+    labels: bool,
+    cases: bool,
+    assignments: tuple[str, ...],
+    inputs: str | None,
+    as_json: bool,
+    **reading: Any,
 ) -> None:
     """Compare two refs or files; exit 1 if they differ.
 
-    With --inputs or --var, compares the rendered prompts.
+    With --inputs, --var or --cases, compares the rendered prompts.
 
     \b
     Example:
@@ -200,19 +211,18 @@ def diff(
     """
     from prompeter.cli.call_inputs import read_inputs
 
+    if labels + cases + bool(inputs or assignments) > 1:
+        raise click.UsageError("--labels, --cases and inputs do not go together. Choose one.")
     if labels:
-        if inputs or assignments:
-            raise click.UsageError("--labels takes no inputs. Compare two refs to see what they render.")
         _diff_labels(a, b, as_json)
         return
     opened = registry()
-    old, new = opened.open(a, **reading), opened.open(b, **reading)
-    values = (
-        read_inputs(inputs, assignments, old.inputs | new.inputs, reading["encoding"])
-        if inputs or assignments
-        else None
-    )
-    found = opened.diff(old, new, inputs=values)
+    if cases:
+        found = opened.diff_cases(a, b, **reading)
+    else:
+        old, new = opened.open(a, **reading), opened.open(b, **reading)
+        values = read_inputs(inputs, assignments, old.inputs | new.inputs, reading["encoding"])
+        found = opened.diff(old, new, inputs=values if inputs or assignments else None)
     if as_json:
         output.json(found)
     elif found:

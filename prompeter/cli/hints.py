@@ -14,6 +14,11 @@ _FILE_HINTS = {
 }
 _REGISTRY_HINTS = {
     "breaking_change": "Make the new version compatible, or update the callers and pass --force.",
+    "cases_conflict": (
+        "See the stored cases with `prompeter show NAME --json`, take over what should stay, and then run "
+        "`prompeter import FILE.cases.yaml --overwrite`."
+    ),
+    "cases_damaged": "Restore a backup, or import the file of cases of {name} again with --overwrite.",
     "dump_not_compressed": "To compress it: prompeter db dump | gzip > {path}",
     "files_conflict": (
         "See the difference with `prompeter diff {name} {path}`, take over what should stay, and then add that line "
@@ -22,6 +27,7 @@ _REGISTRY_HINTS = {
     "label_never_set": "`prompeter label list {name}` shows its labels.",
     "label_not_found": "Set it with `prompeter label set`.",
     "label_unused": "`prompeter label list` shows the labels.",
+    "model_missing": "Name one with --model, or put 'model' into its config.",
     "name_archived": "Run `prompeter restore {name}` first, or leave it out.",
     "nothing_to_roll_back": "See `prompeter releases {label}`, or choose a version with `prompeter label set`.",
     "registry_damaged": (

@@ -48,22 +48,34 @@ def json(value: Any) -> None:
     print(re.sub(CONTROL_CHARS, lambda found: f"\\u{ord(found[0]):04x}", text))
 
 
-def _cell(value: Any) -> str:
+def _cell(value: Any, joint: str | None = None) -> str:
     text = ", ".join(value) if isinstance(value, list) else "" if value is None else str(value)
-    return text if text.isprintable() else escape_controls(" ".join(text.split()))
+    if text.isprintable():
+        return text
+    return joint.join(map(_cell, text.split("\n"))) if joint else escape_controls(" ".join(text.split()))
 
 
 def table(
-    headings: Sequence[str], rows: Iterable[Sequence[Any]], empty: str, *, whole: int = 1, stacked: bool = False
+    headings: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    empty: str,
+    *,
+    whole: int = 1,
+    stacked: bool = False,
+    multiline: bool = False,
 ) -> None:
     """Print a table on a terminal, whose first `whole` columns are not wrapped; else tab-separated lines.
 
     With `stacked`, a terminal shows the last column below the one before it, which leaves both room in 80 columns.
+    With `multiline`, it keeps the line ends within a cell.
     """
-    cells = [[_cell(value) for value in row] for row in rows]
+    rows = list(rows)
+    is_drawn = sys.stdout.isatty() and len(rows) <= _RICH_ROWS  # rich takes a second for a thousand rows
+    joint = ("\n" if is_drawn else "; ") if multiline else None
+    cells = [[_cell(value, joint) for value in row] for row in rows]
     if not cells:
         say(empty)
-    elif not sys.stdout.isatty() or len(cells) > _RICH_ROWS:  # rich takes a second for a thousand rows
+    elif not is_drawn:
         sys.stdout.write("".join("\t".join(row) + "\n" for row in cells))
     elif stacked:
         cells = [[*row[:-2], "\n".join(filter(None, row[-2:]))] for row in cells]
@@ -97,7 +109,7 @@ def diff(text: str) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, int, int], object] | None]:
+def progress_bar(first_step: str = "Reading") -> Iterator[Callable[[str, int, int], object] | None]:
     if not sys.stderr.isatty():
         yield None
         return
@@ -105,7 +117,7 @@ def progress_bar() -> Iterator[Callable[[str, int, int], object] | None]:
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Reading", total=None)
+        task = bar.add_task(first_step, total=None)
         yield lambda what, done, total: bar.update(task, description=what, completed=done, total=total)
 
 

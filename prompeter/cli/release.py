@@ -38,6 +38,7 @@ def describe(event: Event) -> str:
         how = " (rollback)" if event.action == "rollback" else " (forced)" * event.forced
         return f"{event.label}: {_move(event)}{how}"
     return {
+        "cases": f"cases: {event.subject}",
         "purge": f"purged version {event.version}",
         "rename": f"renamed from {event.subject}",
         "tag": f"tagged {event.subject}",

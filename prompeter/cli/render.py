@@ -11,17 +11,24 @@ from prompeter.cli.framework import call_inputs, complete_ref, reading_a_file, r
 @click.command()
 @click.argument("ref", shell_complete=complete_ref)
 @call_inputs
+@click.option("--case", metavar="NAME", help="Start from the inputs of this case.")
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["text", "messages", "openai", "anthropic"]),
+    type=click.Choice(["text", "messages", "openai", "openai-responses", "anthropic"]),
     default="text",
     help="Default: text.",
 )
 @click.option("--log-level", metavar="LEVEL", help="DEBUG also logs the prompt to stderr.")
 @reading_a_file
 def render(
-    ref: str, assignments: tuple[str, ...], inputs: str | None, form: Any, log_level: str | None, **reading: Any
+    ref: str,
+    assignments: tuple[str, ...],
+    inputs: str | None,
+    case: str | None,
+    form: Any,
+    log_level: str | None,
+    **reading: Any,
 ) -> None:
     """Render a ref, or a file as a draft.
 
@@ -33,8 +40,10 @@ def render(
     """
     from prompeter.cli.call_inputs import read_inputs
 
-    prompt = registry(log_level).open(ref, **reading)
-    values = read_inputs(inputs, assignments, prompt.inputs, reading["encoding"])
+    opened = registry(log_level)
+    prompt = opened.open(ref, **reading)
+    values = {} if case is None else opened.case_inputs(ref, case, **reading)
+    values |= read_inputs(inputs, assignments, prompt.inputs, reading["encoding"])
     if form == "text":
         output.exact(prompt.render(**values))
     else:

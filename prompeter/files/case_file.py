@@ -1,16 +1,101 @@
-"""Reads the files of cases that lie beside a template."""
+"""Reads the files of cases that lie beside a template: `NAME.cases.yaml`, and `NAME.inputs.json` with one case."""
 
+import os
 import re
+from collections.abc import Container
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from prompeter.files.entry import ReadOptions
+from prompeter import limits
+from prompeter.errors import Field, Problem, TemplateError
+from prompeter.files import json_reader, yaml_reader
+from prompeter.files.disk import read_text
+from prompeter.files.entry import Origin, ReadOptions
+from prompeter.files.yaml_reader import resolve, resolve_input, scalar, text_or_nothing
+from prompeter.templates.cases import SAMPLE, CaseData, validate_cases
+from prompeter.templates.document import BODY_FIELDS
 
 _CASE_FILE = re.compile(r"(?P<stem>.+)\.(?P<kind>cases|inputs)\.(json|ya?ml)", re.IGNORECASE)
+_ENDINGS = [f".{kind}.{suffix}" for kind in ("cases", "inputs") for suffix in ("yaml", "yml", "json")]
 
 
-def holds_cases(path: Path, options: ReadOptions) -> bool:
-    return bool(_CASE_FILE.fullmatch(path.name))
+class FiledCase(NamedTuple):
+    data: CaseData
+    origin: Origin
+    field: Field = ()
+    """Where the case stands in its file."""
+
+    def place(self, message: str) -> Problem:
+        problem = self.origin.place(Problem(f"case {self.data['name']!r}: {message}", self.field, code="case_failed"))
+        return problem._replace(field=())
 
 
 def is_case_file_name(name: str) -> bool:
     return bool(_CASE_FILE.fullmatch(name))
+
+
+def is_sample(path: Path) -> bool:
+    """Whether a file of cases is one that holds the inputs of a single case."""
+    return path.stem.lower().endswith(".inputs")
+
+
+def holds_cases(path: Path, options: ReadOptions) -> bool:
+    """Tell a file of cases from a template whose name happens to end alike, such as `court.cases.yaml`."""
+    if not is_case_file_name(path.name):
+        return False
+    if not is_sample(path):
+        with suppress(TemplateError):
+            text = read_text(path, options.encoding)
+            if not text.lstrip().startswith(("- ", "[")):  # This spares most lists a second parse.
+                data = _parse(path, text)
+                return not isinstance(data, dict) or data.keys().isdisjoint(BODY_FIELDS)
+    return True
+
+
+def case_files_of(stem: Path, options: ReadOptions) -> list[Path]:
+    """Return the files of cases that go with a template's path, which is given without its suffix."""
+    candidates = (Path(f"{stem}{ending}") for ending in _ENDINGS)
+    return [path for path in candidates if os.path.isfile(path) and holds_cases(path, options)]
+
+
+def read_cases(path: Path, text_inputs: Container[str], options: ReadOptions) -> list[FiledCase]:
+    """Return the cases in a file. `text_inputs` are those that the template declares as strings."""
+    text = read_text(path, options.encoding)
+    origin = Origin(path, partial(yaml_reader.locate, text))
+    try:
+        data = _parse(path, text)
+    except TemplateError as error:
+        raise error.within(str(path)) from None
+    try:
+        if is_sample(path):
+            if not isinstance(data, dict | None):
+                raise TemplateError('sample inputs are one mapping, such as {"question": "Why?"}.')
+            (case,) = validate_cases([_typed({"name": SAMPLE, "inputs": data}, text_inputs)])
+            return [FiledCase(case.data(), origin)]
+        listed = [_typed(case, text_inputs) for case in data] if isinstance(data, list) else data
+        cases = validate_cases([] if listed is None else listed)
+    except TemplateError as error:
+        problems = (problem._replace(field=problem.field[2:]) for problem in error.problems)
+        raise origin.locate(TemplateError(*problems) if is_sample(path) else error) from None
+    return [FiledCase(case.data(), origin, (index,)) for index, case in enumerate(cases)]
+
+
+def _parse(path: Path, text: str) -> Any:
+    if path.suffix.lower() == ".json" and text.strip():
+        return json_reader.load(text)
+    return yaml_reader.load(text, max_size=2 * limits.CASES_SIZE)
+
+
+def _typed(case: Any, text_inputs: Container[str]) -> Any:
+    """Type each unquoted scalar by its field: inputs and expected JSON as JSON would, and all else as text."""
+    typed = resolve(case, text_or_nothing)
+    for field, value in case.items() if isinstance(case, dict) else ():
+        if not isinstance(value, dict):
+            continue
+        if field == "inputs":
+            typed[field] = {name: resolve_input(name, given, name in text_inputs) for name, given in value.items()}
+        elif isinstance(value.get("equals"), dict | list):
+            typed[field]["equals"] = resolve(value["equals"], scalar)
+    return typed

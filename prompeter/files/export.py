@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
 from pathlib import Path
 from types import MappingProxyType
@@ -14,11 +14,13 @@ from prompeter.files.case_file import is_case_file_name
 from prompeter.files.disk import real, replacing, write_error
 from prompeter.files.entry import Entry, ReadOptions, SourceFile
 from prompeter.files.folder import Folder, is_passed_over
+from prompeter.files.folder_cases import cases_at
 from prompeter.files.template_file import parse_file
 from prompeter.names import JINJA_SUFFIXES, SHEET_SUFFIXES, TEXT_SUFFIXES, derive_name, fold
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.linking import candidates, neighbour
 from prompeter.render.values import readable_json
+from prompeter.templates.cases import CaseData
 from prompeter.templates.document import BODY_FIELDS, to_document
 
 _FILE_NAME_BYTES = 240
@@ -42,6 +44,10 @@ class Known(NamedTuple):
     """Whether a file holds an earlier version and nothing of its own, so that replacing it loses nothing."""
     renames: Mapping[str, str] = MappingProxyType({})
     """The key that each former name leads to."""
+    cases: Mapping[str, Sequence[CaseData]] = MappingProxyType({})
+    """The stored cases, by key."""
+    are_cases_behind: Callable[[str, Sequence[CaseData]], bool] = lambda *_: False
+    """Whether the cases in a name's files hold nothing of their own."""
 
 
 def as_file(
@@ -99,11 +105,12 @@ def export(
     entries = {known.renames.get(key, key): entry for key, entry in present.entries.items()}
     files: dict[Path, str] = {}
     replaced: list[Path] = []
-    unchanged, behind = [], set()
+    unchanged, behind, homes = [], set(), {}
     for key, prompt in by_key.items():
         entry, based_on = entries.get(key), prompt.version if key in known.edited else None
         if entry and to_document(entry.template) == prompt.document:
             unchanged.append(str(entry.origin.path))
+            homes[key] = entry.origin.path
             continue
         path, text = (
             _rewritten(prompt, based_on, entry) if entry else _placed(prompt, based_on, directory, above, taken)
@@ -111,11 +118,19 @@ def export(
         if entry and path != entry.origin.path and fold(str(path)) in taken:
             path, text = _named_inside(prompt, based_on, directory)
         taken.add(fold(str(path)))
-        files[path] = text
+        files[path], homes[key] = text, path
         if entry and path != entry.origin.path:
             replaced.append(entry.origin.path)
         if entry and known.is_behind(prompt, entry):
             behind.add(entry.origin.path)
+    for key, cases in known.cases.items():
+        stem = homes[key].with_suffix("")
+        if homes[key].suffix.lower() in SHEET_SUFFIXES:  # The rows of a sheet share its file, so each goes by its name.
+            stem = directory.joinpath(*by_key[key].name.split("/")[len(above) :])
+        filed = cases_at(stem, by_key[key], entries.get(key), options)
+        if (wanted := filed.file_for(cases)) is not None:
+            files[_path_for_cases(filed.path, stem, taken)] = wanted
+            behind |= {filed.path} if filed.path and known.are_cases_behind(key, filed.data()) else set()
     _check_targets([*files, *replaced], directory, {*files, *replaced} if force else behind)
     for path, text in files.items():
         try:
@@ -127,6 +142,13 @@ def export(
     for path in replaced:
         path.unlink()
     return ExportReport(list(map(str, files)), unchanged, list(_stale(by_key)))
+
+
+def _path_for_cases(present: Path | None, stem: Path, taken: Container[str]) -> Path:
+    if fold(str(path := present or Path(f"{stem}.cases.yaml"))) in taken:
+        message = f"{path} is a template, where cases must go. Nothing was written; rename it."
+        raise ConflictError(message, code="path_in_the_way")
+    return path
 
 
 def _rewritten(prompt: LinkedTemplate, based_on: int | None, entry: Entry) -> tuple[Path, str]:

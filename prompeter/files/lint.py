@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from prompeter.errors import Problem, did_you_mean, nearest
 from prompeter.files.folder import Folder, Skipped
+from prompeter.files.folder_cases import folder_cases
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.linking import Fetch, candidates, neighbour
 from prompeter.prompt.options import RenderOptions
@@ -38,6 +39,9 @@ def check(folder: Folder, fetch: Fetch, options: RenderOptions) -> CheckReport:
     prompts = folder.link(fetch, options)
     valid = [prompt.name for prompt in prompts.values()]
     warnings = [folder.entries[key].origin.place(warning) for key, warning in find_warnings(prompts, prompts)]
+    for cases in folder_cases(folder, prompts, fetch, options).values():
+        folder.problems += cases.failures()
+        warnings += cases.warnings()
     return CheckReport(valid, folder.problems, warnings, folder.skipped)
 
 

@@ -4,12 +4,15 @@ import getpass
 import os
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import TypeVar
 
 from prompeter.errors import InvalidArgumentError, NotFoundError, TemplateError, brief
 from prompeter.names import Ref, parse_ref
 from prompeter.storage.query import checked_text
 from prompeter.storage.records import Attribution
 from prompeter.templates.document import validate
+
+T = TypeVar("T")
 
 
 def attribution(author: str | None, message: str | None) -> Attribution:
@@ -23,7 +26,7 @@ def _user() -> str:
         return "unknown"
 
 
-def at_least_one(refs: Sequence[Ref]) -> Sequence[Ref]:
+def at_least_one(refs: Sequence[T]) -> Sequence[T]:
     if not refs:
         raise InvalidArgumentError("no prompt was named.", hint="Name at least one.")
     return refs

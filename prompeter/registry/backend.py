@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from prompeter.names import Ref
     from prompeter.prompt.linked import LinkedTemplate
     from prompeter.registry.changes import Change, Outcome
+    from prompeter.storage.cases import StoredCases
     from prompeter.storage.contents import Contents
     from prompeter.storage.query import Query
     from prompeter.storage.records import Attribution, Dependent, Event, LabelRecord, Release, VersionRecord
@@ -62,6 +63,9 @@ class Backend(Protocol):
 
     def contents(self, keys: Iterable[str], *, only_edited: bool = False) -> dict[str, Contents]:
         """Return what files are compared with. A former name has none."""
+
+    def cases(self, keys: Iterable[str]) -> dict[str, StoredCases]:
+        """Return the cases of those names that have ever had any."""
 
     def renames(self) -> dict[str, str]:
         """Return, by the key of each former name, the key that it leads to."""

@@ -2,11 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Literal, NamedTuple
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from prompeter.names import Ref
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.storage.records import Attribution, Dependent, Event
+
+if TYPE_CHECKING:
+    from prompeter.registry.case_merging import CaseChanges
+    from prompeter.templates.cases import CaseData
 
 Drafts = Mapping[str, LinkedTemplate]
 """Linked drafts by key, with bases before children."""
@@ -28,6 +33,8 @@ class Import(NamedTuple):
     overwrite: bool = False
     compare_only: bool = False
     """Whether to find each file's status and refuse nothing. This is only for a dry run."""
+    cases: Mapping[str, Sequence["CaseData"]] = MappingProxyType({})
+    """By key, all that the files hold for a name. A name that is not listed keeps its cases."""
 
 
 class CopiedVersion(NamedTuple):
@@ -93,7 +100,26 @@ class Tag(NamedTuple):
     present: bool
 
 
-Change = Publish | Import | Copy | Relink | SetLabel | RemoveLabel | Promote | Rollback | Archive | Purge | Rename | Tag
+class SetCases(NamedTuple):
+    name: Ref
+    cases: Sequence["CaseData"]
+
+
+Change = (
+    Publish
+    | Import
+    | Copy
+    | Relink
+    | SetLabel
+    | RemoveLabel
+    | Promote
+    | Rollback
+    | Archive
+    | Purge
+    | Rename
+    | Tag
+    | SetCases
+)
 
 
 class Outcome:
@@ -109,6 +135,8 @@ class Outcome:
         """Where each label that moved now points, by the name's key and the label."""
         self.former_keys: dict[str, set[str]] = {}
         """The keys that each changed name has had, by its present key. A dry run has none."""
+        self.cases: dict[str, CaseChanges] = {}
+        """What happened to the cases of each name, where anything did."""
         self.held: list[str] = []
         self.skipped: list[str] = []
         """The names that a release left where they are for another reason than a hold."""

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from prompeter.render.values import Filters
     from prompeter.storage.records import Dependent, Event, LabelRecord, Release, VersionRecord
     from prompeter.storage.urls import Address
+    from prompeter.templates.cases import Case
 
 
 class ReadingRegistry:
@@ -144,6 +145,16 @@ class ReadingRegistry:
     def dependents(self, name: str) -> list[Dependent]:
         """Return the latest and labelled versions that build on a name, directly or not."""
         return self._backend.dependents(parse_name(name))
+
+    def cases(self, name: str) -> list[Case]:
+        """Return the cases of a name. They belong to all its versions."""
+        from prompeter.templates.cases import validate_cases
+
+        ref = parse_name(name)
+        if stored := self._backend.cases([ref.key]).get(ref.key):
+            return validate_cases(stored.cases())
+        self._backend.labels(ref)  # This raises if there is no such name.
+        return []
 
     def _fetch(self, ref: Ref) -> LinkedTemplate:
         """Return a base for linking: what the ref means now, and never a last answer."""

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO, Unpack
+from typing import TYPE_CHECKING, Any, TextIO, Unpack
 
 from prompeter.errors import InvalidArgumentError, NotFoundError
 from prompeter.names import Ref, is_file, label_key, name_fault, parse_ref
 from prompeter.prompt.prompt import Prompt, unwrap
-from prompeter.registry.arguments import attribution, parse_name, parse_names
-from prompeter.registry.changes import Import
+from prompeter.registry.arguments import at_least_one, attribution, parse_name, parse_names
 from prompeter.registry.writes import WritingRegistry
 from prompeter.storage.query import Criteria, Query, Words
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
 
     from prompeter.errors import TemplateError
     from prompeter.files.disk import StrPath
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from prompeter.registry.sync.importing import ImportReport
     from prompeter.registry.sync.status import Status
     from prompeter.render.values import Values
+    from prompeter.review.case_results import CaseReport
+    from prompeter.review.cases import Suite
     from prompeter.review.diff import Diff
     from prompeter.storage.verification import Verification
 
@@ -97,6 +99,49 @@ class Registry(WritingRegistry):
 
         return compare(self.open(a), self.open(b), inputs)
 
+    def diff_cases(self, a: StrPath | Prompt, b: StrPath | Prompt, **reading: Unpack[ReadArguments]) -> Diff:
+        """Compare what two refs, files or prompts render for each of their cases."""
+        from prompeter.review.diff import compare_cases
+
+        cases = {case["name"]: case for suite in self._suites([a, b], (), reading) for case in suite.cases}
+        return compare_cases(self.open(a, **reading), self.open(b, **reading), list(cases.values()))
+
+    def case_inputs(self, ref_or_file: StrPath | Prompt, case: str, **reading: Unpack[ReadArguments]) -> dict[str, Any]:
+        """Return the inputs of one case of a ref or a file."""
+        suites = self._suites([ref_or_file], [case], reading)
+        return next(dict(found.get("inputs", {})) for suite in suites for found in suite.cases)
+
+    def test(
+        self,
+        *refs_or_files: StrPath | Prompt,
+        run: bool = False,
+        only: str | Sequence[str] = (),
+        provider: str | None = None,
+        model: str | None = None,
+        concurrency: int = 4,
+        timeout: float = 120,
+        progress: Progress | None = None,
+        **reading: Unpack[ReadArguments],
+    ) -> CaseReport:
+        """Render the cases of refs, files or folders, and check the text. With `run`, also check a model's reply.
+
+        A file is tested with the cases beside it, or else with those that are stored for its name.
+        """
+        from prompeter.review.case_runner import ModelOptions, run_cases
+
+        options = ModelOptions(provider, model, concurrency, timeout).checked()
+        suites = self._suites(at_least_one(refs_or_files), [only] if isinstance(only, str) else only, reading)
+        return run_cases(suites, options if run else None, progress)
+
+    def _suites(self, targets: Sequence[StrPath | Prompt], only: Sequence[str], reading: ReadArguments) -> list[Suite]:
+        from prompeter.importers.reading import read_options
+        from prompeter.registry.sync.finding_cases import CaseFinder
+
+        opener = partial(self.open, **reading)
+        return CaseFinder(self._backend, opener, self._fetch, self._options, read_options(**reading)).suites(
+            targets, only
+        )
+
     def import_files(
         self,
         *paths: Paths,
@@ -118,10 +163,9 @@ class Registry(WritingRegistry):
 
         signed, label = attribution(author, message), None if label is None else label_key(label)
         folder = self._folder(paths, reading, progress, overwrite=overwrite)
-        change = Import(
-            link_folder(folder, self._fetch, self._options, skip_invalid=skip_invalid), label, force, overwrite
-        )
-        return report_import(self._backend, folder, change, lambda: self._write(change, *signed, dry_run))
+        files = link_folder(folder, self._fetch, self._options, skip_invalid=skip_invalid)
+        change = files.as_change()._replace(label=label, force=force, overwrite=overwrite)
+        return report_import(self._backend, files, lambda: self._write(change, *signed, dry_run))
 
     def import_mlflow(self, uri: str, *, author: str | None = None) -> ImportReport:
         """Copy an MLflow prompt registry in one transaction, with its version numbers and aliases."""
@@ -136,7 +180,7 @@ class Registry(WritingRegistry):
         from prompeter.registry.sync.status import report_status
 
         folder = self._folder(paths, reading)
-        change = Import(link_folder(folder, self._fetch, self._options), compare_only=True)
+        change = link_folder(folder, self._fetch, self._options).as_change()._replace(compare_only=True)
         return report_status(self._backend, folder, change.drafts, self._write(change, dry_run=True))
 
     def check(self, *paths: Paths, **reading: Unpack[ReadArguments]) -> CheckReport:

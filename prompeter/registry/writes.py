@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from prompeter.errors import DatabaseError, InvalidArgumentError, brief
 from prompeter.names import Ref, fold, label_key, name_key, parse_ref
@@ -14,10 +14,11 @@ from prompeter.registry.reads import ReadingRegistry
 from prompeter.storage.query import checked_count
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Mapping
+    from collections.abc import Callable, Collection, Iterable, Mapping
 
     from prompeter.review.diff import Diff
     from prompeter.storage.records import Event
+    from prompeter.templates.cases import Case
     from prompeter.templates.document import TemplateLike
 
 
@@ -156,6 +157,20 @@ class WritingRegistry(ReadingRegistry):
         return self._write(
             changes.Tag(parse_tag(word), at_least_one(parse_names(names)), False), author, message
         ).events
+
+    def set_cases(
+        self,
+        name: str,
+        cases: Iterable[Case | Mapping[str, Any]],
+        *,
+        message: str | None = None,
+        author: str | None = None,
+    ) -> list[Event]:
+        """Replace the cases of a name. This makes no version, and a later import of older files does not undo it."""
+        from prompeter.templates.cases import validate_cases
+
+        change = changes.SetCases(parse_name(name), [case.data() for case in validate_cases(cases)])
+        return self._write(change, author, message).events
 
     def archive(self, *names: str, message: str | None = None, author: str | None = None) -> list[Event]:
         """Hide names from lists. Their refs keep working; they take no new version or release."""

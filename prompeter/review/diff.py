@@ -1,13 +1,16 @@
 """What differs between two prompts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import unified_diff
 from typing import Any, NamedTuple
 
+from prompeter.errors import NotFoundError, RenderError
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.prompt import Prompt, unwrap
 from prompeter.render.values import Values, readable_json
+from prompeter.review.cases import case_regressions, render_case
 from prompeter.review.gate import breaking_changes
+from prompeter.templates.cases import CaseData
 
 
 class Change(NamedTuple):
@@ -59,12 +62,34 @@ def compare(a: Prompt | None, b: Prompt, inputs: Values | None = None) -> Diff:
         if used.keys() != b.inputs.keys():
             changes.append(Change("inputs in use", ", ".join(used) if a else None, ", ".join(b.inputs)))
     else:
-        settings = _field_changes({"config": a.config} if a else {}, {"config": b.config}, None)
-        # An empty config is a field of its own, but says nothing beside the settings of the other side.
-        changes = [*_render_changes(a, b, inputs), *(change for change in settings if change.field != "config")]
+        changes = [*_render_changes(a, b, inputs), *_setting_changes(a, b)]
     if a is None:
         return Diff("none", b.ref, changes, [])
     return Diff(a.ref, b.ref, changes, list(breaking_changes(unwrap(a), unwrap(b))))
+
+
+def compare_cases(a: Prompt, b: Prompt, cases: Sequence[CaseData]) -> Diff:
+    """Compare what two prompts send to a model for each case. A render that fails is shown as its error."""
+    if not cases:
+        raise NotFoundError(f"{b.name} has no cases.", code="no_cases", hint="Compare with inputs, or add a case.")
+    changes: list[Change] = []
+    for case in cases:
+        try:
+            found = list(_render_changes(a, b, case.get("inputs", {})))
+        except RenderError:
+            before, after = (render_case(unwrap(side).renderer.text, case) for side in (a, b))
+            shown = [f"error: {failures[0]}" if text is None else text for text, failures in (before, after)]
+            found = [Change("rendered", shown[0], shown[1])] * (shown[0] != shown[1])
+        changes += (change._replace(field=f"case {case['name']}: {change.field}") for change in found)
+    old, new = unwrap(a), unwrap(b)
+    breaking = [*breaking_changes(old, new), *case_regressions(old, new, cases)]
+    return Diff(a.ref, b.ref, [*changes, *_setting_changes(a, b)], list(breaking))
+
+
+def _setting_changes(a: Prompt | None, b: Prompt) -> list[Change]:
+    settings = _field_changes({"config": a.config} if a else {}, {"config": b.config}, None)
+    # An empty config is a field of its own, but says nothing beside the settings of the other side.
+    return [change for change in settings if change.field != "config"]
 
 
 def _render_changes(a: Prompt | None, b: Prompt, inputs: Values) -> Iterator[Change]:

@@ -21,7 +21,7 @@ from prompeter.storage.format1 import derive_releases
 from prompeter.storage.names import name_states
 from prompeter.storage.readers import Transaction
 from prompeter.storage.records import Action, timestamp
-from prompeter.storage.tables import dependencies, events, holds, labels, names, releases, versions
+from prompeter.storage.tables import cases, dependencies, events, holds, labels, names, releases, versions
 from prompeter.storage.verification import DOCUMENTS_AT_A_TIME, first_damage
 from prompeter.storage.writing import VersionRows
 from prompeter.templates.document import canonical, from_document
@@ -102,6 +102,11 @@ class _Hold(_Record):
     release: Number
 
 
+class _Cases(_Record):
+    replaced: Text
+    document: Text
+
+
 # In the order of a dump, in which every row follows those that it refers to.
 RECORD_TYPES: dict[str, tuple[Table, type[_Record]]] = {
     "name": (names, _Name),
@@ -111,6 +116,7 @@ RECORD_TYPES: dict[str, tuple[Table, type[_Record]]] = {
     "release": (releases, _Release),
     "event": (events, _Event),
     "hold": (holds, _Hold),
+    "cases": (cases, _Cases),
 }
 
 
@@ -164,7 +170,7 @@ def _records(transaction: Transaction) -> Iterator[dict[str, Any]]:
             )
             if table is not names:
                 statement = statement.join_from(table, names, names.c.name_key == table.c.name_key)
-        for row in transaction.stream(statement, DOCUMENTS_AT_A_TIME if table is versions else 1000):
+        for row in transaction.stream(statement, DOCUMENTS_AT_A_TIME if "document" in table.c else 1000):
             yield {"type": kind, **dict(zip(fields, row, strict=True))}
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from prompeter.prompt.linked import LinkedTemplate
+from prompeter.storage.cases import StoredCases
 from prompeter.storage.names import NameState
 from prompeter.storage.records import Action, Attribution, Event
 
@@ -64,6 +65,7 @@ class ChangeSet:
     """Each name that is changed in any way, as it will be."""
     versions: list[NewVersion] = field(default_factory=list)
     events: list[PendingEvent] = field(default_factory=list)
+    cases: dict[str, StoredCases] = field(default_factory=dict)
     undoes: int | None = None
     undone_moves: list[tuple[str, int]] = field(default_factory=list)
     """The key and sequence number of each move that this rollback takes back."""

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
-Action = Literal["set", "remove", "rollback", "archive", "restore", "purge", "rename", "tag", "untag"]
+Action = Literal["set", "remove", "rollback", "archive", "restore", "purge", "rename", "tag", "untag", "cases"]
 
 
 class VersionRecord(NamedTuple):
@@ -49,7 +49,7 @@ class Event(NamedTuple):
     release: int | None
     """The number of the release that this move of a label is part of."""
     subject: str | None
-    """The tag that was added or removed, or the name before a rename."""
+    """The tag that was added or removed, the name before a rename, or which cases changed."""
 
 
 class Release(NamedTuple):

@@ -13,11 +13,12 @@ from prompeter.storage.database import Database
 from prompeter.storage.dialect import NoRegistryError
 from prompeter.storage.loading import DamagedVersionError, Loader, intact
 from prompeter.storage.query import Query
-from prompeter.storage.readers import OrEmpty
+from prompeter.storage.readers import OrEmpty, Reader
 from prompeter.storage.records import Dependent, Event, LabelRecord, Release, VersionRecord
 from prompeter.storage.urls import Address
 
 if TYPE_CHECKING:
+    from prompeter.storage.cases import StoredCases
     from prompeter.storage.contents import Contents
     from prompeter.storage.verification import Verification
 
@@ -108,9 +109,18 @@ class Store:
     def contents(self, keys: Iterable[str], *, only_edited: bool = False) -> dict[str, "Contents"]:
         from prompeter.storage.contents import contents_of
 
+        return self._by_given_key(keys, lambda reader, present: contents_of(reader, present, only_edited=only_edited))
+
+    def cases(self, keys: Iterable[str]) -> dict[str, "StoredCases"]:
+        from prompeter.storage.cases import cases_of
+
+        return self._by_given_key(keys, cases_of)
+
+    def _by_given_key(self, keys: Iterable[str], read: Callable[[Reader, set[str]], dict[str, T]]) -> dict[str, T]:
+        """Read something about names under their present keys, and return it under the keys that were given."""
         reader = OrEmpty(self.database)
         present = {key: state.renamed_to or key for key, state in names.name_states(reader, keys).items()}
-        found = contents_of(reader, set(present.values()), only_edited=only_edited)
+        found = read(reader, set(present.values()))
         return {key: found[present_key] for key, present_key in present.items() if present_key in found}
 
     def renames(self) -> dict[str, str]:

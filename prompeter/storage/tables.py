@@ -157,6 +157,15 @@ holds = Table(
     sqlite_with_rowid=False,
 )
 
+# The cases of a name. `storage/cases.py` explains the columns, which hold JSON.
+cases = Table(
+    "prompeter_cases",
+    metadata,
+    Column("name_key", KEY, primary_key=True),
+    *_texts("replaced", "document"),
+    _of_name("prompeter_cases_name"),
+)
+
 # One row: the oldest revision whose code can still read these tables. A migration that only adds leaves it alone.
 compatibility = Table("prompeter_compatibility", metadata, Column("oldest_reader", Text, primary_key=True))
 

@@ -8,10 +8,12 @@ from sqlalchemy import case, exists, func, select
 
 from prompeter.errors import DatabaseError, TemplateError
 from prompeter.names import fold, name_fault
+from prompeter.storage.cases import StoredCases
 from prompeter.storage.indexing import index_of
 from prompeter.storage.loading import damaged
 from prompeter.storage.readers import Transaction
 from prompeter.storage.tables import (
+    cases,
     dependencies,
     events,
     is_base,
@@ -24,6 +26,7 @@ from prompeter.storage.tables import (
     versions,
 )
 from prompeter.storage.writing import tag_keys
+from prompeter.templates.cases import validate_cases
 from prompeter.templates.document import digest_of, from_document
 
 DOCUMENTS_AT_A_TIME = 16
@@ -44,7 +47,11 @@ class Verification(NamedTuple):
 
 def verify(transaction: Transaction) -> Verification:
     """Check a registry, and that search would find each version as its document says."""
-    problems = [*_name_problems(transaction), *_link_problems(transaction)]
+    problems = [
+        *_name_problems(transaction),
+        *_link_problems(transaction),
+        *(error.message for error in _damaged_cases(transaction)),
+    ]
     count = 0
     for row in transaction.stream(_versions(indexes=True), DOCUMENTS_AT_A_TIME):
         count += 1
@@ -60,7 +67,7 @@ def first_damage(transaction: Transaction) -> DatabaseError | None:
             return damaged(row.name_key, row.version)
     for problem in chain(_name_problems(transaction), _link_problems(transaction)):
         return DatabaseError(problem, code="registry_damaged", hint=_REPAIR)
-    return None
+    return next(_damaged_cases(transaction), None)
 
 
 def _versions(indexes: bool) -> Any:
@@ -109,6 +116,16 @@ def _version_problem(row: Any, indexes: bool) -> str | None:
     ):
         return "what search knows of it does not match its content."
     return None
+
+
+def _damaged_cases(transaction: Transaction) -> Iterator[DatabaseError]:
+    for row in transaction.stream(select(cases.c.name_key, cases.c.document, cases.c.replaced), DOCUMENTS_AT_A_TIME):
+        stored = StoredCases._make(row)
+        try:
+            stored.replaced_digests()
+            validate_cases(stored.cases())
+        except (DatabaseError, TemplateError):
+            yield stored.damaged()
 
 
 def _name_problems(transaction: Transaction) -> Iterator[str]:

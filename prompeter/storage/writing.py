@@ -15,6 +15,7 @@ from prompeter.storage.records import Event, timestamp
 from prompeter.storage.tables import (
     KEY,
     KEYS,
+    cases,
     dependencies,
     events,
     holds,
@@ -46,6 +47,7 @@ _NEXT_EVENT = select(func.coalesce(func.max(events.c.sequence), 0) + 1).where(
 )
 _APPEND_EVENT = insert(events).values(sequence=_NEXT_EVENT.scalar_subquery()).inline()
 _MARK_UNDONE = update(events).where(_where_key(events), events.c.sequence == bindparam("number"))
+_DELETE_CASES = delete(cases).where(_where_key(cases))
 _LIFT_HOLD = delete(holds).where(
     _where_key(holds), holds.c.label == bindparam("which"), holds.c.document_digest == bindparam("digest")
 )
@@ -113,6 +115,7 @@ def write(transaction: Transaction, changes: ChangeSet, rows: VersionRows) -> li
         if effect := _EFFECTS.get(event.action):
             effect(transaction, event)
     _mark_latest(transaction, changes)
+    _write_cases(transaction, changes)
     numbers = _write_releases(transaction, changes, timestamp(now))
     logged = [event.completed(changes.attribution, now, numbers.get(event.label)) for event in changes.events]
     transaction.run(_APPEND_EVENT, list(map(_event_row, logged)))
@@ -141,6 +144,12 @@ def _mark_latest(transaction: Transaction, changes: ChangeSet) -> None:
             number = min(before.latest, state.latest)
             marks.append({"key": key, "number": number, "is_latest": number == state.latest})
     transaction.run(_MARK_LATEST, marks)
+
+
+def _write_cases(transaction: Transaction, changes: ChangeSet) -> None:
+    transaction.run(_DELETE_CASES, [{"key": key} for key in changes.cases if changes.planned_on[key]])
+    rows = [{"name_key": key, "document": document, "replaced": old} for key, document, old in changes.cases.values()]
+    transaction.insert(cases, rows)
 
 
 def _write_releases(transaction: Transaction, changes: ChangeSet, now: str) -> dict[str | None, int]:
@@ -206,7 +215,7 @@ def _rename(transaction: Transaction, event: PendingEvent) -> None:
     # Other rows refer to the versions by key, so the versions are copied first and deleted last.
     columns = [literal(new, KEY) if column.name == "name_key" else column for column in versions.c]
     transaction.run(insert(versions).from_select(list(versions.c), select(*columns).where(versions.c.name_key == old)))
-    owners = (table.c.name_key for table in (keywords, dependencies, labels, events, holds))
+    owners = (table.c.name_key for table in (keywords, dependencies, labels, events, holds, cases))
     for column in (*owners, dependencies.c.base_key, names.c.renamed_to):
         transaction.run(update(column.table).where(column == old).values({column: new}))
     transaction.run(delete(versions).where(versions.c.name_key == old))

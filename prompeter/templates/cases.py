@@ -10,13 +10,22 @@ from prompeter.errors import Problem, TemplateError, brief
 from prompeter.templates.document import canonical, problems_of
 from prompeter.templates.model import JsonObject, Model, Text, plain_json
 
-CaseLike = Mapping[str, Any]
+CaseData = dict[str, Any]
+"""A valid case as plain data, without the fields that are at their default."""
+
+SAMPLE = "sample"
+"""The name of the case that a file of sample inputs holds."""
 
 
 def _as_texts(value: Any) -> Any:
     """One phrase needs no list around it, and a whole number needs no quotes."""
     phrases = value if isinstance(value, list | tuple) else [value]
     return [str(phrase) if type(phrase) is int else phrase for phrase in phrases]
+
+
+def _as_expected(value: Any) -> Any:
+    expected = plain_json(value, 3)
+    return expected if isinstance(expected, str | list | dict | None) else canonical(expected)
 
 
 def _checked_phrase(phrase: str) -> str:
@@ -39,8 +48,8 @@ class Checks(Model):
 
     contains: Phrases = Field(default_factory=list)
     lacks: Phrases = Field(default_factory=list)
-    equals: Annotated[Any, BeforeValidator(lambda value: plain_json(value, 3))] = None
-    """The whole text, apart from the whitespace around it. Any value but a text is compared with the text's JSON."""
+    equals: Annotated[Any, BeforeValidator(_as_expected)] = None
+    """The whole text, apart from the whitespace around it. A list or mapping is compared with the text's JSON."""
 
 
 class Case(Model):
@@ -51,21 +60,19 @@ class Case(Model):
     reply: Checks | None = None
     """Checks on a model's reply."""
 
-    def data(self) -> dict[str, Any]:
+    def data(self) -> CaseData:
         """Return the case as a file holds it."""
         return self.model_dump(mode="json", exclude_defaults=True)
 
 
-def validate_cases(cases: Iterable[Case | CaseLike]) -> list[Case]:
+def validate_cases(cases: Iterable[Case | Mapping[str, Any]]) -> list[Case]:
     """Return checked copies. The field of each problem starts with the case's position."""
     if isinstance(cases, str | bytes | Mapping | Case) or not isinstance(cases, Iterable):
         raise TemplateError("cases are a list, such as [{name: refund, inputs: {question: How long does it take?}}].")
     valid: dict[str, Case] = {}
     for index, given in enumerate(cases):
         if index == limits.CASES:
-            raise TemplateError(
-                Problem(f"there are more cases than the limit of {limits.CASES}.", code="limit_exceeded")
-            )
+            raise _too_many()
         try:
             case = Case.model_validate(given)
         except ValidationError as error:
@@ -76,10 +83,16 @@ def validate_cases(cases: Iterable[Case | CaseLike]) -> list[Case]:
     return list(valid.values())
 
 
-def cases_document(cases: Iterable[Case]) -> str:
+def cases_document(cases: list[CaseData]) -> str:
     """Return the JSON that is stored for a name's cases."""
-    document = canonical([case.data() for case in cases])
+    if len(cases) > limits.CASES:
+        raise _too_many()
+    document = canonical(cases)
     if len(document.encode()) > limits.CASES_SIZE:
         message = f"the cases of one name are larger than the limit of {limits.CASES_SIZE // limits.MIB} MiB."
         raise TemplateError(Problem(message, code="limit_exceeded"))
     return document
+
+
+def _too_many() -> TemplateError:
+    return TemplateError(Problem(f"a name may have {limits.CASES:,} cases, and there are more.", code="limit_exceeded"))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from prompeter.registry import changes
-from prompeter.registry.planning import copying, importing, naming, publishing, releasing, rolling_back
+from prompeter.registry.planning import copying, importing, naming, publishing, releasing, rolling_back, storing_cases
 from prompeter.registry.planning.plan import Plan
 
 _PLANNERS: dict[type, Callable[[Plan, Any], None]] = {
@@ -20,6 +20,7 @@ _PLANNERS: dict[type, Callable[[Plan, Any], None]] = {
     changes.Purge: naming.purge,
     changes.Rename: naming.rename,
     changes.Tag: naming.tag,
+    changes.SetCases: storing_cases.set_cases,
 }
 
 

@@ -15,6 +15,7 @@ from prompeter.registry.planning.publishing import (
     stored_base,
 )
 from prompeter.registry.planning.releasing import release
+from prompeter.registry.planning.storing_cases import import_cases
 from prompeter.storage import history
 from prompeter.storage.contents import Contents, contents_of, document_digest
 from prompeter.storage.dependents import dependents
@@ -28,6 +29,7 @@ def import_drafts(plan: Plan, change: Import) -> None:
     if planner.conflicts and not change.compare_only:
         raise conflict_error(planner.conflicts)
     plan.outcome.notes += map(str, planner.conflicts)
+    import_cases(plan, change)
     changed = (
         plan.present_key(key) for key, status in plan.outcome.statuses.items() if status in ("changed", "conflict")
     )

@@ -8,6 +8,8 @@ from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry.changes import Promote, RemoveLabel, SetLabel
 from prompeter.registry.planning.holding_back import keeping_newer_bases, lift_holds, without_held
 from prompeter.registry.planning.plan import Plan, refuse_archived
+from prompeter.registry.planning.storing_cases import planned_cases
+from prompeter.review.cases import case_regressions
 from prompeter.review.gate import breaking_changes
 from prompeter.review.reasons import Reason, as_blockers
 from prompeter.review.requests import provider_notes
@@ -83,6 +85,7 @@ def release(plan: Plan, label: str, candidates: Sequence[LinkedTemplate], *, for
     served = {key: [move.previous for move in reversed(moves) if move.previous] for key, moves in removed.items()}
     served |= {candidate.key: [current[candidate.key]] for candidate in moving if candidate.key in current}
     plan.preload((key, numbers[0]) for key, numbers in served.items() if numbers)
+    cases = planned_cases(plan, (candidate.key for candidate in moving if candidate.key in served))
     blockers: list[Reason] = []
     for candidate in moving:
         key = candidate.key
@@ -95,6 +98,8 @@ def release(plan: Plan, label: str, candidates: Sequence[LinkedTemplate], *, for
             breaking = [Reason("version_damaged", "", f"{old.details['ref']} is damaged, so nothing could be compared")]
         elif old:
             breaking = breaking_changes(old, candidate)
+            if key in cases:
+                breaking += case_regressions(old, candidate, cases[key].cases())
             blockers += as_blockers(candidate.name, old.version, candidate.version, breaking)
             if candidate.model.config != old.model.config:
                 plan.outcome.notes += (f"{candidate.ref}: {note}." for note in provider_notes(old, candidate))

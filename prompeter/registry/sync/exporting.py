@@ -10,8 +10,10 @@ from prompeter.importers.reading import read_options
 from prompeter.names import Ref, fold
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry.backend import Backend
+from prompeter.registry.case_merging import after_import
 from prompeter.registry.file_status import behind_at
 from prompeter.storage.query import Query
+from prompeter.templates.cases import CaseData
 from prompeter.templates.document import digest_of, to_document
 
 
@@ -27,4 +29,12 @@ def export_to(backend: Backend, query: Query, names: Sequence[Ref], directory: P
         copied = behind_at(edited[prompt.key], own, entry.template.based_on) if prompt.key in edited else None
         return copied is not None and copied < (prompt.version or 0)
 
-    return export(prompts, directory, read_options(), Known(edited.keys(), is_behind, backend.renames()), force=force)
+    stored = backend.cases(prompt.key for prompt in prompts)
+    cases = {key: row.cases() for key, row in stored.items()}
+
+    def are_cases_behind(key: str, filed: Sequence[CaseData]) -> bool:
+        changes = after_import(cases[key], stored[key].replaced_digests(), filed).changes
+        return not changes.summary() and not changes.conflict
+
+    known = Known(edited.keys(), is_behind, backend.renames(), cases, are_cases_behind)
+    return export(prompts, directory, read_options(), known, force=force)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from prompeter.errors import ConflictError, Problem, TemplateError
 from prompeter.files.folder import Folder, Skipped
+from prompeter.files.folder_cases import FiledCases, folder_cases
 from prompeter.files.lint import find_warnings
 from prompeter.names import fold
 from prompeter.prompt.linked import LinkedTemplate
@@ -37,20 +38,31 @@ class ImportReport(NamedTuple):
     held: list[str]
     """The names on which the label stayed, because a rollback holds their text."""
     moves: list[Event]
+    cases: dict[str, str]
+    """For each name whose cases were stored anew, which of them were added, changed or removed."""
 
 
-def link_folder(
-    folder: Folder, fetch: Fetch, options: RenderOptions, *, skip_invalid: bool = False
-) -> dict[str, LinkedTemplate]:
+class LinkedFolder(NamedTuple):
+    folder: Folder
+    drafts: dict[str, LinkedTemplate]
+    cases: dict[str, FiledCases]
+
+    def as_change(self) -> Import:
+        return Import(self.drafts, cases={key: filed.data() for key, filed in self.cases.items()})
+
+
+def link_folder(folder: Folder, fetch: Fetch, options: RenderOptions, *, skip_invalid: bool = False) -> LinkedFolder:
     drafts = folder.link(fetch, options)
+    cases = folder_cases(folder, drafts, fetch, options)
     if folder.problems and not skip_invalid:
         raise TemplateError(*folder.problems)
-    return drafts
+    return LinkedFolder(folder, drafts, cases)
 
 
-def report_import(backend: Backend, folder: Folder, change: Import, write: Callable[[], Outcome]) -> ImportReport:
+def report_import(backend: Backend, files: LinkedFolder, write: Callable[[], Outcome]) -> ImportReport:
     """Make the change, and tell of it in terms of the files."""
-    if not change.drafts and not folder.problems:
+    folder, drafts, cases = files
+    if not drafts and not cases and not folder.problems:
         reasons = "".join(f"\n  skipped {path}: {reason}" for path, reason in folder.skipped[:10])
         where = ", ".join(map(str, folder.paths)) or "no path"
         raise TemplateError(Problem(f"no template was found in {where}.{reasons}", code="no_templates"))
@@ -62,7 +74,7 @@ def report_import(backend: Backend, folder: Folder, change: Import, write: Calla
         raise conflict_error(_with_paths(backend, folder, error)) from None
     notes = [*folder.notes, *outcome.notes, *_left_on_older_bases(outcome)]
     if new := [key for key, status in outcome.statuses.items() if status == "new"]:
-        fresh = {key: change.drafts[key] for key in new}
+        fresh = {key: drafts[key] for key in new}
         for old, name in moved_files(
             backend, fresh, only_in_registry(backend, folder, outcome), only_exact=True
         ).items():
@@ -71,8 +83,11 @@ def report_import(backend: Backend, folder: Folder, change: Import, write: Calla
                 f"the old one and its labels, add the line 'name: {old}' to the file, and archive {name}."
             )
     published = [key for key, status in outcome.statuses.items() if status in ("new", "changed")]
-    if count := len(find_warnings(published, dict(change.drafts))):
+    if count := len(find_warnings(published, drafts)):
         notes.append(f"{count} likely mistake{'s' * (count > 1)} in the wording: check the files.")
+    touched = {*published, *map(fold, outcome.cases)}
+    if count := sum(1 for key in cases.keys() & touched for _ in cases[key].failures()):
+        notes.append(f"{count} case{'s fail' if count > 1 else ' fails'}: check the files.")
     return _report(outcome, folder.skipped, folder.problems, notes)
 
 
@@ -115,4 +130,5 @@ def _report(outcome: Outcome, skipped: list[Skipped], invalid: list[Problem], no
     labelled = list(dict.fromkeys(move.name for move in moves))
     prompts = {version.name: Prompt(version) for version in outcome.versions.values()}
     found = names["new"], names["changed"], names["unchanged"]
-    return ImportReport(*found, skipped, invalid, notes, labelled, prompts, names["behind"], outcome.held, moves)
+    cases = {name: summary for name, changes in outcome.cases.items() if (summary := changes.summary())}
+    return ImportReport(*found, skipped, invalid, notes, labelled, prompts, names["behind"], outcome.held, moves, cases)

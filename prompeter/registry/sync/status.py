@@ -12,6 +12,7 @@ from prompeter.registry.changes import FileStatus, Outcome
 from prompeter.storage.contents import document_digest
 from prompeter.storage.dialect import NoRegistryError
 from prompeter.storage.query import Query
+from prompeter.templates.cases import SAMPLE
 
 _SIMILAR = 0.8
 _MOST_PAIRS = 400
@@ -33,10 +34,12 @@ class Status(NamedTuple):
     """For a name that is only in the registry, the new file that seems to be the same prompt."""
     notes: list[str]
     """A sentence on each name that is behind or in conflict."""
+    cases: list[str]
+    """The names whose cases differ. Sample inputs that have not been stored yet do not count."""
 
     @property
     def differs(self) -> bool:
-        return bool(self.new or self.changed or self.only_in_registry or self.behind or self.conflict)
+        return bool(self.new or self.changed or self.only_in_registry or self.behind or self.conflict or self.cases)
 
 
 def report_status(backend: Backend, folder: Folder, drafts: Mapping[str, LinkedTemplate], outcome: Outcome) -> Status:
@@ -45,7 +48,8 @@ def report_status(backend: Backend, folder: Folder, drafts: Mapping[str, LinkedT
         backend, {key: drafts[key] for key, status in outcome.statuses.items() if status == "new"}, unfiled
     )
     found = names["new"], names["changed"], names["unchanged"], unfiled, _affected(outcome), folder.skipped
-    return Status(*found, names["behind"], names["conflict"], moved, outcome.notes)
+    cases = sorted(name for name, changes in outcome.cases.items() if changes.added != [SAMPLE] or any(changes[1:]))
+    return Status(*found, names["behind"], names["conflict"], moved, outcome.notes, cases)
 
 
 def names_by_status(outcome: Outcome) -> dict[FileStatus, list[str]]:

@@ -1,0 +1,75 @@
+"""Plans changes to the cases of names."""
+
+from collections.abc import Iterable
+
+from prompeter.errors import ConflictError, DatabaseError
+from prompeter.registry.case_merging import Merged, after_edit, after_import, listed
+from prompeter.registry.changes import Import, SetCases
+from prompeter.registry.planning.plan import Plan
+from prompeter.storage.cases import Replaced, StoredCases, cases_of
+from prompeter.storage.changeset import PendingEvent
+from prompeter.templates.cases import CaseData, cases_document
+from prompeter.templates.document import canonical
+
+
+def set_cases(plan: Plan, change: SetCases) -> None:
+    (state,) = plan.require([change.name])
+    stored = cases_of(plan.reader, [state.key]).get(state.key, StoredCases(state.key))
+    _store(plan, stored, after_edit(*_unless_damaged(stored), change.cases))
+
+
+def import_cases(plan: Plan, change: Import) -> None:
+    """Plan the cases of an import, once its new names have been planned."""
+    plan.look_at(change.cases)
+    filed = {plan[key].key: cases for key, cases in change.cases.items()}
+    rows = cases_of(plan.reader, (key for key in filed if plan.changes.planned_on[key]))
+    conflicts = {}
+    for key, cases in filed.items():
+        stored, name = rows.get(key, StoredCases(key)), plan[key].name
+        if change.overwrite:
+            merged = after_import(_unless_damaged(stored)[0], {}, cases)
+        else:
+            merged = after_import(stored.cases(), stored.replaced_digests(), cases)
+        _store(plan, stored, merged)
+        if behind := merged.changes.behind:
+            plan.outcome.notes.append(
+                f"the cases of {name} are behind: {listed(behind)} changed in the registry. An export brings them in."
+            )
+        if conflict := merged.changes.conflict:
+            conflicts[name] = list(conflict)
+    lines = [
+        f"the cases of {name} conflict: {listed(names)} changed on both sides." for name, names in conflicts.items()
+    ]
+    if conflicts and not change.compare_only:
+        raise ConflictError(
+            "\n".join(["nothing was imported, since that would undo a change made in the registry:", *lines]),
+            code="cases_conflict",
+            hint="Export to another folder to see the stored cases. Then import their file with overwrite=True.",
+            details={"cases": conflicts},
+        )
+    plan.outcome.notes += lines
+
+
+def planned_cases(plan: Plan, keys: Iterable[str]) -> dict[str, StoredCases]:
+    """Return the cases that names will have after this change."""
+    return cases_of(plan.reader, keys) | plan.changes.cases
+
+
+def _unless_damaged(stored: StoredCases) -> tuple[list[CaseData], Replaced]:
+    """Replacing all of a name's cases is also the way to repair them."""
+    try:
+        return stored.cases(), stored.replaced_digests()
+    except DatabaseError:
+        return [], {}
+
+
+def _store(plan: Plan, stored: StoredCases, merged: Merged) -> None:
+    state = plan[stored.key]
+    if any(merged.changes):
+        plan.outcome.cases[state.name] = merged.changes
+    if (row := StoredCases(stored.key, cases_document(merged.cases), canonical(merged.replaced))) != stored:
+        plan.update(state)
+        plan.changes.cases[stored.key] = row
+    # The first version of a name already says who brought its cases.
+    if (summary := merged.changes.summary()) and plan.changes.planned_on[stored.key]:
+        plan.log(PendingEvent(state.name, "cases", subject=summary))

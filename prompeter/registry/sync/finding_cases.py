@@ -1,0 +1,72 @@
+"""Finds the cases for a ref, a file or a folder: those in the files if there are any, else the stored ones."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from prompeter.errors import NotFoundError, TemplateError, brief, did_you_mean, quoted
+from prompeter.files.case_file import is_case_file_name
+from prompeter.files.disk import StrPath
+from prompeter.files.entry import ReadOptions
+from prompeter.files.folder import Folder
+from prompeter.files.folder_cases import cases_beside, folder_cases
+from prompeter.names import fold, is_file, name_fault
+from prompeter.prompt.linking import Fetch
+from prompeter.prompt.options import RenderOptions
+from prompeter.prompt.prompt import Prompt, unwrap
+from prompeter.registry.backend import Backend
+from prompeter.review.cases import Suite
+from prompeter.templates.cases import CaseData
+
+Target = StrPath | Prompt
+
+
+class CaseFinder(NamedTuple):
+    backend: Backend
+    open: Callable[[Target], Prompt]
+    fetch: Fetch
+    options: RenderOptions
+    reading: ReadOptions
+
+    def suites(self, targets: Sequence[Target], only: Sequence[str] = ()) -> list[Suite]:
+        """Return what to run: all cases, or `only` some.
+
+        Versions and drafts of one name get the same cases: those of its last file that has any, else the stored ones.
+        """
+        found = {source: (prompt, cases) for target in targets for source, prompt, cases in self._in_files(target)}
+        filed = {fold(prompt.name): cases for prompt, cases in found.values() if cases is not None}
+        stored = self.backend.cases({fold(prompt.name) for prompt, _ in found.values()} - filed.keys())
+        cases = {key: row.cases() for key, row in stored.items()} | filed
+        known = dict.fromkeys(case["name"] for listed in cases.values() for case in listed)
+        if unknown := [name for name in only if name not in known]:
+            hint = did_you_mean(unknown[0], known, f"There is {quoted(list(known)[:20]) or 'none'}.").strip()
+            raise NotFoundError(f"there is no case {brief(unknown[0])}.", code="case_not_found", hint=hint)
+        return [
+            Suite(source, prompt, [c for c in cases.get(fold(prompt.name), []) if not only or c["name"] in only])
+            for source, (prompt, _) in found.items()
+        ]
+
+    def _in_files(self, target: Target) -> list[tuple[str, Prompt, list[CaseData] | None]]:
+        if isinstance(target, Prompt):
+            return [(target.ref, target, None)]
+        if self._is_folder(target) or (is_file(target) and is_case_file_name(Path(target).name)):
+            folder = Folder([target], self.reading)
+            filed = folder_cases(folder, folder.link(self.fetch, self.options), self.fetch, self.options)
+            if folder.problems:
+                raise TemplateError(*folder.problems)
+            return [(each.prompt.ref, Prompt(each.prompt), each.data()) for _, each in sorted(filed.items())]
+        prompt = self.open(target)
+        if not is_file(target):
+            return [(prompt.ref, prompt, None)]
+        beside = cases_beside(Path(target), unwrap(prompt), self.reading)
+        return [(os.fspath(target), prompt, beside.data() if beside else None)]
+
+    def _is_folder(self, target: StrPath) -> bool:
+        """A stored name wins over a folder of that name, which can be written as `./name`."""
+        if not os.path.isdir(target):
+            return False
+        try:
+            return not isinstance(target, str) or bool(name_fault(target)) or not self.open(target)
+        except NotFoundError:
+            return True
