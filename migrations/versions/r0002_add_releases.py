@@ -37,6 +37,7 @@ def upgrade() -> None:
     if on_postgresql:
         _extend_grants()
     op.create_index("prompeter_versions_by_digest_alone", "prompeter_versions", ["digest"])
+    _index_keywords()
     _index_tools_and_examples()
 
     op.add_column("prompeter_events", sa.Column("release", sa.Integer))
@@ -47,6 +48,7 @@ def upgrade() -> None:
 
     if on_postgresql:  # Readers queue behind an ALTER that waits, so this one fails rather than wait for long.
         op.execute("SET LOCAL lock_timeout = '2s'")
+    op.drop_index("prompeter_keywords_by_keyword", "prompeter_keywords")
     op.add_column("prompeter_keywords", sa.Column("is_tag", sa.Boolean, nullable=False, server_default=sa.false()))
     op.add_column("prompeter_names", sa.Column("imported", sa.Integer))
     op.add_column("prompeter_names", sa.Column("based_on", sa.Integer, nullable=False, server_default="0"))
@@ -92,6 +94,18 @@ def _extend_grants() -> None:
         for table in (table for table, rights in GRANTS.items() if right in rights):
             # PostgreSQL has quoted the role's name. The colons are escaped from SQLAlchemy.
             op.execute(f"GRANT {right} ON {table} TO {role}".replace(":", r"\:"))
+
+
+def _index_keywords() -> None:
+    columns = ["keyword", "name_key", "version"]
+    op.create_index("prompeter_keywords_of_any_version", "prompeter_keywords", columns)
+    op.create_index(
+        "prompeter_keywords_of_latest",
+        "prompeter_keywords",
+        [*columns, "is_latest"],
+        sqlite_where=sa.text("is_latest = 1"),
+        postgresql_where=sa.text("is_latest"),
+    )
 
 
 def _index_tools_and_examples() -> None:

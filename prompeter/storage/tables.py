@@ -14,6 +14,7 @@ from sqlalchemy import (
     bindparam,
     false,
     select,
+    text,
 )
 
 PREFIX = "prompeter_"
@@ -80,7 +81,7 @@ versions = Table(
     Index("prompeter_versions_by_digest_alone", "digest"),
 )
 
-# The index is in the order of search results, so a page costs the same in a registry of any size.
+# The indexes are in the order of search results, so a page costs the same in a registry of any size.
 keywords = Table(
     "prompeter_keywords",
     metadata,
@@ -89,7 +90,13 @@ keywords = Table(
     Column("is_latest", Boolean, nullable=False),
     Column("is_tag", Boolean, nullable=False, server_default=false()),  # Only the name has it, not the document.
     _of_version("prompeter_keywords_version"),
-    Index("prompeter_keywords_by_keyword", "keyword", "is_latest", "name_key", "version"),
+    Index("prompeter_keywords_of_any_version", "keyword", "name_key", "version"),
+    Index(
+        "prompeter_keywords_of_latest",
+        *("keyword", "name_key", "version", "is_latest"),
+        sqlite_where=text("is_latest = 1"),
+        postgresql_where=text("is_latest"),
+    ),
     sqlite_with_rowid=False,
 )
 
