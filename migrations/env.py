@@ -6,7 +6,8 @@ from sqlalchemy import Connection
 
 from prompeter.errors import PrompeterError
 from prompeter.storage.database import Database
-from prompeter.storage.tables import PREFIX, REVISION_TABLE, metadata
+from prompeter.storage.tables import PREFIX, REVISION_TABLE
+from prompeter.storage.team_tables import metadata
 
 
 def migrate(connection: Connection) -> None:

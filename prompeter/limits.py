@@ -15,10 +15,17 @@ KEYWORD_LENGTH = 100
 KEYWORDS = 200
 CASES = 1000
 CASES_SIZE = 16 * MIB
+APPROVALS = 10
+WEBHOOKS = 20
 VERSION = 2**31 - 1
 
 JINJA_TOKENS = 100_000
 RENDER_SIZE = 64 * MIB
+
+REQUEST_SIZE = 64 * MIB
+MESSAGE_LENGTH = 100_000
+PAGE_SIZE = 1000
+REFS_PER_REQUEST = 100_000
 
 TEMPLATE_TOO_LARGE = f"the template is larger than the limit of {TEMPLATE_SIZE // MIB} MiB. Split it up."
 NESTED_TOO_DEEPLY = f"values are nested deeper than the limit of {NESTING} levels. Flatten them."

@@ -1,4 +1,4 @@
-"""Add releases, holds, renames, tags, cases, and what each name last imported.
+"""Add releases, holds, renames, tags, cases, what each name last imported, and what the server stores.
 
 A process of release 0.1.0 must keep answering `get` while this runs. So nothing is removed, and the one
 table that `get` reads and that needs new columns is altered last, when the commit is moments away.
@@ -23,17 +23,21 @@ KEY = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 # A role gets on each new table the rights that it has on the log, but no more than those listed.
 # A table that holds credentials must never be listed here.
+ALL_RIGHTS = ("SELECT", "INSERT", "UPDATE", "DELETE")
 GRANTS = {
-    "prompeter_releases": ("SELECT", "INSERT", "UPDATE", "DELETE"),
-    "prompeter_holds": ("SELECT", "INSERT", "UPDATE", "DELETE"),
-    "prompeter_cases": ("SELECT", "INSERT", "UPDATE", "DELETE"),
-    "prompeter_compatibility": ("SELECT",),
+    **dict.fromkeys(("prompeter_releases", "prompeter_holds", "prompeter_cases"), ALL_RIGHTS),
+    **dict.fromkeys(("prompeter_protections", "prompeter_proposals", "prompeter_proposed_moves"), ALL_RIGHTS),
+    **dict.fromkeys(("prompeter_access_log", "prompeter_deliveries"), ("SELECT", "INSERT")),
+    **dict.fromkeys(("prompeter_compatibility", "prompeter_webhooks"), ("SELECT",)),
 }
 
 
 def upgrade() -> None:
     on_postgresql = op.get_bind().dialect.name == "postgresql"
     _create_tables()
+    _create_tables_for_users()
+    _create_tables_for_proposals()
+    _create_tables_for_webhooks()
     if on_postgresql:
         _extend_grants()
     op.create_index("prompeter_versions_by_digest_alone", "prompeter_versions", ["digest"])
@@ -62,11 +66,11 @@ def _create_tables() -> None:
     op.bulk_insert(compatibility, [{"oldest_reader": revision}])
     op.create_table(
         "prompeter_releases",
-        sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+        _number(),
         sa.Column("label", KEY, nullable=False),
         sa.Column("is_rollback", sa.Boolean, nullable=False),
         sa.Column("undoes", sa.Integer),
-        *(sa.Column(name, sa.Text, nullable=False) for name in ("created_at", "author", "message")),
+        *_texts("created_at", "author", "message"),
     )
     op.create_index("prompeter_releases_by_label", "prompeter_releases", ["label", "number"])
     op.create_table(
@@ -79,9 +83,96 @@ def _create_tables() -> None:
     op.create_table(
         "prompeter_cases",
         sa.Column("name_key", KEY, primary_key=True),
-        *(sa.Column(name, sa.Text, nullable=False) for name in ("replaced", "document")),
+        *_texts("replaced", "document"),
         sa.ForeignKeyConstraint(["name_key"], ["prompeter_names.name_key"], name="prompeter_cases_name"),
     )
+
+
+def _create_tables_for_users() -> None:
+    op.create_table(
+        "prompeter_users",
+        sa.Column("user_key", KEY, primary_key=True),
+        *_texts("user_name", "role"),
+        sa.Column("disabled", sa.Boolean, nullable=False),
+        sa.Column("password_hash", sa.Text),
+    )
+    op.create_table(
+        "prompeter_credentials",
+        sa.Column("digest", KEY, primary_key=True),
+        sa.Column("user_key", KEY),
+        *_texts("kind", "note", "created_at"),
+        sa.Column("expires_at", sa.Text),
+        sa.ForeignKeyConstraint(["user_key"], ["prompeter_users.user_key"], name="prompeter_credentials_user"),
+    )
+    op.create_table(
+        "prompeter_sign_in_attempts",
+        sa.Column("subject", KEY, primary_key=True),
+        sa.Column("attempts", sa.Integer, nullable=False),
+        *_texts("since"),
+    )
+    op.create_table("prompeter_access_log", _number(), *_texts("action", "subject", "created_at", "author"))
+
+
+def _create_tables_for_proposals() -> None:
+    op.create_table(
+        "prompeter_protections",
+        sa.Column("label", KEY, primary_key=True),
+        sa.Column("approvals", sa.Integer, nullable=False),
+    )
+    op.create_table(
+        "prompeter_proposals",
+        _number(),
+        sa.Column("label", KEY, nullable=False),
+        sa.Column("force", sa.Boolean, nullable=False),
+        sa.Column("after_release", sa.Integer, nullable=False),
+        sa.Column("release", sa.Integer),
+        sa.Column("rejected_by", sa.Text),
+        *_texts("approvals", "created_at", "author", "message"),
+    )
+    op.create_table(
+        "prompeter_proposed_moves",
+        _number(),
+        sa.Column("name_key", KEY, primary_key=True),
+        sa.Column("version", sa.Integer),
+        sa.Column("digest", sa.Text),
+        sa.Column("previous", sa.Integer),
+        *_texts("breaking"),
+        sa.ForeignKeyConstraint(["number"], ["prompeter_proposals.number"], name="prompeter_proposed_moves_proposal"),
+        sa.ForeignKeyConstraint(["name_key"], ["prompeter_names.name_key"], name="prompeter_proposed_moves_name"),
+    )
+
+
+def _create_tables_for_webhooks() -> None:
+    op.create_table(
+        "prompeter_webhooks",
+        _number(),
+        *_texts("host", "topics", "last_result"),
+        sa.Column("disabled", sa.Boolean, nullable=False),
+    )
+    op.create_table(
+        "prompeter_webhook_secrets",
+        _number(),
+        *_texts("url", "secret"),
+        sa.ForeignKeyConstraint(["number"], ["prompeter_webhooks.number"], name="prompeter_webhook_secrets_webhook"),
+    )
+    op.create_table(
+        "prompeter_deliveries",
+        sa.Column("id", KEY, primary_key=True),
+        sa.Column("webhook", sa.Integer, nullable=False),
+        sa.Column("attempts", sa.Integer, nullable=False),
+        sa.Column("due_at", KEY, nullable=False),
+        *_texts("body"),
+        sa.ForeignKeyConstraint(["webhook"], ["prompeter_webhooks.number"], name="prompeter_deliveries_webhook"),
+    )
+    op.create_index("prompeter_deliveries_by_time", "prompeter_deliveries", ["webhook", "due_at"])
+
+
+def _number() -> sa.Column[int]:
+    return sa.Column("number", sa.Integer, primary_key=True, autoincrement=False)
+
+
+def _texts(*columns: str) -> list[sa.Column[str]]:
+    return [sa.Column(column, sa.Text, nullable=False) for column in columns]
 
 
 def _extend_grants() -> None:

@@ -6,22 +6,25 @@ A command imports the library inside its function, so that `--help` starts as fa
 import click
 
 from prompeter import __version__
-from prompeter.cli import cases, files, find, operate, organize, pin, release, render
+from prompeter.cli import cases, files, find, operate, organize, pin, proposals, release, render, serve, team
 from prompeter.cli.framework import Root
 
 JOBS = {
     "Put in, take out": files.COMMANDS,
     "Find and read": find.COMMANDS,
     "Render and test": (*render.COMMANDS, *cases.COMMANDS),
-    "Release": release.COMMANDS,
+    "Release": (*release.COMMANDS, *proposals.COMMANDS),
     "Organize": organize.COMMANDS,
     "Pin": pin.COMMANDS,
+    "Serve a team": (*serve.COMMANDS, *team.COMMANDS),
     "Operate": operate.COMMANDS,
 }
 
 
 @click.group(cls=Root, jobs=JOBS, context_settings={"help_option_names": ["-h", "--help"]})
-@click.option("--db", metavar="URL", help="A URL or a file. Default: $PROMPETER_DB, else ./prompeter.db.")
+@click.option(
+    "--db", metavar="URL", help="A file, a database or a server. Default: $PROMPETER_DB, else ./prompeter.db."
+)
 @click.option("--log-level", metavar="LEVEL", help="DEBUG logs each rendered prompt to stderr.")
 @click.version_option(__version__, prog_name="prompeter")
 def main(db: str | None, log_level: str | None) -> None:

@@ -16,13 +16,14 @@ from prompeter.cli.framework import (
     dry_run,
     exit_if,
     filtering,
+    propose,
     reading_files,
     registry,
     signed,
 )
 from prompeter.cli.hints import describe_error, describe_problem
 from prompeter.cli.output import counted, line, say
-from prompeter.cli.release import show_events
+from prompeter.cli.release import show_events, show_proposal
 from prompeter.errors import PrompeterError, TemplateError
 
 if TYPE_CHECKING:
@@ -58,6 +59,8 @@ def _report(report: ImportReport, as_json: bool, label: str | None = None, dry_r
         if name not in report.new:
             line(f"{'cases':10} {name}: {summary}")
     show_events(report.moves)
+    if report.proposal:
+        show_proposal(report.proposal)
     _skipped(report.skipped)
     for problem in report.invalid:
         say(f"invalid    {describe_problem(problem)}")
@@ -76,6 +79,7 @@ def _report(report: ImportReport, as_json: bool, label: str | None = None, dry_r
 @signed
 @click.option("--label", shell_complete=complete_label, help="Release all of them under this label.")
 @click.option("--force", is_flag=True, help="Move the label despite breaking changes.")
+@propose
 @click.option("--overwrite", is_flag=True, help="Let the files win over edits made in the registry.")
 @dry_run
 @click.option("--skip-invalid", is_flag=True, help="Import the valid files even if others are not.")

@@ -240,7 +240,7 @@ def _diff_labels(target: str, source: str, as_json: bool) -> None:
     else:
         for found in diffs.values():
             output.diff(str(found) or f"--- {found.a}\n+++ {found.b}\nthe same content under another number")
-        for note in opened.promote(source, target, force=True, dry_run=True).notes:
+        for note in diffs.notes:
             say(f"note: {note}")
         if not diffs:
             say("A promotion would change nothing.")

@@ -119,6 +119,7 @@ def listing(*names: str, **settings: Any) -> Callable[[F], F]:
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 dry_run = click.option("--dry-run", is_flag=True, help="Report, but write nothing.")
+propose = click.option("--propose", is_flag=True, help="Open a proposal instead of moving the label.")
 names_argument = click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=complete_ref)
 signed = together(
     click.option("-m", "--message", help="Why, for the log."),

@@ -13,6 +13,7 @@ _FILE_HINTS = {
     "wrong_encoding": "Save it as UTF-8, or name its encoding with --encoding.",
 }
 _REGISTRY_HINTS = {
+    "approval_required": "Pass --propose to open one.",
     "breaking_change": "Make the new version compatible, or update the callers and pass --force.",
     "cases_conflict": (
         "See the stored cases with `prompeter show NAME --json`, take over what should stay, and then run "
@@ -24,6 +25,7 @@ _REGISTRY_HINTS = {
         "See the difference with `prompeter diff {name} {path}`, take over what should stay, and then add that line "
         "to the file (to a text file's front matter). Or pass --overwrite to let the files win."
     ),
+    "label_missing": "Name one with --label.",
     "label_never_set": "`prompeter label list {name}` shows its labels.",
     "label_not_found": "Set it with `prompeter label set`.",
     "label_unused": "`prompeter label list` shows the labels.",

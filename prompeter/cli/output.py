@@ -30,21 +30,12 @@ def exact(text: str) -> None:
         sys.stdout.write(text)
 
 
-def plain(value: Any) -> Any:
-    """Turn the library's records into JSON data."""
-    if hasattr(value, "_asdict"):
-        value = value._asdict()
-    if isinstance(value, dict):
-        return {key: plain(member) for key, member in value.items()}
-    if isinstance(value, list | tuple):
-        return [member if type(member) is str else plain(member) for member in value]
-    return value.isoformat() if hasattr(value, "isoformat") else value
-
-
 def json(value: Any) -> None:
     from json import dumps
 
-    text = dumps(plain(value), ensure_ascii=False, indent=2)
+    from prompeter.storage.records import as_data
+
+    text = dumps(as_data(value), ensure_ascii=False, indent=2)
     print(re.sub(CONTROL_CHARS, lambda found: f"\\u{ord(found[0]):04x}", text))
 
 

@@ -13,6 +13,7 @@ from prompeter.cli.framework import (
     complete_ref,
     dry_run,
     names_argument,
+    propose,
     registry,
     signed,
     together,
@@ -20,10 +21,11 @@ from prompeter.cli.framework import (
 from prompeter.cli.output import counted, line, say
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Sequence
 
     from prompeter.registry.changes import ReleaseReport
     from prompeter.storage.records import Event, Release
+    from prompeter.storage.team_records import Proposal, ProposedMove
 
 _MOVES_SHOWN = 5
 
@@ -36,7 +38,7 @@ _moving = together(signed, dry_run, as_json)
 def describe(event: Event) -> str:
     if event.label is not None:
         how = " (rollback)" if event.action == "rollback" else " (forced)" * event.forced
-        return f"{event.label}: {_move(event)}{how}"
+        return f"{event.label}: {describe_move(event)}{how}"
     return {
         "cases": f"cases: {event.subject}",
         "purge": f"purged version {event.version}",
@@ -46,7 +48,7 @@ def describe(event: Event) -> str:
     }.get(event.action, f"{event.action}d")
 
 
-def _move(event: Event) -> str:
+def describe_move(event: Event | ProposedMove) -> str:
     return f"{event.previous or 'none'} -> {event.version or 'none'}"
 
 
@@ -55,6 +57,13 @@ def show_events(events: Iterable[Event]) -> None:
         line(f"{event.name}  {describe(event)}")
         for change in event.breaking:
             say(f"  breaking: {change}")
+
+
+def show_proposal(proposal: Proposal) -> None:
+    for move in proposal.moves:
+        line(f"{move.name}  {proposal.label}: {describe_move(move)} (proposed{', forced' * bool(move.breaking)})")
+    missing = counted(max(proposal.approvals_needed - len(proposal.approvals), 1), "approval")
+    line(f"Proposal {proposal.number} waits for {missing}." if proposal.number else "Dry run: nothing was proposed.")
 
 
 def _report(report: ReleaseReport, as_json: bool) -> None:
@@ -67,6 +76,9 @@ def _report(report: ReleaseReport, as_json: bool) -> None:
             line(f"{name}  {word}")
     for note in report.notes:
         say(f"note: {note}")
+    if report.proposal:
+        show_proposal(report.proposal)
+        return
     say(
         f"Release {report.number}."
         if report.number
@@ -78,7 +90,7 @@ def _report(report: ReleaseReport, as_json: bool) -> None:
 
 @click.group()
 def label() -> None:
-    """Set, remove and list labels.
+    """Set, remove, list and protect labels.
 
     \b
     Example:
@@ -90,6 +102,7 @@ def label() -> None:
 @_label
 @click.argument("refs", metavar="REF...", nargs=-1, required=True, shell_complete=complete_ref)
 @_force
+@propose
 @_moving
 def set_(label: str, refs: tuple[str, ...], as_json: bool, **choices: Any) -> None:
     """Move a label, unless that could break a caller.
@@ -104,6 +117,7 @@ def set_(label: str, refs: tuple[str, ...], as_json: bool, **choices: Any) -> No
 @label.command()
 @_label
 @names_argument
+@propose
 @_moving
 def remove(label: str, names: tuple[str, ...], as_json: bool, **choices: Any) -> None:
     """Take a label off.
@@ -132,11 +146,58 @@ def list_(name: str | None, as_json: bool) -> None:
         output.table(("NAME", "LABEL", "VERSION"), records, "There are no labels.")
 
 
+@label.command()
+@_label
+@click.option("--approvals", type=click.IntRange(min=0), default=0, metavar="N", help="Move it only by a proposal.")
+def protect(label: str, approvals: int) -> None:
+    """Let only releasers move a label, or only approved proposals.
+
+    \b
+    Example:
+      prompeter label protect production --approvals 1
+    """
+    line(_describe_protection(*registry().admin.protect(label, approvals)))
+
+
+@label.command()
+@_label
+def unprotect(label: str) -> None:
+    """Let editors move a label again.
+
+    \b
+    Example:
+      prompeter label unprotect production
+    """
+    line(f"{registry().admin.unprotect(label).label}  not protected")
+
+
+@label.command()
+@as_json
+def protected(as_json: bool) -> None:
+    """List the protected labels.
+
+    \b
+    Example:
+      prompeter label protected
+    """
+    found = registry().admin.protections()
+    if as_json:
+        output.json(found)
+    else:
+        output.table(("LABEL", "APPROVALS"), found, "No label is protected.")
+
+
+def _describe_protection(label: str, approvals: int) -> str:
+    rule = f"a move needs {counted(approvals, 'approval')}" if approvals else "only releasers move it"
+    return f"{label}  protected: {rule}"
+
+
 @click.command()
 @click.argument("source", shell_complete=complete_label)
 @click.argument("target", shell_complete=complete_label)
 @_some_names
 @_force
+@propose
 @_moving
 def promote(source: str, target: str, names: tuple[str, ...], as_json: bool, **choices: Any) -> None:
     """Move TARGET to where SOURCE points, as one release.
@@ -169,9 +230,9 @@ def rollback(label: str, names: tuple[str, ...], as_json: bool, **choices: Any) 
     _report(registry().rollback(label, *names, **choices), as_json)
 
 
-def _summary(release: Release) -> str:
-    moves = [f"{move.name} {_move(move)}" for move in release.moves[:_MOVES_SHOWN]]
-    more = len(release.moves) - len(moves)
+def summarize_moves(all_moves: Sequence[Event | ProposedMove]) -> str:
+    moves = [f"{move.name} {describe_move(move)}" for move in all_moves[:_MOVES_SHOWN]]
+    more = len(all_moves) - len(moves)
     return ", ".join(moves) + (f" and {counted(more, 'other')}" if more else "")
 
 
@@ -199,7 +260,10 @@ def releases(label: str | None, as_json: bool, **page: Any) -> None:
     if as_json:
         output.json(found)
         return
-    rows = ((r.number, f"{r.created_at:%Y-%m-%d %H:%M:%S}", r.label, r.author, _summary(r), _remark(r)) for r in found)
+    rows = (
+        (r.number, f"{r.created_at:%Y-%m-%d %H:%M:%S}", r.label, r.author, summarize_moves(r.moves), _remark(r))
+        for r in found
+    )
     output.table(
         ("N", "WHEN (UTC)", "LABEL", "WHO", "MOVES", "WHY"), rows, "There are no releases.", whole=3, stacked=True
     )

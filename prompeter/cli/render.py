@@ -39,15 +39,13 @@ def render(
       prompeter render support/qa@3 --inputs call.json --var name=Eliza
     """
     from prompeter.cli.call_inputs import read_inputs
+    from prompeter.prompt.formats import render_as
 
     opened = registry(log_level)
     prompt = opened.open(ref, **reading)
     values = {} if case is None else opened.case_inputs(ref, case, **reading)
     values |= read_inputs(inputs, assignments, prompt.inputs, reading["encoding"])
-    if form == "text":
-        output.exact(prompt.render(**values))
-    else:
-        output.json(prompt.render_messages(**values) if form == "messages" else prompt.request(form, **values))
+    (output.exact if form == "text" else output.json)(render_as(prompt, form, values))
 
 
 @click.command()

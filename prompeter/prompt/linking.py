@@ -89,7 +89,7 @@ def link(
 
 
 def link_templates(
-    templates: Iterable[tuple[str, TemplateLike]], fetch: Fetch, options: RenderOptions
+    templates: Iterable[tuple[str, TemplateLike]], fetch: Fetch, options: RenderOptions, filters: Iterable[str] = ()
 ) -> dict[str, LinkedTemplate]:
     """Validate and link named templates. Return them by key, bases first, or raise with every problem."""
     drafts: dict[str, Draft] = {}
@@ -108,7 +108,7 @@ def link_templates(
         except TemplateError as error:
             invalid[key] = name
             problems += error.within(name).problems
-    prompts, errors = link(drafts, fetch, options, invalid=invalid)
+    prompts, errors = link(drafts, fetch, options, filters, invalid=invalid)
     problems += (problem for key, error in errors.items() for problem in error.within(drafts[key].name).problems)
     if problems:
         raise TemplateError(*problems)

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from typing import TypeVar
 
 from prompeter.errors import InvalidArgumentError, NotFoundError, TemplateError, brief
-from prompeter.names import Ref, parse_ref
+from prompeter.names import Ref, label_key, parse_ref
+from prompeter.registry.changes import Promote
 from prompeter.storage.query import checked_text
 from prompeter.storage.records import Attribution
 from prompeter.templates.document import validate
@@ -26,6 +27,10 @@ def _user() -> str:
         return "unknown"
 
 
+def is_server_url(address: object) -> bool:
+    return isinstance(address, str) and address.lstrip()[:8].lower().startswith(("http://", "https://"))
+
+
 def at_least_one(refs: Sequence[T]) -> Sequence[T]:
     if not refs:
         raise InvalidArgumentError("no prompt was named.", hint="Name at least one.")
@@ -41,6 +46,12 @@ def parse_name(name: str) -> Ref:
 
 def parse_names(names: Sequence[str]) -> list[Ref]:
     return list(map(parse_name, names))
+
+
+def promotion(source: str, target: str, names: Sequence[str]) -> Promote:
+    if label_key(source) == label_key(target):
+        raise InvalidArgumentError(f"both labels are {label_key(source)!r}.", hint="Name two different labels.")
+    return Promote(label_key(source), label_key(target), parse_names(names), force=False)
 
 
 def parse_tag(word: str) -> str:

@@ -11,11 +11,13 @@ if TYPE_CHECKING:
     from prompeter.errors import NotFoundError
     from prompeter.names import Ref
     from prompeter.prompt.linked import LinkedTemplate
+    from prompeter.registry.admin import Admin
     from prompeter.registry.changes import Change, Outcome
     from prompeter.storage.cases import StoredCases
     from prompeter.storage.contents import Contents
     from prompeter.storage.query import Query
     from prompeter.storage.records import Attribution, Dependent, Event, LabelRecord, Release, VersionRecord
+    from prompeter.storage.team_records import Proposal
     from prompeter.storage.verification import Verification
 
 
@@ -69,6 +71,13 @@ class Backend(Protocol):
 
     def renames(self) -> dict[str, str]:
         """Return, by the key of each former name, the key that it leads to."""
+
+    def proposals(self, closed: bool, limit: int | None, before: int | None) -> list[Proposal]: ...
+
+    def proposal(self, number: int) -> Proposal: ...
+
+    def admin(self, author: str) -> Admin:
+        """Return what manages access. A server logs its own user instead of `author`."""
 
     def upgrade(self) -> str | None: ...
 

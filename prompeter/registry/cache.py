@@ -135,6 +135,11 @@ class RefCache:
         ttl = PIN_SECONDS if ref.pinned else self._label_ttl
         return monotonic() + ttl if ttl else 0.0
 
+    def clear(self) -> None:
+        with self._lock:
+            for entry in chain(self.entries.values(), self._unasked.values()):
+                self._replace(entry, None, 0)
+
     def learn_purges_and_renames(self, outcome: Outcome) -> None:
         for event in outcome.events:
             if event.action == "purge":

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from prompeter.errors import DatabaseError, NotFoundError, UnavailableError
+from prompeter.errors import AccessError, DatabaseError, NotFoundError, UnavailableError
 from prompeter.names import Ref, parse_ref
 from prompeter.prompt.prompt import Prompt, unwrap
 from prompeter.registry.backend import Backend
@@ -33,6 +33,11 @@ class CachedReads:
         if text != key:
             self.cache.add_spelling(text, key)
         return prompt
+
+    def at_once(self, text: str) -> Prompt | None:
+        """Return the answer to a ref if that takes no wait."""
+        key = cache_key(ref := parse_ref(text))
+        return self.cache.fresh(key) or self._confirmed(ref, key)
 
     def folder(self, folder: Ref) -> Members:
         members: Members = self._ask(folder, cache_key(folder))
@@ -66,7 +71,7 @@ class CachedReads:
     def _settle(self, label: str | None, written: Facts) -> None:
         """Read refs again that a lookup saw otherwise during a change: it may have run before the commit or after."""
         facts, refs = written, [Ref(key, key, label=label) for key in written]
-        with suppress(DatabaseError):
+        with suppress(AccessError, DatabaseError):
             for _ in range(_TRIES):
                 started_at = self.cache.clock()
                 found = zip(written, self._backend.resolve(refs), strict=True)
@@ -141,7 +146,7 @@ class CachedReads:
     def _read_whole(self, folders: list[Ref]) -> None:
         """Read folders that now mix two states, while the backend is known to answer."""
         for folder in folders:
-            with suppress(DatabaseError):
+            with suppress(AccessError, DatabaseError):
                 self._look_up(folder, cache_key(folder), follow_up=False)
 
     def _query(self, ref: Ref, last: Any) -> tuple[Facts, NotFoundError | None]:
@@ -155,6 +160,10 @@ class CachedReads:
         except DatabaseError as error:
             if last is not None and _is_failure(error):
                 self._outage.failed(error)
+            raise
+        except AccessError:  # Whoever has been shut out gets nothing from memory either, not even in a later outage.
+            self.cache.clear()
+            self._outage.ended()
             raise
         except NotFoundError as error:
             # Only a ref that was known gets an entry, or mistyped refs could push the answers out of the cache.

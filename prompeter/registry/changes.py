@@ -11,6 +11,8 @@ from prompeter.storage.records import Attribution, Dependent, Event
 
 if TYPE_CHECKING:
     from prompeter.registry.case_merging import CaseChanges
+    from prompeter.review.diff import Diff
+    from prompeter.storage.team_records import Proposal
     from prompeter.templates.cases import CaseData
 
 Drafts = Mapping[str, LinkedTemplate]
@@ -32,9 +34,10 @@ class Import(NamedTuple):
     force: bool = False
     overwrite: bool = False
     compare_only: bool = False
-    """Whether to find each file's status and refuse nothing. This is only for a dry run."""
+    """Whether to find each file's status and refuse nothing. Nothing is written."""
     cases: Mapping[str, Sequence["CaseData"]] = MappingProxyType({})
     """By key, all that the files hold for a name. A name that is not listed keeps its cases."""
+    propose: bool = False
 
 
 class CopiedVersion(NamedTuple):
@@ -60,11 +63,14 @@ class SetLabel(NamedTuple):
     label: str
     refs: Sequence[Ref]
     force: bool
+    propose: bool = False
+    """Whether to open a proposal instead of moving the label."""
 
 
 class RemoveLabel(NamedTuple):
     label: str
     names: Sequence[Ref]
+    propose: bool = False
 
 
 class Promote(NamedTuple):
@@ -72,6 +78,9 @@ class Promote(NamedTuple):
     target: str
     names: Sequence[Ref]
     force: bool
+    propose: bool = False
+    compare_only: bool = False
+    """Whether to find the moves only, which anyone may do. Nothing is written."""
 
 
 class Rollback(NamedTuple):
@@ -105,6 +114,14 @@ class SetCases(NamedTuple):
     cases: Sequence["CaseData"]
 
 
+class Approve(NamedTuple):
+    number: int
+
+
+class Reject(NamedTuple):
+    number: int
+
+
 Change = (
     Publish
     | Import
@@ -119,6 +136,8 @@ Change = (
     | Rename
     | Tag
     | SetCases
+    | Approve
+    | Reject
 )
 
 
@@ -137,12 +156,21 @@ class Outcome:
         """The keys that each changed name has had, by its present key. A dry run has none."""
         self.cases: dict[str, CaseChanges] = {}
         """What happened to the cases of each name, where anything did."""
+        self.proposal: Proposal | None = None
         self.held: list[str] = []
         self.skipped: list[str] = []
         """The names that a release left where they are for another reason than a hold."""
         self.notes: list[str] = []
         self.dependents: dict[str, list[Dependent]] = {}
         """For an import: what built on each changed name beforehand, by the name's key."""
+
+
+class LabelDiffs(dict[str, "Diff"]):
+    """What a promotion would change, by name, with what it would leave alone as in a `ReleaseReport`."""
+
+    def __init__(self, diffs: Mapping[str, "Diff"], outcome: Outcome) -> None:
+        super().__init__(diffs)
+        self.held, self.skipped, self.notes = outcome.held, outcome.skipped, outcome.notes
 
 
 class ReleaseReport(list[Event]):
@@ -152,6 +180,8 @@ class ReleaseReport(list[Event]):
         super().__init__(outcome.events)
         self.number = next((event.release for event in self), None)
         """The release's number; None in a dry run, and if nothing moved."""
+        self.proposal = outcome.proposal
+        """The proposal that was opened instead of a release."""
         self.held = outcome.held
         """The names that stayed because a rollback holds their new text."""
         self.skipped = outcome.skipped

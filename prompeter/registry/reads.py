@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from heapq import merge
 from operator import attrgetter
 from time import monotonic
@@ -11,9 +12,8 @@ from prompeter.errors import InvalidArgumentError, NotFoundError, brief
 from prompeter.names import Ref, label_key, parse_ref
 from prompeter.prompt.options import RenderOptions
 from prompeter.prompt.prompt import Prompt
-from prompeter.registry.arguments import parse_name, parse_time
+from prompeter.registry.arguments import is_server_url, parse_name, parse_time
 from prompeter.registry.cached_reads import CachedReads
-from prompeter.registry.database_backend import DatabaseBackend
 from prompeter.storage.query import Criteria, Query, Words, checked_count
 
 if TYPE_CHECKING:
@@ -25,8 +25,9 @@ if TYPE_CHECKING:
     from prompeter.registry.backend import Backend
     from prompeter.render.values import Filters
     from prompeter.storage.records import Dependent, Event, LabelRecord, Release, VersionRecord
+    from prompeter.storage.team_records import Proposal
     from prompeter.storage.urls import Address
-    from prompeter.templates.cases import Case
+    from prompeter.templates.cases import Case, CaseData
 
 
 class ReadingRegistry:
@@ -34,6 +35,7 @@ class ReadingRegistry:
         self,
         db: Address = None,
         *,
+        token: str | None = None,
         filters: Filters | None = None,
         label_ttl: float = 0,
         log_level: int | str | None = None,
@@ -42,7 +44,7 @@ class ReadingRegistry:
         if not isinstance(label_ttl, int | float) or not label_ttl >= 0:
             raise InvalidArgumentError(f"label_ttl must be a number of seconds from 0 up, not {brief(label_ttl)}.")
         self._options = RenderOptions.of(filters, log_level, limits)
-        self._backend: Backend = DatabaseBackend(db, self._options)
+        self._backend: Backend = _open_backend(db, token, self._options)
         self._cached = CachedReads(self._backend, label_ttl)
         self._entries = self._cached.cache.entries
 
@@ -57,6 +59,11 @@ class ReadingRegistry:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self._backend.label}>"
+
+    @property
+    def server_url(self) -> str | None:
+        """The server's address, or None if this registry works on a database."""
+        return self._backend.label if is_server_url(self._backend.label) else None
 
     def get(self, ref: str, *, at: datetime | str | None = None) -> Prompt:
         """Return the prompt that a ref means, or meant `at` some time.
@@ -136,11 +143,7 @@ class ReadingRegistry:
         self, label: str | None = None, *, limit: int | None = None, before: int | None = None
     ) -> list[Release]:
         """Return releases of one label or all, newest first. For the next page, pass the last number as `before`."""
-        return self._backend.releases(
-            None if label is None else label_key(label),
-            None if limit is None else checked_count("limit", limit),
-            None if before is None else checked_count("before", before),
-        )
+        return self._backend.releases(None if label is None else label_key(label), *_page(limit, before))
 
     def dependents(self, name: str) -> list[Dependent]:
         """Return the latest and labelled versions that build on a name, directly or not."""
@@ -150,11 +153,14 @@ class ReadingRegistry:
         """Return the cases of a name. They belong to all its versions."""
         from prompeter.templates.cases import validate_cases
 
-        ref = parse_name(name)
-        if stored := self._backend.cases([ref.key]).get(ref.key):
-            return validate_cases(stored.cases())
-        self._backend.labels(ref)  # This raises if there is no such name.
-        return []
+        return validate_cases(stored_cases(self._backend, parse_name(name)))
+
+    def proposals(self, *, closed: bool = False, limit: int | None = None, before: int | None = None) -> list[Proposal]:
+        """Return the proposals that wait, newest first; with `closed`, also those that were released or rejected."""
+        return self._backend.proposals(bool(closed), *_page(limit, before))
+
+    def proposal(self, number: int) -> Proposal:
+        return self._backend.proposal(checked_count("a proposal's number", number))
 
     def _fetch(self, ref: Ref) -> LinkedTemplate:
         """Return a base for linking: what the ref means now, and never a last answer."""
@@ -166,6 +172,33 @@ class ReadingRegistry:
         from prompeter.prompt.linking import nothing_stored
 
         return nothing_stored(ref)
+
+
+def _open_backend(db: Address, token: str | None, options: RenderOptions) -> Backend:
+    address = os.environ.get("PROMPETER_DB") if db is None or db == "" else db
+    if isinstance(address, str) and is_server_url(address):
+        from prompeter.registry.http.backend import HttpBackend
+
+        return HttpBackend(address, token, options)
+    if token is not None:
+        raise InvalidArgumentError("a token is for a server, and this is a database.", hint="Pass the server's URL.")
+    from prompeter.registry.database_backend import DatabaseBackend
+
+    return DatabaseBackend(db, options)
+
+
+def stored_cases(backend: Backend, name: Ref) -> list[CaseData]:
+    if stored := backend.cases([name.key]).get(name.key):
+        return stored.cases()
+    backend.labels(name)  # This raises if there is no such name.
+    return []
+
+
+def _page(limit: int | None, before: int | None) -> tuple[int | None, int | None]:
+    return (
+        None if limit is None else checked_count("limit", limit),
+        None if before is None else checked_count("before", before),
+    )
 
 
 def _parse_or_explain(ref: str) -> Ref | NotFoundError:

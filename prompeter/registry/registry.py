@@ -36,9 +36,9 @@ if TYPE_CHECKING:
 class Registry(WritingRegistry):
     """Versioned prompts in SQLite or PostgreSQL. One registry is safe across threads and forks.
 
-    `db` is a URL or a file's path; by default $PROMPETER_DB, else ./prompeter.db. `filters` are the
-    application's Jinja filters. A label is looked up on every `get` unless `label_ttl` gives it some
-    seconds. `log_level="DEBUG"` logs each rendered prompt.
+    `db` is a file's path, or the URL of a database or a server; by default $PROMPETER_DB, else ./prompeter.db.
+    A server needs a `token`, by default $PROMPETER_TOKEN. `filters` are the application's Jinja filters. A label is
+    looked up on every `get` unless `label_ttl` gives it some seconds. `log_level="DEBUG"` logs each rendered prompt.
     """
 
     # The modules for files are imported where they are used, since most processes only call `get`.
@@ -149,6 +149,7 @@ class Registry(WritingRegistry):
         author: str | None = None,
         label: str | None = None,
         force: bool = False,
+        propose: bool = False,
         overwrite: bool = False,
         dry_run: bool = False,
         skip_invalid: bool = False,
@@ -162,9 +163,11 @@ class Registry(WritingRegistry):
         from prompeter.registry.sync.importing import link_folder, report_import
 
         signed, label = attribution(author, message), None if label is None else label_key(label)
+        if propose and label is None:
+            raise InvalidArgumentError("a proposal needs a label to move.", code="label_missing", hint="Pass label=.")
         folder = self._folder(paths, reading, progress, overwrite=overwrite)
         files = link_folder(folder, self._fetch, self._options, skip_invalid=skip_invalid)
-        change = files.as_change()._replace(label=label, force=force, overwrite=overwrite)
+        change = files.as_change()._replace(label=label, force=force, overwrite=overwrite, propose=propose)
         return report_import(self._backend, files, lambda: self._write(change, *signed, dry_run))
 
     def import_mlflow(self, uri: str, *, author: str | None = None) -> ImportReport:

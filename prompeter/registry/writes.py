@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from prompeter.errors import DatabaseError, InvalidArgumentError, brief
+from prompeter.errors import ConflictError, DatabaseError, InvalidArgumentError, brief
 from prompeter.names import Ref, fold, label_key, name_key, parse_ref
 from prompeter.prompt.prompt import Prompt
 from prompeter.registry import changes
-from prompeter.registry.arguments import at_least_one, attribution, parse_name, parse_names, parse_tag
-from prompeter.registry.changes import Change, Outcome, ReleaseReport
+from prompeter.registry.arguments import at_least_one, attribution, parse_name, parse_names, parse_tag, promotion
+from prompeter.registry.changes import Change, LabelDiffs, Outcome, ReleaseReport
 from prompeter.registry.reads import ReadingRegistry
 from prompeter.storage.query import checked_count
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Iterable, Mapping
+    from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
+    from prompeter.registry.admin import Admin
     from prompeter.review.diff import Diff
     from prompeter.storage.records import Event
+    from prompeter.storage.team_records import Proposal, ProposedMove
     from prompeter.templates.cases import Case
     from prompeter.templates.document import TemplateLike
 
@@ -84,15 +86,22 @@ class WritingRegistry(ReadingRegistry):
         force: bool = False,
         author: str | None = None,
         dry_run: bool = False,
+        propose: bool = False,
     ) -> ReleaseReport:
         """Move a label, or raise BreakingChangeError if that could break a caller. It lifts holds on the versions."""
-        change = changes.SetLabel(label_key(label), at_least_one(list(map(parse_ref, refs))), force)
+        change = changes.SetLabel(label_key(label), at_least_one(list(map(parse_ref, refs))), force, propose)
         return ReleaseReport(self._write(change, author, message, dry_run))
 
     def remove_label(
-        self, label: str, *names: str, message: str | None = None, author: str | None = None, dry_run: bool = False
+        self,
+        label: str,
+        *names: str,
+        message: str | None = None,
+        author: str | None = None,
+        dry_run: bool = False,
+        propose: bool = False,
     ) -> ReleaseReport:
-        change = changes.RemoveLabel(label_key(label), at_least_one(parse_names(names)))
+        change = changes.RemoveLabel(label_key(label), at_least_one(parse_names(names)), propose)
         return ReleaseReport(self._write(change, author, message, dry_run))
 
     def promote(
@@ -104,26 +113,63 @@ class WritingRegistry(ReadingRegistry):
         message: str | None = None,
         author: str | None = None,
         dry_run: bool = False,
+        propose: bool = False,
     ) -> ReleaseReport:
         """Move `target` to where `source` points, as one release through the gate.
 
         With no names, it takes all that have `source`, except those that are held or whose `target` moved later.
         """
-        return ReleaseReport(self._write(_promotion(source, target, names, force), author, message, dry_run))
+        return ReleaseReport(
+            self._write(
+                promotion(source, target, names)._replace(force=force, propose=propose), author, message, dry_run
+            )
+        )
 
-    def diff_labels(self, a: str, b: str) -> dict[str, Diff]:
+    def diff_labels(self, a: str, b: str) -> LabelDiffs:
         """Return, by name, what promoting the label `b` to the label `a` would change."""
+        outcome = self._write(promotion(b, a, ())._replace(force=True, compare_only=True), dry_run=True)
+        return LabelDiffs(self._diffs(outcome.events), outcome)
+
+    def _diffs(self, moves: Sequence[Event | ProposedMove]) -> dict[str, Diff]:
         from prompeter.review.diff import compare
 
-        outcome = self._write(_promotion(b, a, (), force=True), dry_run=True)
-        moved = [Ref(move.name, fold(move.name), move.previous) for move in outcome.events if move.previous]
-        before = dict(zip((ref.name for ref in moved), self.resolve(map(str, moved)), strict=True))
-        diffs = {}
-        for move in outcome.events:
-            old, new = before.get(move.name), outcome.targets[fold(move.name), move.label or ""]
-            if new is not None:
-                diffs[move.name] = compare(old if isinstance(old, Prompt) else None, Prompt(new))
-        return diffs
+        refs = [f"{move.name}@{number}" for move in moves for number in (move.previous, move.version) if number]
+        found = {ref: each for ref, each in zip(refs, self.resolve(refs), strict=True) if isinstance(each, Prompt)}
+        return {
+            move.name: compare(found.get(f"{move.name}@{move.previous}"), new)
+            for move in moves
+            if (new := found.get(f"{move.name}@{move.version}"))
+        }
+
+    def propose(
+        self, label: str, *refs: str, message: str | None = None, force: bool = False, author: str | None = None
+    ) -> Proposal:
+        """Open a proposal to move a label to exactly these versions, or return the open one that does so."""
+        report = self.set_label(label, *refs, message=message, force=force, author=author, propose=True)
+        if report.proposal is None:
+            raise ConflictError(f"{label_key(label)!r} is there already.", code="nothing_to_propose")
+        return report.proposal
+
+    def diff_proposal(self, number: int) -> dict[str, Diff]:
+        """Return, by name, what a proposal changes."""
+        return self._diffs(self.proposal(number).moves)
+
+    def approve(self, number: int) -> Proposal:
+        """Approve a proposal, as a user of a server. The last approval runs the gate again and makes the release."""
+        return self._decide(changes.Approve(self.proposal(number).number), None)
+
+    def reject(self, number: int, *, author: str | None = None) -> Proposal:
+        return self._decide(changes.Reject(self.proposal(number).number), author)
+
+    def _decide(self, change: changes.Approve | changes.Reject, author: str | None) -> Proposal:
+        decided = self._write(change, author).proposal
+        assert decided is not None
+        return decided
+
+    @property
+    def admin(self) -> Admin:
+        """Manages users, tokens, protected labels and webhooks."""
+        return self._backend.admin(attribution(None, None).author)
 
     def rollback(
         self,
@@ -196,9 +242,3 @@ class WritingRegistry(ReadingRegistry):
         if outcome.notes:
             raise DatabaseError(f"{exact} is purged, but {outcome.notes[0]}", code="purge_not_erased")
         return outcome.events
-
-
-def _promotion(source: str, target: str, names: tuple[str, ...], force: bool) -> changes.Promote:
-    if label_key(source) == label_key(target):
-        raise InvalidArgumentError(f"both labels are {label_key(source)!r}.", hint="Name two different labels.")
-    return changes.Promote(label_key(source), label_key(target), parse_names(names), force)

@@ -1,31 +1,30 @@
 """A registry as JSON Lines: a header, one record per row, and a last line that seals them.
 
-The models below fix the fields, whatever becomes of the tables. Those with a default were added by format 2.
 Nothing in a dump depends on the time or on the kind of database.
 """
 
 import json
+import logging
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from hashlib import sha256
-from typing import Annotated, Any, TextIO
+from typing import Any, TextIO
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
-from sqlalchemy import Table, select
+from pydantic import ValidationError
+from sqlalchemy import select
 
 from prompeter import limits
 from prompeter.errors import ConflictError, Problem, PrompeterError, TemplateError
-from prompeter.names import label_key, name_key
+from prompeter.names import name_key
 from prompeter.storage.database import Database
+from prompeter.storage.dump_records import NEEDING_SECRETS, RECORD_TYPES
 from prompeter.storage.format1 import derive_releases
 from prompeter.storage.names import name_states
 from prompeter.storage.readers import Transaction
-from prompeter.storage.records import Action, timestamp
-from prompeter.storage.tables import cases, dependencies, events, holds, labels, names, releases, versions
+from prompeter.storage.tables import names, versions
+from prompeter.storage.team_tables import SECRET_TABLES, access_log
 from prompeter.storage.verification import DOCUMENTS_AT_A_TIME, first_damage
 from prompeter.storage.writing import VersionRows
 from prompeter.templates.document import canonical, from_document
-from prompeter.templates.model import Text
 
 FORMAT = 2
 
@@ -33,99 +32,19 @@ HEADER = {"type": "prompeter-dump", "format": FORMAT}
 _LONGEST_LINE = 16 * limits.TEMPLATE_SIZE
 _BATCH_ROWS, _BATCH_CHARACTERS = 2000, 8 * limits.MIB
 
-Number = Annotated[int, Field(ge=1, le=limits.VERSION)]
-Count = Annotated[int, Field(ge=0, le=limits.VERSION)]
-Label = Annotated[str, AfterValidator(label_key)]
-Time = Annotated[str, AfterValidator(lambda text: timestamp(datetime.fromisoformat(text)))]
-
-
-class _Record(BaseModel):
-    model_config = ConfigDict(strict=True, extra="forbid", defer_build=True)
-
-
-class _Name(_Record):
-    last_version: Count
-    latest: Number | None
-    archived: bool
-    imported: Count | None = None
-    based_on: Count = 0
-    tags: Text = ""
-    renamed_to: Text | None = None
-
-
-class _Attributed(_Record):
-    created_at: Time
-    author: Text
-    message: Text
-
-
-class _Version(_Attributed):
-    version: Number
-    digest: Text
-    document: Text
-
-
-class _Dependency(_Record):
-    version: Number
-    target: Text
-    base_key: Text
-    base_version: Number
-
-
-class _Label(_Record):
-    label: Label
-    version: Number
-
-
-class _Event(_Attributed):
-    sequence: Number
-    action: Action
-    label: Label | None
-    version: Number | None
-    previous: Number | None
-    breaking: Text
-    release: Number | None = None
-    undone_by: Number | None = None
-    subject: Text | None = None
-
-
-class _Release(_Attributed):
-    number: Number
-    label: Label
-    is_rollback: bool
-    undoes: Number | None
-
-
-class _Hold(_Record):
-    label: Label
-    document_digest: Text
-    release: Number
-
-
-class _Cases(_Record):
-    replaced: Text
-    document: Text
-
-
-# In the order of a dump, in which every row follows those that it refers to.
-RECORD_TYPES: dict[str, tuple[Table, type[_Record]]] = {
-    "name": (names, _Name),
-    "version": (versions, _Version),
-    "dependency": (dependencies, _Dependency),
-    "label": (labels, _Label),
-    "release": (releases, _Release),
-    "event": (events, _Event),
-    "hold": (holds, _Hold),
-    "cases": (cases, _Cases),
-}
-
 
 def dump(database: Database, file: TextIO) -> int:
     """Write a snapshot, and return the number of versions in it."""
     with database.snapshot(whole=True) as snapshot:
         if damage := first_damage(snapshot):
             raise damage.prefixed("a dump of this registry could not be loaded")
-        return _dump(snapshot, file)
+        if database.dialect.may_read(snapshot, SECRET_TABLES):
+            return _dump(snapshot, file, RECORD_TYPES)
+        if snapshot.rows(select(access_log.c.number).limit(1)):
+            logging.getLogger("prompeter").warning(
+                "This role may not read credentials, so the dump leaves out users, tokens and webhooks."
+            )
+        return _dump(snapshot, file, [kind for kind in RECORD_TYPES if kind not in NEEDING_SECRETS])
 
 
 def load(database: Database, file: TextIO) -> int:
@@ -142,9 +61,9 @@ def load(database: Database, file: TextIO) -> int:
         return count
 
 
-def _dump(transaction: Transaction, file: TextIO) -> int:
+def _dump(transaction: Transaction, file: TextIO, kinds: Iterable[str]) -> int:
     seal, count = sha256(), 0
-    for record in _records(transaction):
+    for record in _records(transaction, kinds):
         line = _line(record)
         seal.update(line.encode())
         count += record["type"] == "version"
@@ -158,9 +77,10 @@ def _line(record: dict[str, Any]) -> str:
     return canonical(record).replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
 
 
-def _records(transaction: Transaction) -> Iterator[dict[str, Any]]:
+def _records(transaction: Transaction, kinds: Iterable[str]) -> Iterator[dict[str, Any]]:
     yield HEADER
-    for kind, (table, model) in RECORD_TYPES.items():
+    for kind in kinds:
+        table, model = RECORD_TYPES[kind]
         statement = select(*(table.c[field] for field in model.model_fields)).order_by(*table.primary_key)
         fields = tuple(model.model_fields)
         if "name_key" in table.c:
@@ -175,7 +95,7 @@ def _records(transaction: Transaction) -> Iterator[dict[str, Any]]:
 
 
 def _load(transaction: Transaction, records: Iterable[tuple[int, dict[str, Any], int]]) -> int:
-    if transaction.rows(select(names.c.name_key).limit(1)):
+    if any(transaction.rows(select(column).limit(1)) for column in (names.c.name_key, access_log.c.number)):
         raise ConflictError(
             "this registry is not empty, and a dump is never merged.",
             code="registry_not_empty",

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.storage.cases import StoredCases
 from prompeter.storage.names import NameState
+from prompeter.storage.readers import Watched
 from prompeter.storage.records import Action, Attribution, Event
+from prompeter.storage.team_records import Proposal
 
 
 class NewVersion(NamedTuple):
@@ -59,6 +61,8 @@ class Hold(NamedTuple):
 @dataclass
 class ChangeSet:
     attribution: Attribution
+    watched: Watched
+    """What planning has read that belongs to no name, such as whether a label is protected."""
     planned_on: dict[str, NameState | None] = field(default_factory=dict)
     """Each name that planning looked at, by key, as it was then; None if it did not exist."""
     names: dict[str, NameState] = field(default_factory=dict)
@@ -71,3 +75,9 @@ class ChangeSet:
     """The key and sequence number of each move that this rollback takes back."""
     new_holds: set[Hold] = field(default_factory=set)
     lifted_holds: set[Hold] = field(default_factory=set)
+    proposal: Proposal | None = None
+    """A proposal that is opened or decided on, as it will be."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.names and not self.proposal

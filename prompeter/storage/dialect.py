@@ -1,10 +1,11 @@
 """What `Database` needs to know about a kind of database."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
+from typing import Any
 
-from sqlalchemy import Connection, Engine, Executable
+from sqlalchemy import Connection, Engine, Executable, Table
 
 from prompeter.errors import DatabaseError, NotFoundError, UnavailableError
 
@@ -52,6 +53,10 @@ class Dialect(ABC):
     @abstractmethod
     def translate(self, error: BaseException) -> DatabaseError:
         """Turn the driver's error into ours."""
+
+    def may_read(self, reader: Any, tables: Iterable[Table]) -> bool:
+        """Return whether the role that `reader` is connected as may select from all these tables."""
+        return True
 
     def is_busy(self, error: BaseException) -> bool:
         """Return whether the statement found the database locked, and should simply be run again."""

@@ -11,12 +11,12 @@ from prompeter.storage.records import Action, Event, Release
 from prompeter.storage.tables import KEYS, events, holds, labels, names, releases, same_version
 
 _e = events.c
-_EVENTS: Any = select(
+EVENTS: Any = select(
     *(names.c.name, _e.action, _e.label, _e.version, _e.previous, _e.breaking),
     *(_e.author, _e.message, _e.created_at, _e.release, _e.subject, _e.undone_by),
 ).join_from(events, names, names.c.name_key == _e.name_key)
-_OF_NAME = _EVENTS.where(_e.name_key == bindparam("key")).order_by(_e.sequence)
-_OF_RELEASES = _EVENTS.where(_e.release.in_(KEYS)).order_by(_e.release, _e.name_key)
+_OF_NAME = EVENTS.where(_e.name_key == bindparam("key")).order_by(_e.sequence)
+_OF_RELEASES = EVENTS.where(_e.release.in_(KEYS)).order_by(_e.release, _e.name_key)
 
 _MOVES: Any = select(_e.name_key, _e.sequence, _e.action, _e.version, _e.previous, _e.release, _e.undone_by)
 _MOVES_OF_NAMES = _MOVES.where(_e.name_key.in_(KEYS), _e.label == bindparam("label")).order_by(_e.name_key, _e.sequence)
@@ -47,7 +47,7 @@ class Move(NamedTuple):
 
 def events_of(reader: Reader, key: str) -> list[Event]:
     """Return a name's events, oldest first."""
-    return list(map(_event, reader.rows(_OF_NAME, {"key": key})))
+    return list(map(event_of, reader.rows(_OF_NAME, {"key": key})))
 
 
 def moves_of(reader: Reader, label: str, keys: Iterable[str]) -> dict[str, list[Move]]:
@@ -111,7 +111,7 @@ def _releases(reader: Reader, statement: Any) -> list[Release]:
         Release(
             row.number,
             row.label,
-            list(map(_event, moves[row.number])),
+            list(map(event_of, moves[row.number])),
             row.author,
             row.message,
             datetime.fromisoformat(row.created_at),
@@ -131,7 +131,7 @@ def newest_to_undo(reader: Reader, label: str) -> int | None:
     return int(rows[0][0]) if rows else None
 
 
-def _event(row: Any) -> Event:
+def event_of(row: Any) -> Event:
     name, action, label, version, previous, breaking, author, message, created_at, release, subject, _ = row
     when, reasons = datetime.fromisoformat(created_at), breaking.split("\n") if breaking else []
     return Event(

@@ -1,13 +1,15 @@
 """PostgreSQL, also behind PgBouncer in transaction mode, where a connection can keep no state of its own."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from sqlalchemy import URL, Engine, create_engine, event, text
+from sqlalchemy import URL, Engine, Table, create_engine, event, func, select, text
 
 from prompeter.errors import DatabaseError, UnavailableError
 from prompeter.storage.dialect import CONNECTIONS, LOCK_SECONDS, LOOKUP_SECONDS, Dialect
+from prompeter.storage.readers import Reader
 from prompeter.storage.tables import REVISION_TABLE, metadata
 from prompeter.storage.watchdog import CAN_CANCEL, NoAnswerError, watched
 
@@ -119,6 +121,9 @@ class PostgreSQL(Dialect):
 
     def may_reconnect(self, error: BaseException) -> bool:
         return not (isinstance(error, NoAnswerError) and error.was_cancelled)
+
+    def may_read(self, reader: Reader, tables: Iterable[Table]) -> bool:
+        return all(reader.rows(select(*(func.has_table_privilege(table.name, "SELECT") for table in tables)))[0])
 
     def translate(self, error: BaseException) -> DatabaseError:
         reason = str(error).strip().partition("\n")[0].rpartition("FATAL:")[2].strip().rstrip(".")

@@ -1,11 +1,11 @@
 """What queries run on: a transaction, or anything else that returns rows."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from operator import itemgetter
 from typing import Any, Protocol
 
-from sqlalchemy import Connection, Dialect, Executable, Table, insert
+from sqlalchemy import Connection, Dialect, Executable, Table, func, insert, select
 
 from prompeter.storage.dialect import NoRegistryError
 
@@ -31,6 +31,21 @@ class OrEmpty:
             return self._reader.rows(statement, parameters)
         except NoRegistryError:
             return ()
+
+
+class Watched:
+    """Remembers what it has read, so that a writer can tell under the lock whether any of it has changed."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._seen: list[tuple[Executable, Parameters | None, Rows]] = []
+
+    def rows(self, statement: Executable, parameters: Parameters | None = None) -> Rows:
+        self._seen.append((statement, parameters, rows := self._reader.rows(statement, parameters)))
+        return rows
+
+    def has_changed(self, reader: Reader) -> bool:
+        return any(list(reader.rows(statement, parameters)) != list(rows) for statement, parameters, rows in self._seen)
 
 
 class Transaction:
@@ -66,6 +81,16 @@ class Transaction:
 def _compiled_insert(table: Table, columns: tuple[str, ...], dialect: Dialect) -> tuple[str, Sequence[str] | None]:
     compiled = insert(table).inline().compile(dialect=dialect, column_keys=list(columns))
     return str(compiled), compiled.positiontup
+
+
+def next_number(transaction: Transaction, table: Table) -> int:
+    """Return the number for a table's next row. The write lock keeps it from being given twice."""
+    return int(transaction.rows(_next_number(table))[0][0])
+
+
+@cache
+def _next_number(table: Table) -> Executable:
+    return select(func.coalesce(func.max(table.c.number), 0) + 1)
 
 
 def rows_for(reader: Reader, statement: Executable, keys: Iterable[str | int], **parameters: Any) -> Iterator[Any]:

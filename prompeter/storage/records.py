@@ -1,9 +1,11 @@
 """The light values that the registry returns."""
 
 from datetime import UTC, datetime
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Action = Literal["set", "remove", "rollback", "archive", "restore", "purge", "rename", "tag", "untag", "cases"]
+
+_SCALARS = frozenset({str, int, bool, type(None)})
 
 
 class VersionRecord(NamedTuple):
@@ -95,3 +97,15 @@ class Attribution(NamedTuple):
 def timestamp(moment: datetime | None = None) -> str:
     """Return a time, by default the present, as it is stored. Such texts sort in the order of time."""
     return (moment or datetime.now(UTC)).astimezone(UTC).isoformat(timespec="microseconds")
+
+
+def as_data(value: Any) -> Any:
+    """Turn records into JSON data."""
+    if type(value) in _SCALARS:
+        return value
+    if isinstance(value, dict):
+        return {key: as_data(member) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        members = [member if type(member) in _SCALARS else as_data(member) for member in value]
+        return dict(zip(value._fields, members, strict=True)) if hasattr(value, "_fields") else members
+    return value.isoformat() if isinstance(value, datetime) else value

@@ -1,4 +1,4 @@
-"""The tables as the newest migration leaves them."""
+"""The tables of prompts as the newest migration leaves them. `team_tables.py` has the others."""
 
 from typing import Any
 
@@ -34,7 +34,7 @@ def _version_key() -> tuple[Column[Any], ...]:
     return Column("name_key", KEY, primary_key=True), Column("version", Integer, primary_key=True)
 
 
-def _texts(*columns: str) -> list[Column[str]]:
+def texts(*columns: str) -> list[Column[str]]:
     return [Column(column, Text, nullable=False) for column in columns]
 
 
@@ -75,7 +75,7 @@ versions = Table(
     Column("task", Text),
     Column("style", Text),
     Column("language", Text),
-    *_texts("keywords", "created_at", "author", "message", "description", "document", "search_text"),
+    *texts("keywords", "created_at", "author", "message", "description", "document", "search_text"),
     _of_name("prompeter_versions_name"),
     Index("prompeter_versions_by_digest", "name_key", "digest", "version"),
     Index("prompeter_versions_by_digest_alone", "digest"),
@@ -134,7 +134,7 @@ events = Table(
     Column("label", Text),
     Column("version", Integer),
     Column("previous", Integer),
-    *_texts("breaking", "created_at", "author", "message"),
+    *texts("breaking", "created_at", "author", "message"),
     Column("release", Integer),
     Column("undone_by", Integer),  # The rollback that took this move back.
     Column("subject", Text),
@@ -149,7 +149,7 @@ releases = Table(
     Column("label", KEY, nullable=False),
     Column("is_rollback", Boolean, nullable=False),
     Column("undoes", Integer),
-    *_texts("created_at", "author", "message"),
+    *texts("created_at", "author", "message"),
     Index("prompeter_releases_by_label", "label", "number"),
 )
 
@@ -169,7 +169,7 @@ cases = Table(
     "prompeter_cases",
     metadata,
     Column("name_key", KEY, primary_key=True),
-    *_texts("replaced", "document"),
+    *texts("replaced", "document"),
     _of_name("prompeter_cases_name"),
 )
 

@@ -10,7 +10,9 @@ from prompeter.names import fold
 from prompeter.storage.changeset import ChangeSet, PendingEvent
 from prompeter.storage.indexing import index_of
 from prompeter.storage.names import NameState
-from prompeter.storage.readers import Reader, Transaction, rows_for
+from prompeter.storage.notices import notices
+from prompeter.storage.proposals import write_proposal
+from prompeter.storage.readers import Reader, Transaction, next_number, rows_for
 from prompeter.storage.records import Event, timestamp
 from prompeter.storage.tables import (
     KEY,
@@ -26,6 +28,9 @@ from prompeter.storage.tables import (
     same_version,
     versions,
 )
+from prompeter.storage.team_records import Proposal
+from prompeter.storage.team_tables import proposals, proposed_moves
+from prompeter.storage.webhooks import announce
 from prompeter.templates.base import Template
 from prompeter.templates.category import keyword_key
 
@@ -41,7 +46,6 @@ _UPDATE_NAME = update(names).where(_where_key(names))
 _MARK_LATEST = update(keywords).where(_where_key(keywords), keywords.c.version == bindparam("number"))
 _THIS_LABEL = _where_key(labels), labels.c.label == bindparam("which")
 _MOVE_LABEL, _REMOVE_LABEL = update(labels).where(*_THIS_LABEL), delete(labels).where(*_THIS_LABEL)
-_LAST_RELEASE = select(func.coalesce(func.max(releases.c.number), 0))
 _NEXT_EVENT = select(func.coalesce(func.max(events.c.sequence), 0) + 1).where(
     events.c.name_key == bindparam("key", type_=KEY)
 )
@@ -101,13 +105,13 @@ def version_rows(changes: ChangeSet) -> VersionRows:
 
 
 def is_outdated(reader: Reader, changes: ChangeSet) -> bool:
-    """Return whether any name that the change set was planned on has been changed since."""
+    """Return whether anything that the change set was planned on has been changed since."""
     planned = {key: state.revision for key, state in changes.planned_on.items() if state}
-    return planned != dict(rows_for(reader, _REVISIONS, changes.planned_on))
+    return planned != dict(rows_for(reader, _REVISIONS, changes.planned_on)) or changes.watched.has_changed(reader)
 
 
-def write(transaction: Transaction, changes: ChangeSet, rows: VersionRows) -> list[Event]:
-    """Write a change set under the write lock, and return the events that were logged."""
+def write(transaction: Transaction, changes: ChangeSet, rows: VersionRows) -> tuple[list[Event], Proposal | None]:
+    """Write a change set under the write lock, and return the events that were logged and its proposal."""
     now = datetime.now(UTC)
     _write_names(transaction, changes)
     rows.insert(transaction, created_at=timestamp(now), **changes.attribution._asdict())
@@ -119,7 +123,11 @@ def write(transaction: Transaction, changes: ChangeSet, rows: VersionRows) -> li
     numbers = _write_releases(transaction, changes, timestamp(now))
     logged = [event.completed(changes.attribution, now, numbers.get(event.label)) for event in changes.events]
     transaction.run(_APPEND_EVENT, list(map(_event_row, logged)))
-    return logged
+    proposal = changes.proposal
+    if proposal:
+        proposal = write_proposal(transaction, proposal._replace(release=numbers.get(proposal.label)))
+    announce(transaction, lambda: notices(changes, logged, proposal))
+    return logged, proposal
 
 
 def _write_names(transaction: Transaction, changes: ChangeSet) -> None:
@@ -160,14 +168,14 @@ def _write_releases(transaction: Transaction, changes: ChangeSet, now: str) -> d
     if not (moves := [event for event in changes.events if event.label]):
         return {}
     _move_labels(transaction, moves)
-    ((last,),) = transaction.rows(_LAST_RELEASE)
-    numbers = {label: number for number, label in enumerate(dict.fromkeys(move.label for move in moves), last + 1)}
+    first = next_number(transaction, releases)
+    numbers = {label: number for number, label in enumerate(dict.fromkeys(move.label for move in moves), first)}
     shared = {"is_rollback": moves[0].action == "rollback", "undoes": changes.undoes, "created_at": now}
     shared |= changes.attribution._asdict()
     transaction.insert(releases, [{"number": number, "label": label, **shared} for label, number in numbers.items()])
-    transaction.run(_MARK_UNDONE, [{"key": key, "number": n, "undone_by": last + 1} for key, n in changes.undone_moves])
+    transaction.run(_MARK_UNDONE, [{"key": key, "number": n, "undone_by": first} for key, n in changes.undone_moves])
     held = [{"label": label, "name_key": key, "document_digest": digest} for label, key, digest in changes.new_holds]
-    transaction.insert(holds, [row | {"release": last + 1} for row in held])
+    transaction.insert(holds, [row | {"release": first} for row in held])
     return numbers
 
 
@@ -204,6 +212,12 @@ def _purge(transaction: Transaction, event: PendingEvent) -> None:
     in_releases = releases.c.number.in_(select(events.c.release).where(*moves))
     transaction.run(update(releases).where(in_releases, releases.c.message == said).values(message=""))
     transaction.run(update(events).where(*moves, events.c.message == said).values(message=""))
+    proposing = select(proposed_moves.c.number).where(
+        proposed_moves.c.name_key == key, proposed_moves.c.version == event.version
+    )
+    transaction.run(
+        update(proposals).where(proposals.c.number.in_(proposing), proposals.c.message == said).values(message="")
+    )
     for table in (keywords, dependencies, versions):
         transaction.run(delete(table).where(table.c.name_key == key, table.c.version == event.version))
 
@@ -215,7 +229,7 @@ def _rename(transaction: Transaction, event: PendingEvent) -> None:
     # Other rows refer to the versions by key, so the versions are copied first and deleted last.
     columns = [literal(new, KEY) if column.name == "name_key" else column for column in versions.c]
     transaction.run(insert(versions).from_select(list(versions.c), select(*columns).where(versions.c.name_key == old)))
-    owners = (table.c.name_key for table in (keywords, dependencies, labels, events, holds, cases))
+    owners = (table.c.name_key for table in (keywords, dependencies, labels, events, holds, cases, proposed_moves))
     for column in (*owners, dependencies.c.base_key, names.c.renamed_to):
         transaction.run(update(column.table).where(column == old).values({column: new}))
     transaction.run(delete(versions).where(versions.c.name_key == old))

@@ -4,7 +4,17 @@ from collections.abc import Callable
 from typing import Any
 
 from prompeter.registry import changes
-from prompeter.registry.planning import copying, importing, naming, publishing, releasing, rolling_back, storing_cases
+from prompeter.registry.permissions import check_change
+from prompeter.registry.planning import (
+    copying,
+    importing,
+    naming,
+    proposing,
+    publishing,
+    releasing,
+    rolling_back,
+    storing_cases,
+)
 from prompeter.registry.planning.plan import Plan
 
 _PLANNERS: dict[type, Callable[[Plan, Any], None]] = {
@@ -20,9 +30,21 @@ _PLANNERS: dict[type, Callable[[Plan, Any], None]] = {
     changes.Purge: naming.purge,
     changes.Rename: naming.rename,
     changes.Tag: naming.tag,
+    changes.Approve: proposing.approve,
+    changes.Reject: proposing.reject,
     changes.SetCases: storing_cases.set_cases,
 }
 
 
 def make_plan(plan: Plan, change: changes.Change) -> None:
+    check_change(plan.user, change)
+    label: str | None = getattr(change, "label", None) or getattr(change, "target", None)
+    if label and getattr(change, "compare_only", False):
+        plan.permitted_labels.add(label)
+    elif label and getattr(change, "propose", False):
+        plan.proposed = []
+    elif label:  # This comes first, so that the answer is the same whether or not anything would move.
+        plan.permit(label, is_rollback=isinstance(change, changes.Rollback))
     _PLANNERS[type(change)](plan, change)
+    if label and plan.proposed is not None:
+        proposing.open_proposal(plan, label, force=getattr(change, "force", False))

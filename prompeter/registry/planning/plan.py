@@ -7,11 +7,14 @@ from prompeter.errors import ConflictError
 from prompeter.names import Ref, fold
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry.changes import Outcome
+from prompeter.registry.permissions import check_move
 from prompeter.storage.changeset import ChangeSet, Hold, NewVersion, PendingEvent
 from prompeter.storage.loading import DamagedVersionError, Loader, VersionKey, intact
 from prompeter.storage.names import NameState, name_not_found, name_states
-from prompeter.storage.readers import Reader
+from prompeter.storage.proposals import approvals_for
+from prompeter.storage.readers import Reader, Watched
 from prompeter.storage.records import Attribution
+from prompeter.storage.team_records import ProposedMove, User
 
 
 class Plan:
@@ -21,9 +24,14 @@ class Plan:
     is read about such a name afterwards still holds then, although planning takes no lock.
     """
 
-    def __init__(self, reader: Reader, loader: Loader, attribution: Attribution) -> None:
-        self.reader, self.loader = reader, loader
-        self.changes, self.outcome = ChangeSet(attribution), Outcome()
+    def __init__(self, reader: Reader, loader: Loader, attribution: Attribution, user: User | None) -> None:
+        self.reader, self.loader, self.user = reader, loader, user
+        self.watched = Watched(reader)
+        """Read through this what belongs to no name. The change set is applied only if that has not changed either."""
+        self.changes, self.outcome = ChangeSet(attribution, self.watched), Outcome()
+        self.permitted_labels: set[str] = set()
+        self.proposed: list[ProposedMove] | None = None
+        """If this is a list, the moves of labels are collected in it instead of being made."""
         self._loaded: dict[VersionKey, LinkedTemplate | DamagedVersionError | None] = {}
 
     def look_at(self, keys: Iterable[str]) -> None:
@@ -103,7 +111,19 @@ class Plan:
         self._loaded[state.key, number] = template
         return template
 
+    def permit(self, label: str, *, is_rollback: bool = False) -> None:
+        """Raise AccessError unless this change may move a label."""
+        if label not in self.permitted_labels and self.proposed is None:
+            check_move(self.user, label, approvals_for(self.watched, label), is_rollback=is_rollback)
+            self.permitted_labels.add(label)
+
     def move(self, event: PendingEvent, target: LinkedTemplate | None) -> None:
+        """Move or remove a label. Every change does so through this, so none gets round a protection."""
+        if self.proposed is not None:
+            digest, breaking = target.digest if target else None, list(map(str, event.breaking))
+            self.proposed.append(ProposedMove(event.name, event.version, digest, event.previous, breaking))
+            return
+        self.permit(event.label or "", is_rollback=event.action == "rollback")
         self.log(event)
         self.outcome.targets[fold(event.name), event.label or ""] = target
 

@@ -1,5 +1,7 @@
 """Dumps as files on the disk."""
 
+import os
+import stat
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,6 +26,8 @@ def dump_to_path(backend: Backend, path: Path) -> int:
                 message = f"{path} exists and is no dump, so it is left alone."
                 raise ConflictError(message, code="file_exists", hint="Choose another file.")
     with replacing(path) as file:
+        if stat.S_ISREG(os.fstat(file.fileno()).st_mode) and backend.admin("").log(limit=1):
+            os.fchmod(file.fileno(), 0o600)  # It may hold password hashes and the secrets of webhooks.
         return backend.dump(file)
 
 

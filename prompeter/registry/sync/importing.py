@@ -18,6 +18,7 @@ from prompeter.registry.changes import CopiedVersion, Copy, Import, Outcome
 from prompeter.registry.file_status import FileConflict, conflict_error
 from prompeter.registry.sync.status import moved_files, names_by_status, only_in_registry
 from prompeter.storage.records import Event
+from prompeter.storage.team_records import Proposal
 
 
 class ImportReport(NamedTuple):
@@ -40,6 +41,8 @@ class ImportReport(NamedTuple):
     moves: list[Event]
     cases: dict[str, str]
     """For each name whose cases were stored anew, which of them were added, changed or removed."""
+    proposal: Proposal | None
+    """The proposal that was opened instead of moving the label."""
 
 
 class LinkedFolder(NamedTuple):
@@ -131,4 +134,16 @@ def _report(outcome: Outcome, skipped: list[Skipped], invalid: list[Problem], no
     prompts = {version.name: Prompt(version) for version in outcome.versions.values()}
     found = names["new"], names["changed"], names["unchanged"]
     cases = {name: summary for name, changes in outcome.cases.items() if (summary := changes.summary())}
-    return ImportReport(*found, skipped, invalid, notes, labelled, prompts, names["behind"], outcome.held, moves, cases)
+    return ImportReport(
+        *found,
+        skipped,
+        invalid,
+        notes,
+        labelled,
+        prompts,
+        names["behind"],
+        outcome.held,
+        moves,
+        cases,
+        outcome.proposal,
+    )

@@ -1,0 +1,14 @@
+"""The forms in which the command line and the server give a rendered prompt."""
+
+from typing import Any, Literal
+
+from prompeter.prompt.prompt import Prompt
+from prompeter.render.values import Values
+
+Format = Literal["text", "messages", "openai", "openai-responses", "anthropic"]
+
+
+def render_as(prompt: Prompt, form: Format, inputs: Values) -> Any:
+    if form == "text":
+        return prompt.render(**inputs)
+    return prompt.render_messages(**inputs) if form == "messages" else prompt.request(form, **inputs)

@@ -1,0 +1,1 @@
+"""The backend for a registry behind a server. It needs only the standard library."""

@@ -1,0 +1,54 @@
+"""What the routes share: the service, the user, and the parameters of a page."""
+
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Depends, Query, Request, Response
+
+from prompeter import limits
+from prompeter.registry.database_backend import DatabaseBackend
+from prompeter.registry.permissions import require
+from prompeter.server.responses import records_response
+from prompeter.server.service import Service
+from prompeter.storage.team_records import Role, User
+
+T = TypeVar("T")
+
+DEFAULT_PAGE = 100
+Limit = Annotated[int, Query(ge=1, le=limits.PAGE_SIZE, description="The size of the page.")]
+Before = Annotated[int | None, Query(ge=0, le=limits.VERSION, description="The `next` of the last page.")]
+
+
+def service_of(request: Request) -> Service:
+    service: Service = request.scope["state"]["service"]
+    return service
+
+
+def backend_of(request: Request) -> DatabaseBackend:
+    return service_of(request).backend
+
+
+def user_of(request: Request) -> User:
+    user: User = request.scope["state"]["user"]
+    return user
+
+
+def needing(role: Role) -> dict[str, Any]:
+    """Return the options of a route that turns a lower role away before its body is looked at.
+
+    This only saves work. The rule itself stands where the change is made.
+    """
+
+    async def check(request: Request) -> None:
+        require(user_of(request), role, "do this")
+
+    return {"dependencies": [Depends(check)], "openapi_extra": {"x-role": role}}
+
+
+def items_response(records: Sequence[Any]) -> Response:
+    return records_response({"items": records})
+
+
+def page_response(records: Sequence[T], limit: int, cursor: Callable[[T], object]) -> Response:
+    """Answer with a page. `records` were read with a limit one higher, which shows whether there is a next one."""
+    return records_response({"items": records[:limit], "next": cursor(records[limit - 1]) if records[limit:] else None})

@@ -1,0 +1,100 @@
+"""Puts the routes together, and describes them in the OpenAPI document."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.staticfiles import StaticFiles
+
+from prompeter import limits
+from prompeter.errors import PrompeterError, brief
+from prompeter.server import account_pages
+from prompeter.server.api import admin, changes, prompts, records, schemas
+from prompeter.server.api.common import service_of
+from prompeter.server.gateway import Gateway, error_response
+from prompeter.server.responses import PROBLEM, HttpError, json_response
+from prompeter.server.service import Service
+
+_DESCRIPTION = """\
+A versioned registry of LLM prompt templates. A ref is `name`, `name@3`, `name@production` or `name@sha256:1f3a9c2e`.
+
+Every route needs a token. `x-role` names the least role for one that a viewer may not use.
+"""
+_FAILURES = {
+    400: ("the body is not JSON.", "invalid_request"),
+    404: ("there is no such page or route.", "route_not_found"),
+    405: ("this route does not take that method.", "method_not_allowed"),
+    413: (f"a request has at most {limits.REQUEST_SIZE // limits.MIB} MiB.", "limit_exceeded"),
+}
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        if self.openapi_schema is None:
+            document = super().openapi()
+            document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+            document["security"] = [{"token": []}]
+            for operation in (each for path in document["paths"].values() for each in path.values()):
+                failure = operation["responses"]["default"]
+                failure["content"] = {PROBLEM: failure["content"]["application/json"]}
+        return super().openapi()
+
+
+def build_app(service: Service) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        service.start()
+        yield
+        await run_in_threadpool(service.stop)
+
+    app = routes(lifespan)
+    app.add_middleware(Gateway, service=service)
+    return app
+
+
+def routes(lifespan: Any = None) -> FastAPI:
+    """Return the routes alone. They find their service and their user where a `Gateway` has put them."""
+    app = _App(
+        title="Prompeter",
+        version="1",
+        description=_DESCRIPTION,
+        docs_url=None,  # These two pages would load scripts from elsewhere.
+        redoc_url=None,
+        redirect_slashes=False,
+        max_body_size=limits.REQUEST_SIZE,
+        telemetry={"logs": False},  # They would hold what users sent.
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers=dict.fromkeys((PrompeterError, HTTPException, RequestValidationError), _answer_error),
+        lifespan=lifespan,
+    )
+    failure: Any = {"default": {"model": schemas.Problem, "description": "An error."}}
+    for module in (prompts, records, changes, admin):
+        app.include_router(module.router, prefix="/api/v1", responses=failure)
+    app.include_router(account_pages.router)
+    app.add_api_route("/healthz", _health, methods=["GET", "HEAD"], include_in_schema=False)
+    app.mount("/static", StaticFiles(packages=[("prompeter.server", "static")]))
+    return app
+
+
+async def _health(request: Request) -> Response:
+    """A server without its database still answers from memory, so a load balancer must keep it."""
+    return json_response({"status": "ok", "database": "unavailable" if service_of(request).tokens.is_failing else "ok"})
+
+
+async def _answer_error(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        message, code = _FAILURES.get(error.status_code, ("the request cannot be answered.", "invalid_request"))
+        error = HttpError(error.status_code, message, code, error.headers)
+    elif isinstance(error, RequestValidationError):
+        error = HttpError(400, " ".join(map(_describe, error.errors()[:5])), "invalid_request")
+    return error_response(request, error)
+
+
+def _describe(fault: dict[str, Any]) -> str:
+    if fault["type"] == "json_invalid" or isinstance(fault.get("input"), bytes):
+        return "the body must be JSON, sent with 'Content-Type: application/json'."
+    return f"{brief('.'.join(map(str, fault['loc'])))}: {fault['msg']}."

@@ -1,0 +1,102 @@
+"""What one server process keeps: the database, its cache, the workers and the work in the background."""
+
+import asyncio
+import logging
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from prompeter.errors import DatabaseError, InvalidArgumentError
+from prompeter.prompt.prompt import Prompt
+from prompeter.registry.arguments import is_server_url
+from prompeter.registry.cached_reads import CachedReads
+from prompeter.registry.changes import Outcome
+from prompeter.registry.database_backend import DatabaseBackend
+from prompeter.server import bodies, tasks
+from prompeter.server.settings import Settings
+from prompeter.server.tokens import Tokens
+from prompeter.server.webhooks import Dispatcher
+from prompeter.server.workers import Workers, frames_of
+from prompeter.storage.team_records import User
+from prompeter.storage.urls import Address
+
+T = TypeVar("T")
+
+WRITE_SECONDS = 120
+DRAFT_SECONDS = 20
+TICK_SECONDS = 1.0
+
+logger = logging.getLogger("prompeter.server")
+
+
+class Service:
+    def __init__(self, db: Address, settings: Settings, workers: Workers | None = None) -> None:
+        self.db = db or os.environ.get("PROMPETER_DB") or "prompeter.db"
+        if is_server_url(self.db):
+            raise InvalidArgumentError("a server needs a database, not another server.", code="needs_database")
+        self.settings = settings
+        self.backend = DatabaseBackend(self.db, tasks.OPTIONS)
+        if self.backend.label == ":memory:":
+            raise InvalidArgumentError("a server cannot share a database in memory with its workers. Name a file.")
+        self.cached = CachedReads(self.backend, 0)
+        self.tokens = Tokens(self.backend.database.lookups)
+        self.dispatcher = Dispatcher(self.backend.database)
+        self._workers, self._owns_workers = workers or Workers(), workers is None
+        # Each kind of work has threads of its own, so that a rollback never queues behind imports or previews.
+        sizes = {"write": 2, "rollback": 1, "draft": 2, "render": 4}
+        self._threads = {kind: ThreadPoolExecutor(size, f"prompeter-{kind}") for kind, size in sizes.items()}
+        self._stopping = threading.Event()
+        self._stopping.set()
+
+    def start(self) -> None:
+        """Start the work in the background. An app that is mounted in another is started by its first request."""
+        if self._stopping.is_set():
+            self._stopping = threading.Event()
+            for work in (self.tokens.refresh, self.dispatcher.dispatch, self._workers.retire):
+                threading.Thread(
+                    target=_repeat, args=(work, self._stopping), name="prompeter-tick", daemon=True
+                ).start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.dispatcher.wait()
+        if self._owns_workers:
+            self._workers.retire(keep=0, idle_seconds=0)
+        self.backend.close()
+
+    async def get(self, ref: str) -> Prompt:
+        """Return what a ref means or, while the database is away, what it last meant."""
+        return self.cached.at_once(ref) or await self.cached.aget(ref)
+
+    async def render(self, work: Callable[..., T], *arguments: Any) -> T:
+        """Render a stored version in this process, where its compiled function is kept. Its own limits hold."""
+        return await asyncio.wrap_future(self._threads["render"].submit(work, *arguments))
+
+    async def in_worker(self, task: Callable[..., T], user: User, *arguments: Any) -> T:
+        """Run one of `tasks` that changes nothing."""
+        work = self._threads["draft"].submit(self._workers.call, DRAFT_SECONDS, task, self.db, user, *arguments)
+        return await asyncio.wrap_future(work)
+
+    async def write(self, user: User, body: bodies.ChangeBody) -> Outcome:
+        def work() -> Outcome:
+            started_at = self.cached.cache.clock()
+            outcome = self._workers.call(WRITE_SECONDS, tasks.write, self.db, user, body)
+            if body.writes:
+                self.cached.wrote(outcome, started_at)
+            return outcome
+
+        kind = "rollback" if isinstance(body, bodies.Rollback) else "write"
+        return await asyncio.wrap_future(self._threads[kind].submit(work))
+
+
+def _repeat(work: Callable[[], object], stopping: threading.Event) -> None:
+    while not stopping.is_set():
+        try:
+            with suppress(DatabaseError):  # The requests that meet an outage report it.
+                work()
+        except Exception as error:
+            logger.error("Work in the background failed:\n%s", frames_of(error))
+        stopping.wait(TICK_SECONDS)
