@@ -6,11 +6,12 @@ A command imports the library inside its function, so that `--help` starts as fa
 import click
 
 from prompeter import __version__
-from prompeter.cli import files, find, operate, organize, pin, release, render
+from prompeter.cli import files, find, moving_in, operate, organize, pin, release, render
 from prompeter.cli.framework import Root
 
 JOBS = {
     "Put in, take out": files.COMMANDS,
+    "Move in": moving_in.COMMANDS,
     "Find and read": find.COMMANDS,
     "Render": render.COMMANDS,
     "Release": release.COMMANDS,

@@ -41,7 +41,7 @@ def _skipped(skipped: list[Skipped]) -> None:
             say(f"skipped    {path}: {reason}")
 
 
-def _report(report: ImportReport, as_json: bool, label: str | None = None, dry_run: bool = False) -> None:
+def show_import(report: ImportReport, as_json: bool, label: str | None = None, dry_run: bool = False) -> None:
     if as_json:
         refs = {name: prompt.ref for name, prompt in report.prompts.items()}
         output.json(report._asdict() | {"prompts": refs, "invalid": list(map(describe_problem, report.invalid))})
@@ -91,21 +91,8 @@ def import_(paths: tuple[str, ...], as_json: bool, **choices: Any) -> None:
             report = registry().import_files(paths, progress=progress, **choices)
     except TemplateError as error:
         raise PrompeterError(f"nothing was imported.\n{describe_error(error)}") from None
-    _report(report, as_json, choices["label"], choices["dry_run"])
+    show_import(report, as_json, choices["label"], choices["dry_run"])
     exit_if(not report.prompts)
-
-
-@click.command("import-mlflow")
-@click.argument("uri")
-@as_json
-def import_mlflow(uri: str, as_json: bool) -> None:
-    """Copy an MLflow prompt registry, with numbers and aliases.
-
-    \b
-    Example:
-      prompeter import-mlflow sqlite:///mlflow.db
-    """
-    _report(registry().import_mlflow(uri), as_json)
 
 
 @click.command()
@@ -246,4 +233,4 @@ def check(paths: tuple[str, ...], strict: bool, as_json: bool, **reading: Any) -
     exit_if(report.errors or (strict and report.warnings))
 
 
-COMMANDS = (import_, import_mlflow, new, edit, export, status, check)
+COMMANDS = (import_, new, edit, export, status, check)

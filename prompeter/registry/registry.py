@@ -125,7 +125,7 @@ class Registry(WritingRegistry):
 
     def import_mlflow(self, uri: str, *, author: str | None = None) -> ImportReport:
         """Copy an MLflow prompt registry in one transaction, with its version numbers and aliases."""
-        from prompeter.registry.sync.importing import copy_from_mlflow, report_copy
+        from prompeter.registry.sync.copying import copy_from_mlflow, report_copy
 
         change, notes = copy_from_mlflow(os.fspath(uri), self._options)
         return report_copy(self._write(change, author, "imported from MLflow"), notes)

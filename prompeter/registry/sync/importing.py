@@ -1,4 +1,4 @@
-"""Turns files, or another tool's registry, into a change, and its outcome into a report."""
+"""Turns files into a change, and its outcome into a report."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -11,9 +11,8 @@ from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.linking import Fetch
 from prompeter.prompt.options import RenderOptions
 from prompeter.prompt.prompt import Prompt
-from prompeter.registry.arguments import attribution
 from prompeter.registry.backend import Backend
-from prompeter.registry.changes import CopiedVersion, Copy, Import, Outcome
+from prompeter.registry.changes import Import, Outcome
 from prompeter.registry.file_status import FileConflict, conflict_error
 from prompeter.registry.sync.status import moved_files, names_by_status, only_in_registry
 from prompeter.storage.records import Event
@@ -73,7 +72,7 @@ def report_import(backend: Backend, folder: Folder, change: Import, write: Calla
     published = [key for key, status in outcome.statuses.items() if status in ("new", "changed")]
     if count := len(find_warnings(published, dict(change.drafts))):
         notes.append(f"{count} likely mistake{'s' * (count > 1)} in the wording: check the files.")
-    return _report(outcome, folder.skipped, folder.problems, notes)
+    return make_report(outcome, folder.skipped, folder.problems, notes)
 
 
 def _with_paths(backend: Backend, folder: Folder, error: ConflictError) -> list[FileConflict]:
@@ -95,21 +94,7 @@ def still_on_older_base(base: str, names: list[str]) -> str:
     return f"an older version of {base} is still used by {listed}. To publish them on the new one, relink {base}."
 
 
-def copy_from_mlflow(uri: str, options: RenderOptions) -> tuple[Copy, list[str]]:
-    from prompeter.importers.mlflow import read_mlflow
-
-    versions, notes = read_mlflow(uri, options)
-    copied = [
-        CopiedVersion(v.draft, v.number, attribution(v.author, v.message), v.created_at, v.labels) for v in versions
-    ]
-    return Copy(copied, "MLflow"), notes
-
-
-def report_copy(outcome: Outcome, notes: list[str]) -> ImportReport:
-    return _report(outcome, [], [], [*notes, *outcome.notes])
-
-
-def _report(outcome: Outcome, skipped: list[Skipped], invalid: list[Problem], notes: list[str]) -> ImportReport:
+def make_report(outcome: Outcome, skipped: list[Skipped], invalid: list[Problem], notes: list[str]) -> ImportReport:
     names = names_by_status(outcome)
     moves = [event for event in outcome.events if event.label]
     labelled = list(dict.fromkeys(move.name for move in moves))
