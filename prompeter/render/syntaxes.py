@@ -2,13 +2,26 @@
 
 import re
 from typing import Literal
+from unicodedata import category
 
 from prompeter.errors import Problem, TemplateError, brief
 
 Syntax = Literal["jinja2", "variables", "format", "literal"]
 
 _VARIABLE = re.compile(r"\{\{[ \t]*([^\W\d]\w*)[ \t]*\}\}")
-_FORMAT = re.compile(r"\{\{|\}\}|\{([^\W\d]\w*)\}|[{}]")
+_FORMAT = re.compile(r"\{\{|\}\}|\{([^\W\d][^{}]*)\}|[{}]")
+_WORD = re.compile(r"[^\W\d]\w*")
+
+
+def is_name(text: str) -> bool:
+    """Whether a text can name an input in the `format` syntax.
+
+    Unlike `variables`, whose meaning is fixed by stored versions, it takes the combining marks and
+    joiners that scripts such as Devanagari, Thai and Persian need.
+    """
+    if not (word := _WORD.match(text)):
+        return False
+    return all(c.isalnum() or c in "_\u200c\u200d" or category(c)[0] == "M" for c in text[word.end() :])
 
 
 def split(text: str, syntax: Syntax) -> list[str]:
@@ -25,7 +38,7 @@ def _split_format(text: str) -> list[str]:
     for match in _FORMAT.finditer(text):
         literal.append(text[done : match.start()])
         done = match.end()
-        if match[1]:
+        if match[1] and is_name(match[1]):
             pieces += "".join(literal), match[1]
             literal = []
         elif len(match[0]) == 2:
@@ -33,7 +46,7 @@ def _split_format(text: str) -> list[str]:
         else:
             found = brief(text[match.start() : match.start() + 30].partition("\n")[0])
             message = f"{found} is not a plain {{name}}. In the 'format' syntax, write a brace as {{{{ or }}}}."
-            raise TemplateError(Problem(message, line=text.count("\n", 0, done) + 1))
+            raise TemplateError(Problem(message, line=text.count("\n", 0, match.start()) + 1))
     return [*pieces, "".join(literal) + text[done:]]
 
 
