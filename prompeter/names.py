@@ -14,7 +14,8 @@ JINJA_SUFFIXES = (".jinja2", ".jinja", ".j2")
 YAML_SUFFIXES = (".yaml", ".yml")
 TEMPLATE_SUFFIXES = (*TEXT_SUFFIXES, *JINJA_SUFFIXES, *YAML_SUFFIXES, ".json")
 SHEET_SUFFIXES = (".csv", ".tsv")
-SUFFIXES = (*TEMPLATE_SUFFIXES, *SHEET_SUFFIXES)
+FOREIGN_SUFFIXES = (".prompty", ".prompt")
+SUFFIXES = (*TEMPLATE_SUFFIXES, *SHEET_SUFFIXES, *FOREIGN_SUFFIXES)
 
 INVISIBLE = r"\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff"
 """A character class of what could move a terminal's cursor, reorder a line or fail to encode."""

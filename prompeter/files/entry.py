@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, Protocol, TypedDict
 from prompeter.errors import Problem, TemplateError
 from prompeter.files import json_reader, yaml_reader
 from prompeter.files.disk import StrPath, real
+from prompeter.files.plain_text import doubtful_dollar, foreign_syntax, with_all_names
 from prompeter.names import YAML_SUFFIXES
 from prompeter.render.lazy import lazy
-from prompeter.render.syntaxes import Syntax, has_jinja_statement
+from prompeter.render.syntaxes import Syntax
 from prompeter.templates.base import Template
 from prompeter.templates.cases import Case
 from prompeter.templates.category import keyword_key
@@ -109,6 +110,10 @@ class Entry(NamedTuple):
     """For a row of a sheet: its title as a name, to which a number is added if other rows have it too."""
     cases: Sequence[Case] = ()
     """The sample inputs or test data that another tool's file holds beside its prompt."""
+    is_foreign: bool = False
+    """Whether the file is in another tool's format, so that it must never be written."""
+    companions: Sequence[Path] = ()
+    """The resolved paths of the other files that were read as parts of this one."""
 
 
 class PartlyInvalidError(TemplateError):
@@ -134,16 +139,12 @@ def make_entry(data: dict[str, Any], origin: Origin, options: ReadOptions, notes
 
 
 def default_to_variables(data: dict[str, Any], origin: Origin, options: ReadOptions, other_way: str = "") -> None:
-    """Give a plain text the `variables` syntax, unless it may well be Jinja."""
-    if data.get("syntax") is None and not options.syntax:
-        text = data["template"]
-        if has_jinja_statement(text):
-            problem = Problem(
-                f"this holds {{% ... %}} but states no syntax, so it could be Jinja or plain text.{other_way}",
-                ("template",),
-                text.count("\n", 0, text.find("{%")) + 1,
-                code="syntax_not_stated",
-                hint="To state it for all files, pass syntax='jinja2', 'variables' or 'literal'.",
-            )
-            raise origin.locate(TemplateError(problem))
-        data["syntax"] = "variables"
+    """Have a plain text's ``{{name}}`` filled in, unless it may well be written in another syntax."""
+    if data.get("syntax") is not None or options.syntax not in (None, "variables"):
+        return
+    text, declared = data["template"], data.get("inputs")
+    if not options.syntax and (
+        doubt := foreign_syntax(text) or doubtful_dollar(text, declared if isinstance(declared, dict) else ())
+    ):
+        raise origin.locate(TemplateError(doubt._replace(message=doubt.message + other_way, field=("template",))))
+    data["syntax"], data["template"] = with_all_names(text)

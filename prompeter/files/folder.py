@@ -13,7 +13,7 @@ from prompeter.files.case_file import holds_cases
 from prompeter.files.disk import StrPath, real
 from prompeter.files.entry import Entry, NotATemplateError, PartlyInvalidError, ReadOptions
 from prompeter.files.template_file import read_file
-from prompeter.names import Ref, fold, name_key
+from prompeter.names import FOREIGN_SUFFIXES, Ref, fold, name_key
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.linking import Draft, Fetch, Linked, link
 from prompeter.prompt.options import RenderOptions
@@ -35,7 +35,7 @@ class Folder:
     """The templates in some files and folders, by key, with what was skipped and what is wrong."""
 
     def __init__(self, paths: Iterable[Paths], options: ReadOptions, progress: Progress | None = None) -> None:
-        self.paths = [Path(p) for given in paths for p in ([given] if isinstance(given, str | os.PathLike) else given)]
+        self.paths = as_paths(paths)
         self.entries: dict[str, Entry] = {}
         self.drafts: dict[str, Draft] = {}
         self.skipped: list[Skipped] = []
@@ -48,8 +48,13 @@ class Folder:
         """The names, by key, of the files that hold no valid template."""
         self.case_files: dict[Path, str] = {}
         """The files of cases that were found, each with the name that its path gives."""
+        self.companions: list[Path] = []
+        """The files that were read only as parts of others."""
+        self._owners: dict[Path, Path] = {}
+        """For each file that was read as a part of another, such as its sample inputs, that other file."""
         files = {where: (path, given) for given in self.paths for path, where in self._files(given)}
-        for done, (where, (path, given)) in enumerate(files.items(), 1):
+        owners_first = sorted(files.items(), key=lambda file: file[0].suffix.lower() not in FOREIGN_SUFFIXES)
+        for done, (where, (path, given)) in enumerate(owners_first, 1):
             self._read(path, where, given)
             self._progress("Reading", done, len(files))
         for key in self._contested:
@@ -138,6 +143,10 @@ class Folder:
         return any(fnmatch(spelling, pattern) for pattern in patterns for spelling in spellings)
 
     def _read(self, path: Path, where: Path, given: Path) -> None:
+        if where in self._owners:
+            self.companions.append(path)
+            self.skipped.append(Skipped(str(path), f"read as a part of {self._owners[where]}"))
+            return
         name = None
         try:
             name = self._name(path, where, given)
@@ -157,6 +166,7 @@ class Folder:
             if name and not entries:
                 self.unreadable[fold(name)] = name
         for entry in entries:
+            self._owners |= dict.fromkeys(entry.companions, path)
             self._add(entry, entry.template.name or str(name))
 
     def _name(self, path: Path, where: Path, given: Path) -> str:
@@ -183,6 +193,10 @@ class Folder:
             self._contested.add(key)
             return
         self.entries[key], self.drafts[key] = entry, Draft(name, entry.template)
+
+
+def as_paths(paths: Iterable[Paths]) -> list[Path]:
+    return [Path(p) for given in paths for p in ([given] if isinstance(given, str | os.PathLike) else given)]
 
 
 def _is_stored(draft: LinkedTemplate, fetch: Fetch) -> bool:

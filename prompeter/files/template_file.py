@@ -1,12 +1,11 @@
 """Reads the templates in one file."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from prompeter.errors import Problem, TemplateError, nearest
+from prompeter.errors import Problem, TemplateError, brief, nearest
 from prompeter.files import yaml_reader
 from prompeter.files.disk import read_text
 from prompeter.files.entry import (
@@ -19,16 +18,14 @@ from prompeter.files.entry import (
     default_to_variables,
     make_entry,
 )
+from prompeter.files.front_matter import split_front_matter
 from prompeter.files.yaml_reader import as_typed, resolve, resolve_input, scalar, text_or_nothing
-from prompeter.names import JINJA_SUFFIXES, SUFFIXES, TEXT_SUFFIXES
+from prompeter.names import JINJA_SUFFIXES, SUFFIXES, TEXT_SUFFIXES, name_fault
 from prompeter.templates.document import BODY_FIELDS
 from prompeter.templates.model import split_commas
 from prompeter.templates.text import WHITESPACE_OPTIONS, TextTemplate
 
-_OPENING = re.compile(r"\s*?^---[ \t]*\n", re.MULTILINE)
-_CLOSING = re.compile(r"^---[ \t]*(\n|\Z)", re.MULTILINE)
-_FIRST_KEY = re.compile(r"(?:[ \t]*(?:#.*)?\n)*+[ \t]*+[\"']?[\w$-]+[\"']?[ \t]*:(\s|\Z)")
-_OUR_KEY = re.compile(r"^(tags|keywords|syntax|description|inputs|config|based_on):", re.MULTILINE)
+_STRUCTURED_KEYS = {"tags", *TextTemplate.model_fields} - {"name", "description"}
 _CONVERTERS: dict[str, Callable[[str], Any]] = {"config": scalar, "metadata": as_typed}
 
 
@@ -49,12 +46,12 @@ def read_file(path: Path, options: ReadOptions) -> list[Entry]:
 
 def parse_file(file: SourceFile) -> list[Entry]:
     try:
-        if importer := next((importer for importer in file.options.importers if importer.claims(file)), None):
-            return importer.read(file)
         if not file.text.strip():
             raise NotATemplateError(Problem("the file is empty.", source=str(file.path)))
+        if importer := next((importer for importer in file.options.importers if importer.claims(file)), None):
+            return [entry._replace(is_foreign=True) for entry in importer.read(file)]
         if file.suffix in (*TEXT_SUFFIXES, *JINJA_SUFFIXES):
-            return [_read_text_file(file.path, file.text, file.options)]
+            return [read_text_file(file)]
         return [_read_structured(file)]
     except (NotATemplateError, PartlyInvalidError):
         raise
@@ -101,40 +98,29 @@ def _typed_input(name: str, declared: Any) -> Any:
     return {key: default if key == "default" else resolve(value, text_or_nothing) for key, value in declared.items()}
 
 
-def _read_text_file(path: Path, text: str, options: ReadOptions) -> Entry:
-    header, fields, body = _split_front_matter(text)
-    body_line = text.count("\n", 0, len(text) - len(body))
-
-    def find_line(problem: Problem) -> int | None:
-        if problem.field[:1] == ("template",) or not header:
-            return body_line + problem.line if problem.line else None
-        return yaml_reader.locate(header, problem)
-
-    origin = Origin(path, find_line)
+def read_text_file(file: SourceFile) -> Entry:
+    """Read Markdown, plain text or Jinja, with or without front matter."""
+    path, options = file.path, file.options
+    document, fields = split_front_matter(file.text, _STRUCTURED_KEYS)
+    origin = document.origin(path)
     stated = next((value for key, value in fields.items() if key.lower() == "syntax"), None)
     implied = options.syntax or ("variables" if path.suffix.lower() in TEXT_SUFFIXES else "jinja2")
     is_jinja = str(resolve(stated, text_or_nothing) or implied).strip().lower() == "jinja2"
-    data = _front_matter_fields(fields, is_jinja) | {"template": body}
+    data = _front_matter_fields(fields, is_jinja) | {"template": document.body}
     if path.suffix.lower() in TEXT_SUFFIXES:
-        default_to_variables(data, origin, options, " Its front matter may say 'syntax: jinja2'.")
-    return make_entry(data, origin, options)
+        default_to_variables(data, origin, options, " Its front matter may have a line 'syntax: ...'.")
+    notes = [
+        f"its name {brief(value)} is kept as metadata and the path names it, since {fault}."
+        for key, value in fields.items()
+        if (fault := _display_name_fault(key, value))
+    ]
+    return make_entry(data, origin, options, notes)
 
 
-def _split_front_matter(text: str) -> tuple[str, dict[str, Any], str]:
-    """Return the front matter's text and fields, and the rest. A mere ruler is part of the rest."""
-    if not (opening := _OPENING.match(text)):
-        return "", {}, text
-    closing = _CLOSING.search(text, opening.end())
-    inside = text[opening.end() : closing.start()] if closing else "x"
-    if not _FIRST_KEY.match(text, opening.end()) and not _OUR_KEY.search(inside):
-        return ("", {}, text[closing.end() :]) if closing and not inside.strip() else ("", {}, text)
-    if not closing:
-        raise TemplateError(Problem("the front matter never ends. Close it with a line of '---'.", line=1))
-    header = text[: closing.start()]
-    fields = yaml_reader.load(header)
-    if not isinstance(fields, dict):
-        return "", {}, text
-    return header, fields, text[closing.end() :]
+def _display_name_fault(key: str, value: Any) -> str | None:
+    """Coding agents take any title as a `name`. Return why such a one cannot be a name here."""
+    is_name = key.lower() == "name" and isinstance(value, str) and resolve(value, text_or_nothing)
+    return name_fault(value) if is_name else None
 
 
 def _front_matter_fields(fields: dict[str, Any], is_jinja: bool) -> dict[str, Any]:
@@ -146,7 +132,7 @@ def _front_matter_fields(fields: dict[str, Any], is_jinja: bool) -> dict[str, An
         is_foreign = field == "category" and isinstance(value, str)
         is_foreign |= field == "based_on" and not (isinstance(value, str) and value.isdigit())
         has_no_effect = field in WHITESPACE_OPTIONS and (not is_jinja or resolve(value, scalar) is False)
-        if is_foreign or has_no_effect:
+        if is_foreign or has_no_effect or _display_name_fault(key, value):
             others[key] = value
         elif field == "keywords" and field in data:
             data[field] = [word for words in (data[field], value) for word in _words(words)]

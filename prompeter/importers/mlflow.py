@@ -3,13 +3,12 @@
 import re
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
-from prompeter.errors import InvalidArgumentError, PrompeterError, TemplateError, brief
+from prompeter.errors import TemplateError, brief
 from prompeter.importers.lenient import blank_defaults
 from prompeter.importers.mlflow_client import mlflow_client
-from prompeter.names import derive_name, fold, label_key, name_fault
-from prompeter.prompt.linked import LinkedTemplate
+from prompeter.importers.versions import ForeignVersion, free_labels, free_name
 from prompeter.prompt.linking import Draft, link_one, nothing_stored
 from prompeter.prompt.options import RenderOptions
 from prompeter.render.syntaxes import as_format, has_jinja_statement, split
@@ -18,33 +17,28 @@ from prompeter.templates.document import validate
 _VARIABLE = re.compile(r"\{\{\s*([A-Za-z_][A-Za-z0-9_]*(?:\.[A-Za-z_][A-Za-z0-9_]*)*)\s*\}\}")
 
 
-class ForeignVersion(NamedTuple):
-    draft: LinkedTemplate
-    number: int
-    author: str
-    message: str
-    created_at: datetime
-    labels: list[str]
-
-
 def read_mlflow(uri: str, options: RenderOptions) -> tuple[list[ForeignVersion], list[str]]:
     """Return the versions that can be carried over, oldest first per name, and notes on all that cannot."""
     versions: list[ForeignVersion] = []
     notes: list[str] = []
     names: set[str] = set()
     for prompt, stored in _download(uri):
-        name = _free_name(prompt.name, names, notes)
+        name = free_name(prompt.name, names, notes)
         labels: set[str] = set()
+        # MLflow copies each version's tags to the prompt, so only the others belong to every version.
+        of_versions = {key for version in stored for key in version.tags}
+        shared = {key: value for key, value in prompt.tags.items() if key not in of_versions}
         for version in stored:
             remarks: list[str] = []
             try:
-                draft = link_one(Draft(name, validate(_convert(prompt, version, remarks))), nothing_stored, options)
+                template = validate(_convert(prompt.description, shared, version, remarks))
+                draft = link_one(Draft(name, template), nothing_stored, options)
             except TemplateError as error:
                 lost = f", nor its aliases {', '.join(version.aliases)}" if version.aliases else ""
                 remarks = [f"not carried over{lost}: {error}"]
             else:
                 created = datetime.fromtimestamp(version.creation_timestamp / 1000, UTC)
-                aliases = _labels(version.aliases, labels, remarks)
+                aliases = free_labels(version.aliases, "alias", labels, remarks)
                 author, message = version.user_id or "mlflow", version.commit_message or ""
                 versions.append(ForeignVersion(draft, int(version.version), author, message, created, aliases))
             notes += [f"{prompt.name}@{version.version}: {remark}" for remark in remarks]
@@ -71,33 +65,8 @@ def _pages(search: Callable[..., Any], *args: str) -> Iterator[Any]:
         yield from page
 
 
-def _free_name(wanted: str, taken: set[str], notes: list[str]) -> str:
-    name = stem = derive_name(wanted) if name_fault(wanted) else wanted
-    number = 1
-    while fold(name) in taken:
-        name = f"{stem}-{(number := number + 1)}"
-    taken.add(fold(name))
-    if name != wanted:
-        notes.append(f"{wanted}: is named {name!r} here, since {name_fault(wanted) or 'names ignore case'}.")
-    return name
-
-
-def _labels(aliases: list[str], taken: set[str], remarks: list[str]) -> list[str]:
-    labels = []
-    for alias in aliases:
-        try:
-            if (label := label_key(alias)) in taken:
-                raise InvalidArgumentError("labels ignore case, and another alias is spelt alike.")
-        except PrompeterError as error:
-            remarks.append(f"the alias {alias!r} is not carried over: {error}")
-        else:
-            taken.add(label)
-            labels.append(label)
-    return labels
-
-
-def _convert(prompt: Any, version: Any, remarks: list[str]) -> dict[str, Any]:
-    tags = {key: value for key, value in {**prompt.tags, **version.tags}.items() if not key.startswith("_mlflow")}
+def _convert(description: str | None, shared_tags: dict[str, str], version: Any, remarks: list[str]) -> dict[str, Any]:
+    tags = {key: value for key, value in (shared_tags | version.tags).items() if not key.startswith("_mlflow")}
     config = dict(version.model_config or {})
     config |= config.pop("extra_params", None) or {}
     if provider := config.pop("provider", None):
@@ -106,13 +75,14 @@ def _convert(prompt: Any, version: Any, remarks: list[str]) -> dict[str, Any]:
         config = {"model": config.pop("model_name")} | config
     if version.response_format:
         config["response_format"] = version.response_format
-    data: dict[str, Any] = {"description": prompt.description, "metadata": dict(sorted(tags.items())), "config": config}
+    data: dict[str, Any] = {"description": description, "metadata": dict(sorted(tags.items())), "config": config}
     if version.is_text_prompt:
         data["syntax"], (data["template"],) = _texts([version.template], remarks)
     else:
         data["syntax"], contents = _texts([_content(message, remarks) for message in version.template], remarks)
         data["messages"] = [{"role": m["role"], "content": c} for m, c in zip(version.template, contents, strict=True)]
-    remarks += blank_defaults(data)
+    if data["syntax"] == "jinja2":
+        remarks += blank_defaults(data)
     return data
 
 

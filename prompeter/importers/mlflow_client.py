@@ -29,7 +29,7 @@ def mlflow_client(uri: str) -> Iterator[Any]:
     """Yield an `MlflowClient` for `uri`, and turn whatever it raises into a DatabaseError."""
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     try:
-        with TemporaryDirectory(prefix="prompeter-", ignore_cleanup_errors=True) as scratch:
+        with TemporaryDirectory(prefix="prompeter-", ignore_cleanup_errors=True) as scratch, _reading_folders():
             yield _open(uri, Path(scratch))
     except PrompeterError:
         raise
@@ -38,7 +38,27 @@ def mlflow_client(uri: str) -> Iterator[Any]:
         raise DatabaseError(f"cannot read the MLflow registry: {reason[:600]}", code="source_unreadable") from None
 
 
+@contextmanager
+def _reading_folders() -> Iterator[None]:
+    """MLflow opens an `mlruns` folder, which it no longer develops, only when a variable allows it."""
+    name = "MLFLOW_ALLOW_FILE_STORE"
+    before, os.environ[name] = os.environ.get(name), "true"
+    try:
+        yield
+    finally:
+        if before is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = before
+
+
 def _open(uri: str, scratch: Path) -> Any:
+    if uri.partition(":")[0] in ("databricks-uc", "uc"):
+        raise DatabaseError(
+            "prompts in Unity Catalog cannot be imported, since it lists them only one schema at a time.",
+            code="source_unsupported",
+            hint="Register them in an MLflow on sqlite:///mlflow.db, and import that.",
+        )
     scheme = "" if os.path.exists(uri) else urlsplit(uri).scheme.partition("+")[0]
     if scheme == "sqlite":
         path = make_url(uri).database or ""

@@ -1,0 +1,27 @@
+"""Reads the Markdown of coding agents: skills, agents, instructions and prompt files."""
+
+import re
+
+from prompeter.errors import quoted
+from prompeter.files.entry import Entry, SourceFile
+from prompeter.files.template_file import read_text_file
+
+_FILE_NAME = re.compile(r"skill\.md|.+\.(agent|prompt|instructions|chatmode)\.md", re.IGNORECASE)
+_AGENT_VARIABLE = re.compile(r"\$ARGUMENTS\b|\$\{(?:input:[^{}\n]{1,80}|selection|selectedText|file|workspaceFolder)\}")
+_SETTINGS = ("model", "tools", "allowed-tools")
+
+
+def claims(file: SourceFile) -> bool:
+    return bool(_FILE_NAME.fullmatch(file.path.name))
+
+
+def read(file: SourceFile) -> list[Entry]:
+    entry = read_text_file(file)
+    notes = list(entry.notes)
+    if variables := list(dict.fromkeys(_AGENT_VARIABLE.findall(file.text))):
+        notes.append(
+            f"{quoted(variables[:10])} is left for the agent to fill in. For an input here, write {{{{name}}}}."
+        )
+    if settings := [key for key in _SETTINGS if key in entry.template.metadata]:
+        notes.append(f"{quoted(settings)} is for the agent, so it is kept as metadata and is in no request.")
+    return [entry._replace(notes=notes)]

@@ -1,0 +1,89 @@
+"""Reads the `.prompt.yml` files of GitHub Models."""
+
+import re
+from functools import partial
+from typing import Any
+
+from prompeter.errors import TemplateError, brief
+from prompeter.files import json_reader, yaml_reader
+from prompeter.files.entry import Entry, Origin, SourceFile
+from prompeter.importers.conversion import Conversion
+from prompeter.importers.fields import Fields
+from prompeter.importers.message_list import read_message
+from prompeter.importers.settings import schema_format, take_settings
+from prompeter.importers.wording import input_name
+from prompeter.render.values import printed
+
+_OWN_KEYS = {"modelParameters", "responseFormat", "jsonSchema", "testData", "evaluators"}
+_KEYS = {*_OWN_KEYS, "name", "description", "model", "messages"}
+_OUR_KEYS = {"syntax", "inputs", "config", "keywords"}
+_TAG = re.compile(r"\{\{([^{}]++)\}\}")
+
+
+def claims(file: SourceFile) -> bool:
+    if not isinstance(data := file.data, dict) or "messages" not in data or data.keys() & _OUR_KEYS:
+        return False
+    is_named_so = file.path.stem.lower().endswith(".prompt")
+    return bool(data.keys() & _OWN_KEYS) or ("model" in data and (is_named_so or data.keys() <= _KEYS))
+
+
+def read(file: SourceFile) -> list[Entry]:
+    conversion = Conversion(file, Origin(file.path, partial(yaml_reader.locate, file.text)))
+    with conversion.locating():
+        fields = Fields(file.data)
+        conversion.keep_as_metadata(fields, ["name"])
+        messages = [read_message(message, conversion) for message in fields.sections("messages")]
+        conversion.config = {"model": model} if (model := fields.text("model")) else {}
+        conversion.config |= take_settings(fields.section("modelParameters")) | _response_format(fields)
+        conversion.cases = _cases(fields, conversion)
+        template = {"description": fields.text("description"), "messages": messages}
+        conversion.note_unread(fields)
+        return [conversion.entry(template, blank_if_missing=False)]
+
+
+def _response_format(fields: Fields) -> dict[str, Any]:
+    if (kind := fields.text("responseFormat")) in ("", "text", "json_object"):
+        return {"response_format": {"type": kind}} if kind else {}
+    if kind != "json_schema":
+        raise fields.error(f"must be text, json_object or json_schema, not {brief(kind)}.", "responseFormat")
+    try:
+        schema = json_reader.load(value) if isinstance(value := fields.data("jsonSchema"), str) else value
+    except TemplateError as error:
+        raise error.within(field=("jsonSchema",)) from None
+    if not isinstance(schema, dict):
+        raise fields.error("json_schema needs a 'jsonSchema' that is a JSON object.", "responseFormat")
+    return {"response_format": {"type": kind, "json_schema": schema} if "schema" in schema else schema_format(schema)}
+
+
+def _cases(fields: Fields, conversion: Conversion) -> list[dict[str, Any]]:
+    if not (rows := [conversion.values(row) for row in fields.sections("testData")]):
+        return []
+    checks = _checks(fields, conversion.notes)
+    cases = []
+    for number, row in enumerate(rows, 1):
+        contains = [phrase for check in checks["contains"] if (phrase := _filled(check, row))]
+        reply = {"contains": contains or None, "equals": next((_filled(each, row) for each in checks["equals"]), None)}
+        cases.append({"name": f"test {number}", "inputs": row, "reply": reply if any(reply.values()) else None})
+    return cases
+
+
+def _checks(fields: Fields, notes: list[str]) -> dict[str, list[str]]:
+    """Return the phrases that a reply must contain or equal. A case can make no other kind of check."""
+    checks: dict[str, list[str]] = {"contains": [], "equals": []}
+    for index, given in enumerate(fields.items("evaluators")):
+        evaluator = Fields(given, ("evaluators", index))
+        name, string = evaluator.text("name") or str(index + 1), evaluator.section("string")
+        for kind in ("contains",) if checks["equals"] else checks:
+            checks[kind] += [string.text(kind)] if kind in string else []
+        if lost := [*string, *evaluator]:
+            notes.append(f"the evaluator {brief(name)} is not carried over, since a case has no check {lost[0]!r}.")
+    if checks["contains"]:
+        notes.append("letter case counts in the checks of its cases, which GitHub's 'contains' ignores.")
+    return checks
+
+
+def _filled(phrase: str, row: dict[str, Any]) -> str:
+    def value(tag: re.Match[str]) -> str:
+        return printed(row[name], name) if (name := input_name(tag[1].strip())) in row else tag[0]
+
+    return _TAG.sub(value, phrase)
