@@ -95,6 +95,7 @@ def export(
     # An import gives the files in ./prompts/team names that start with team/.
     above = options.below_root(directory)
     taken = {fold(str(entry.origin.path)) for entry in present.entries.values()}
+    taken |= {fold(str(path)) for path in present.companions}
     taken |= {fold(str(directory / key[:end])) for key in by_key for end, letter in enumerate(key) if letter == "/"}
     entries = {known.renames.get(key, key): entry for key, entry in present.entries.items()}
     files: dict[Path, str] = {}
@@ -131,9 +132,12 @@ def export(
 
 def _rewritten(prompt: LinkedTemplate, based_on: int | None, entry: Entry) -> tuple[Path, str]:
     path = entry.origin.path
-    if path.suffix.lower() in SHEET_SUFFIXES:
+    if entry.is_foreign:
+        where = "among its rows" if path.suffix.lower() in SHEET_SUFFIXES else "in another tool's format"
         raise ConflictError(
-            f"{path} holds another {prompt.name!r} among its rows. Export to another folder.", code="path_in_the_way"
+            f"{path} holds another {prompt.name!r} {where}, and such a file is never written. "
+            "Export to another folder.",
+            code="path_in_the_way",
         )
     suffix, text = as_file(prompt, path.suffix.lower(), named=entry.template.name is not None, based_on=based_on)
     return path if suffix == path.suffix.lower() else path.with_suffix(suffix), text
