@@ -80,7 +80,8 @@ def show_import(report: ImportReport, as_json: bool, label: str | None = None, d
 def import_(paths: tuple[str, ...], as_json: bool, **choices: Any) -> None:
     """Publish files and folders, all or nothing.
 
-    Reads YAML, JSON, Jinja, Markdown, text, CSV and LangChain files.
+    Reads YAML, JSON, Jinja, Markdown, text and CSV, and the files of Langfuse, LangChain, Prompty,
+    GitHub Models, Semantic Kernel and Dotprompt.
 
     \b
     Example:

@@ -34,8 +34,9 @@ class CopiedVersion(NamedTuple):
     draft: LinkedTemplate
     number: int
     attribution: Attribution
-    created_at: datetime
+    created_at: datetime | None
     labels: Sequence[str]
+    tags: Sequence[str] = ()
 
 
 class Copy(NamedTuple):
@@ -43,6 +44,16 @@ class Copy(NamedTuple):
 
     versions: Sequence[CopiedVersion]
     source: str
+    tag: str | None = None
+    """A tag for every name."""
+    only_forward: bool = False
+    """Whether the source may be an old snapshot, so that no label may move to a lower number."""
+    force: bool = False
+
+    @property
+    def message(self) -> str:
+        """How the change's message starts. It tells the moves of a label that a later copy may follow up."""
+        return f"imported from {self.source}"
 
 
 class Relink(NamedTuple):

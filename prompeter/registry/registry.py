@@ -19,13 +19,14 @@ if TYPE_CHECKING:
 
     from prompeter.errors import TemplateError
     from prompeter.files.disk import StrPath
-    from prompeter.files.entry import ReadArguments
+    from prompeter.files.entry import ReadArguments, ReadOptions
     from prompeter.files.export import ExportReport
     from prompeter.files.folder import Folder, Paths, Progress
     from prompeter.files.lint import CheckReport
     from prompeter.prompt.prompt_set import Overrides, PromptSet, Replacements
     from prompeter.registry.sync.importing import ImportReport
     from prompeter.registry.sync.status import Status
+    from prompeter.render.syntaxes import Syntax
     from prompeter.render.values import Values
     from prompeter.review.diff import Diff
     from prompeter.storage.verification import Verification
@@ -114,10 +115,19 @@ class Registry(WritingRegistry):
 
         A file that could undo an edit made in the registry is refused, unless `overwrite` lets the files win.
         """
+        from prompeter.files.folder import as_paths
+        from prompeter.importers.reading import read_options, sole_export
+        from prompeter.registry.sync.copying import from_export
         from prompeter.registry.sync.importing import link_folder, report_import
 
         signed, label = attribution(author, message), None if label is None else label_key(label)
-        folder = self._folder(paths, reading, progress, overwrite=overwrite)
+        given, options = as_paths(paths), read_options(**reading)
+        if file := sole_export(given, options):
+            source = from_export(
+                file, self._options, force=force, skip_invalid=skip_invalid, label=label, overwrite=overwrite
+            )
+            return source.report(self._write(source.change, author, source.message(message), dry_run))
+        folder = self._folder(given, options, progress, overwrite=overwrite)
         change = Import(
             link_folder(folder, self._fetch, self._options, skip_invalid=skip_invalid), label, force, overwrite
         )
@@ -125,41 +135,62 @@ class Registry(WritingRegistry):
 
     def import_mlflow(self, uri: str, *, author: str | None = None) -> ImportReport:
         """Copy an MLflow prompt registry in one transaction, with its version numbers and aliases."""
-        from prompeter.registry.sync.copying import copy_from_mlflow, report_copy
+        from prompeter.registry.sync.copying import from_mlflow
 
-        change, notes = copy_from_mlflow(os.fspath(uri), self._options)
-        return report_copy(self._write(change, author, "imported from MLflow"), notes)
+        source = from_mlflow(os.fspath(uri), self._options)
+        return source.report(self._write(source.change, author, source.message()))
+
+    def import_langfuse(
+        self,
+        url: str,
+        *,
+        author: str | None = None,
+        syntax: Syntax | None = None,
+        filters: Words = None,
+        force: bool = False,
+        dry_run: bool = False,
+        skip_invalid: bool = False,
+    ) -> ImportReport:
+        """Copy a Langfuse project in one transaction, with its version numbers, labels and tags.
+
+        The keys come from $LANGFUSE_PUBLIC_KEY and $LANGFUSE_SECRET_KEY.
+        """
+        from prompeter.importers.reading import read_options
+        from prompeter.registry.sync.copying import from_langfuse
+
+        reading = read_options(syntax=syntax, filters=filters)
+        source = from_langfuse(url, reading, self._options, force=force, skip_invalid=skip_invalid)
+        return source.report(self._write(source.change, author, source.message(), dry_run))
 
     def status(self, *paths: Paths, **reading: Unpack[ReadArguments]) -> Status:
         """Compare files with the registry as an import would, changing nothing."""
+        from prompeter.files.folder import as_paths
+        from prompeter.importers.reading import read_options, sole_export
+        from prompeter.registry.sync.copying import from_export
         from prompeter.registry.sync.importing import link_folder
         from prompeter.registry.sync.status import report_status
 
-        folder = self._folder(paths, reading)
+        given, options = as_paths(paths), read_options(**reading)
+        if file := sole_export(given, options):
+            source = from_export(file, self._options, force=True)
+            return source.status(self._write(source.change, dry_run=True))
+        folder = self._folder(given, options)
         change = Import(link_folder(folder, self._fetch, self._options), compare_only=True)
         return report_status(self._backend, folder, change.drafts, self._write(change, dry_run=True))
 
     def check(self, *paths: Paths, **reading: Unpack[ReadArguments]) -> CheckReport:
         """Check files as an import would. The database is asked only for bases that they lack."""
-        from prompeter.files.folder import Folder
-        from prompeter.files.lint import check
-        from prompeter.importers.reading import read_options
+        from prompeter.importers.reading import check_paths, read_options
 
-        return check(Folder(paths, read_options(**reading)), self._fetch, self._options)
+        return check_paths(paths, read_options(**reading), self._fetch, self._options)
 
     def _folder(
-        self,
-        paths: tuple[Paths, ...],
-        reading: ReadArguments,
-        progress: Progress | None = None,
-        *,
-        overwrite: bool = False,
+        self, paths: list[Path], options: ReadOptions, progress: Progress | None = None, *, overwrite: bool = False
     ) -> Folder:
         from prompeter.files.folder import Folder
-        from prompeter.importers.reading import read_options
         from prompeter.registry.sync.sheets import keep_names_of_rows
 
-        folder = Folder(paths, read_options(**reading), progress)
+        folder = Folder(paths, options, progress)
         keep_names_of_rows(self._backend, folder, overwrite=overwrite)
         return folder
 
