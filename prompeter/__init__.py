@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from prompeter.render.items import PromptInput, QnAPromptInput
     from prompeter.templates.category import Language, PromptCategory, PromptMethod, PromptStyle, PromptTask
     from prompeter.templates.inputs import Input
+    from prompeter.templates.messages import ChatMessage
     from prompeter.templates.schema import json_schema
     from prompeter.templates.sections import (
         Markup,
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
         QnAFewShotPromptSection,
         RepeatablePromptSection,
     )
-    from prompeter.templates.text import ChatMessage, ChatTemplate, TextTemplate
+    from prompeter.templates.text import ChatTemplate, TextTemplate
 
 __version__ = "0.1.0"
 
@@ -108,6 +109,7 @@ _HOMES = {
     "render.inputs": ("InputSpec",),
     "templates.inputs": ("Input",),
     "render.items": ("PromptInput", "QnAPromptInput"),
+    "templates.messages": ("ChatMessage",),
     "templates.schema": ("json_schema",),
     "templates.sections": (
         "Markup",
@@ -117,7 +119,7 @@ _HOMES = {
         "QnAFewShotPromptSection",
         "RepeatablePromptSection",
     ),
-    "templates.text": ("ChatMessage", "ChatTemplate", "TextTemplate"),
+    "templates.text": ("ChatTemplate", "TextTemplate"),
 }
 
 if not TYPE_CHECKING:  # hidden from type checkers, which would otherwise accept any misspelt name

@@ -1,6 +1,8 @@
 """An override is a child template that extends the prompt and is never stored."""
 
 from collections.abc import Mapping
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from prompeter import limits
@@ -20,8 +22,9 @@ def overridden(prompt: LinkedTemplate, blocks: Mapping[str, str]) -> LinkedTempl
         if "template" in data:
             data["template"] = _child(prompt, blocks, dependencies)
         else:
-            for message in data["messages"]:
-                _override_message(prompt, message, blocks, dependencies)
+            for (*path, key), text in prompt.model.wording():
+                owner: Any = reduce(getitem, path, data)  # type: ignore[arg-type]
+                owner[key] = _overridden_text(prompt, text, blocks, dependencies)
         return draft_prompt(prompt.name, validate(data), dependencies, prompt.options, prompt.interface.filters)
     except TemplateError as error:
         problems = (Problem(problem.message) if problem.field else problem for problem in error.problems)
@@ -62,17 +65,14 @@ def _child(base: LinkedTemplate, blocks: Mapping[str, str], dependencies: dict[s
     )
 
 
-def _override_message(
-    prompt: LinkedTemplate, message: dict[str, Any], blocks: Mapping[str, str], dependencies: dict[str, LinkedTemplate]
-) -> None:
-    if "content" not in message:
-        return
-    alone = validate(
-        {"template": message["content"]} | {name: getattr(prompt.model, name) for name in WHITESPACE_OPTIONS}
-    )
+def _overridden_text(
+    prompt: LinkedTemplate, text: str, blocks: Mapping[str, str], dependencies: dict[str, LinkedTemplate]
+) -> str:
+    """Return one text of a chat with the blocks that it has replaced."""
+    alone = validate({"template": text} | {name: getattr(prompt.model, name) for name in WHITESPACE_OPTIONS})
     own = {reference.target: prompt.dependencies[reference.target] for reference in alone.references()}
     base = draft_prompt(prompt.name, alone, own, prompt.options, prompt.interface.filters)
-    if mine := {name: text for name, text in blocks.items() if name in base.interface.blocks}:
-        message["content"] = _child(base, mine, dependencies)
-    else:
-        dependencies.update(own)
+    if mine := {name: block for name, block in blocks.items() if name in base.interface.blocks}:
+        return _child(base, mine, dependencies)
+    dependencies.update(own)
+    return text

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from prompeter.errors import Field
 from prompeter.names import fold
 from prompeter.templates.base import Template
 from prompeter.templates.category import keyword_key
@@ -30,13 +31,18 @@ def index_of(template: Template) -> tuple[dict[str, Any], set[str]]:
 
 def search_text(template: Template) -> str:
     """Return the description as the first line, and then a line for each text that can reach a model."""
-    texts = [template.description, *(text for _, text in template.wording())]
+    texts = [template.description, *(text for field, text in template.wording() if not _is_base64(field, text))]
     if template.inputs:  # Stored examples are the default of an input.
         texts += _texts_in([declared.default for declared in template.inputs.values()])
     if config := template.config:
-        for settings in (config, config.get("openai"), config.get("anthropic")):
+        for settings in (config, *map(config.get, ("openai", "openai-responses", "anthropic"))):
             texts += _texts_in(settings.get("tools"), ("name", "description")) if isinstance(settings, dict) else ()
     return "\n".join(map(searchable, texts))
+
+
+def _is_base64(field: Field, text: str) -> bool:
+    is_media = field[4:] in (("image_url", "url"), ("file", "file_data"), ("input_audio", "data"))
+    return is_media and not text.startswith(("http://", "https://"))
 
 
 def _texts_in(value: Any, only_keys: Iterable[str] | None = None) -> Iterator[str]:

@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 from prompeter import limits
 from prompeter.errors import Field, Problem, TemplateError, brief, did_you_mean, quoted
 from prompeter.templates.base import Template
+from prompeter.templates.messages import OTHER_FORM, TEXT_FORM
 from prompeter.templates.model import FieldError, content_size
 from prompeter.templates.text import WHITESPACE_OPTIONS, ChatTemplate, TextTemplate
 
@@ -27,6 +28,7 @@ _EXPECTED = {
     "bool_parsing": "true or false",
 }
 _SHAPES: dict[str | int, str] = {
+    "content": " Parts are written as in 'content: [{type: text, text: Hi}]'.",
     "inputs": " Write, for example, 'inputs: {tone: {type: string, default: warm}}'.",
     "category": " It has a task, a style and a language; any other word belongs in 'keywords'.",
     "examples": " It says how examples look. Store the examples in 'inputs: {example_texts: {default: [...]}}'.",
@@ -115,7 +117,8 @@ def problems_of(model: type[BaseModel], error: ValidationError) -> list[Problem]
 
 
 def _problem(model: type[BaseModel], details: ErrorDetails) -> Problem:
-    field, kind, value = details["loc"], details["type"], details["input"]
+    field = tuple(key for key in details["loc"] if key not in (TEXT_FORM, OTHER_FORM))
+    kind, value = details["type"], details["input"]
     cause = details.get("ctx", {}).get("error")
     if isinstance(cause, FieldError):
         return Problem(cause.message, field + cause.field)
@@ -127,9 +130,14 @@ def _problem(model: type[BaseModel], details: ErrorDetails) -> Problem:
         return Problem("this field is required. Fill it in.", field)
     if kind in _EXPECTED:
         found = brief(value) if isinstance(value, str | int | float) else f"a {type(value).__name__}"
-        hint = " Put it in quotes." if kind == "string_type" else _SHAPES.get(field[0] if field else "", "")
+        hint = " Put it in quotes." if kind == "string_type" else _SHAPES.get(_topic(field), "")
         return Problem(f"must be {_EXPECTED[kind]}, not {found}.{hint}", field)
     return Problem(details["msg"].replace("Input should", "must").replace("List should", "must") + ".", field)
+
+
+def _topic(field: Field) -> str | int:
+    """Return the field whose shape a hint should explain."""
+    return "content" if field[2:3] == ("content",) and len(field) <= 4 else field[0] if field else ""
 
 
 def _unknown_field(root: type[BaseModel], field: Field) -> str:

@@ -25,7 +25,8 @@ def json_schema() -> dict[str, Any]:
     for definition in definitions.values():
         if "properties" in definition:
             definition["properties"] = _with_shorthands(definition["properties"], definition.get("required", ()))
-    definitions["PromptTextSnippet"] = {"anyOf": [_TEXT, definitions["PromptTextSnippet"]]}
+    for name in ("PromptTextSnippet", "ImageUrl"):
+        definitions[name] = {"anyOf": [_TEXT, definitions[name]]}
     for kind in _KINDS:
         definitions[kind.__name__]["properties"]["$schema"] = _TEXT
     return {

@@ -1,29 +1,24 @@
 """Text and chat templates."""
 
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self, cast
+from typing import Annotated, Any, ClassVar, Self, cast
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from prompeter import errors
 from prompeter.limits import DEFAULT_LIMITS, JINJA_TOKENS, Limits
-from prompeter.render.chat_renderer import ChatRenderer, Turn
+from prompeter.render.arguments import is_arguments
+from prompeter.render.chat_renderer import ChatRenderer
 from prompeter.render.renderer import Renderer
 from prompeter.render.syntaxes import Syntax, split
 from prompeter.render.text_renderer import TextRenderer, Wording
 from prompeter.render.values import Filters
 from prompeter.templates.base import Kind, Reference, Template
 from prompeter.templates.inputs import declarations
-from prompeter.templates.model import FieldError, Model, Text
+from prompeter.templates.messages import ChatMessage, Role, lower, templates_in
+from prompeter.templates.model import FieldError, Text
 
 WHITESPACE_OPTIONS = ("trim_blocks", "lstrip_blocks")
-
-
-def _lower(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-Role = Annotated[Literal["system", "developer", "user", "assistant", "tool"], BeforeValidator(_lower)]
 
 
 class WrittenTemplate(Template):
@@ -31,7 +26,7 @@ class WrittenTemplate(Template):
 
     __slots__ = ("_parsed",)
 
-    syntax: Annotated[Syntax, BeforeValidator(_lower)] = "jinja2"
+    syntax: Annotated[Syntax, BeforeValidator(lower)] = "jinja2"
     trim_blocks: bool = False
     lstrip_blocks: bool = False
 
@@ -66,6 +61,10 @@ class WrittenTemplate(Template):
 
                     parsed[field] = source = parse(text, tokens, self.trim_blocks, self.lstrip_blocks)
                     tokens = None if tokens is None else source.tokens
+                    if is_arguments(field):
+                        from prompeter.render.jinja_arguments import printing_json
+
+                        parsed[field] = printing_json(source)
                 else:
                     parsed[field] = split(text, self.syntax)
             except errors.TemplateError as error:
@@ -102,21 +101,6 @@ class TextTemplate(WrittenTemplate):
         return TextRenderer(self._linked_wording(links), self.role, filters, limits)
 
 
-class ChatMessage(Model):
-    """A `role` and its `content`, or the `placeholder` input whose messages go here."""
-
-    role: Role | None = None
-    content: Text | None = None
-    placeholder: Annotated[Text, Field(min_length=1)] | None = None
-
-    @model_validator(mode="after")
-    def _is_one_or_the_other(self) -> Self:
-        written = (self.role is not None, self.content is not None)
-        if written != (self.placeholder is None,) * 2:
-            raise ValueError("a message has either 'role' and 'content', or only 'placeholder'.")
-        return self
-
-
 class ChatTemplate(WrittenTemplate):
     """A list of messages."""
 
@@ -126,14 +110,8 @@ class ChatTemplate(WrittenTemplate):
 
     def wording(self) -> Iterator[tuple[errors.Field, str]]:
         for index, message in enumerate(self.messages):
-            if message.content is not None:
-                yield ("messages", index, "content"), message.content
+            yield from templates_in(message.data(), ("messages", index))
 
     def build(self, links: Mapping[str, Renderer], filters: Filters, limits: Limits = DEFAULT_LIMITS) -> Renderer:
-        turns = [
-            Turn(message.placeholder, None)
-            if message.placeholder
-            else Turn(str(message.role), ("messages", index, "content"))
-            for index, message in enumerate(self.messages)
-        ]
-        return ChatRenderer(self._linked_wording(links), turns, filters, limits)
+        stored = {index: message.data() for index, message in enumerate(self.messages)}
+        return ChatRenderer(self._linked_wording(links), stored, filters, limits)
