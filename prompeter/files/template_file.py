@@ -89,9 +89,23 @@ def _typed(data: dict[str, Any]) -> dict[str, Any]:
             typed[key] = {name: _typed_input(name, declared) for name, declared in value.items()}
         elif key == "keywords" and isinstance(value, list):
             typed[key] = resolve(value, str)
+        elif key == "messages":
+            typed[key] = _typed_messages(value)
         else:
             typed[key] = resolve(value, _CONVERTERS.get(key, text_or_nothing))
     return typed
+
+
+def _typed_messages(value: Any) -> Any:
+    """In messages, only a tool call's arguments are free-form data."""
+    if isinstance(value, list):
+        return [_typed_messages(member) for member in value]
+    if not isinstance(value, dict):
+        return resolve(value, text_or_nothing)
+    return {
+        key: resolve(member, as_typed) if key == "arguments" and isinstance(member, dict) else _typed_messages(member)
+        for key, member in value.items()
+    }
 
 
 def _typed_input(name: str, declared: Any) -> Any:
