@@ -22,7 +22,7 @@ lint: .venv/.dev-installed
 stress: .venv/.dev-installed
 	PROMPETER_STRESS=1 $(BIN)/pytest -n 2 --timeout 0
 
-# Moving in from the real MLflow and langchain-core.
+# Moving in from the real MLflow, langchain-core and Langfuse's SDK.
 test-peers: .venv-peers/.installed .venv-peers-old/.installed
 	MLFLOW_DISABLE_TELEMETRY=true .venv-peers/bin/pytest -m peers tests/peers
 
@@ -48,7 +48,7 @@ $(BIN)/python:
 
 .venv-peers/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/pip install --quiet --editable '.[mlflow,postgres]' langchain-core pytest pytest-timeout hypothesis
+	.venv-peers/bin/pip install --quiet --editable '.[mlflow,postgres]' langchain-core langfuse pytest pytest-timeout hypothesis
 	@touch $@
 
 # An older MLflow, whose databases an import must leave as they are.
