@@ -12,7 +12,7 @@ from prompeter.files.entry import Entry, Origin, SourceFile, make_entry
 from prompeter.files.yaml_reader import resolve, scalar, text_or_nothing
 from prompeter.importers.fields import Fields, as_written
 from prompeter.importers.lenient import blank_defaults
-from prompeter.importers.wording import InputNames, input_name, write_texts
+from prompeter.importers.wording import InputNames, Text, Variable, input_name, write_texts
 from prompeter.names import TEXT_SUFFIXES, YAML_SUFFIXES
 from prompeter.render.values import InputType, accepts, type_of
 from prompeter.templates.cases import validate_cases
@@ -39,6 +39,8 @@ class Conversion:
         self.metadata: dict[str, Any] = {}
         self.inputs: dict[str, dict[str, Any]] = {}
         self.cases: list[dict[str, Any]] = []
+        self.whole_messages: set[str] = set()
+        """The inputs that are all that some message holds."""
         self._required: set[str] = set()
         self._companions: list[Path] = []
 
@@ -85,10 +87,15 @@ class Conversion:
         """Make the template, given the fields with its texts.
 
         With `blank_if_missing`, an input that is not declared as required may be left out, as in the other tool.
+        One that is a whole message may not, since that tool would drop the message and we would send it empty.
         """
         data = write_texts(dict(fields)) | {"metadata": self.metadata, "config": self.config, "inputs": self.inputs}
         if blank_if_missing:
-            self.notes += blank_defaults(data, self._required)
+            contents = (message.get("content") for message in fields.get("messages", ()))
+            for pieces in (content.stripped().pieces for content in contents if isinstance(content, Text)):
+                if len(pieces) == 1 and isinstance(pieces[0], Variable):
+                    self.whole_messages.add(pieces[0].name)
+            self.notes += blank_defaults(data, self._required | self.whole_messages)
         entry = make_entry(data, self.origin, self.file.options, list(dict.fromkeys(self.notes)))
         return entry._replace(cases=validate_cases(self.cases), companions=self._companions)
 

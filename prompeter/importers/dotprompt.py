@@ -58,7 +58,8 @@ def _declare_inputs(section: Fields, conversion: Conversion) -> None:
     required = set(map(str, schema.items("required")))
     properties = schema.section("properties")
     for name in dict.fromkeys([*properties, *defaults]):
-        declared = properties.section(name)
+        given = properties.raw(name)
+        declared = Fields(given if isinstance(given, dict) else {"type": given})
         kinds = declared.raw("type")
         conversion.declare(
             name,

@@ -1,8 +1,10 @@
 """Reads `.prompty` files, in the present form and in the one before version 2."""
 
 import re
+from functools import partial
 from typing import Any
 
+from prompeter import limits
 from prompeter.errors import Field, Problem, TemplateError, brief
 from prompeter.files.entry import Entry, SourceFile
 from prompeter.files.front_matter import split_fenced
@@ -34,11 +36,8 @@ def read(file: SourceFile) -> list[Entry]:
         fields = Fields(_resolved(front_matter, (), conversion))
         if "base" in fields:
             raise fields.error("inheriting from another file cannot be carried over. Copy its fields in.", "base")
-        model = (
-            fields.adopt({"id": fields.text("model")}, "model")
-            if isinstance(fields.peek("model"), str)
-            else fields.section("model")
-        )
+        given = fields.raw("model")
+        model = fields.adopt({"id": given} if isinstance(given, str) else given, "model")
         is_legacy = "sample" in fields or any(key in model for key in ("api", "configuration", "parameters"))
         api = model.text("apiType") or model.text("api") or "chat"
         if api not in ("chat", "responses", "completion", "agent"):
@@ -60,20 +59,30 @@ def _words(tags: Any) -> Any:
     return [str(tag) for tag in tags] if isinstance(tags, list) else tags and str(tags)
 
 
-def _resolved(value: Any, path: Field, conversion: Conversion) -> Any:
+def _resolved(value: Any, path: Field, conversion: Conversion, *, in_companion: bool = False) -> Any:
     """Replace ``${file:…}`` with the file's content. ``${env:…}`` gives its fallback, and never the variable."""
+    below = partial(_resolved, conversion=conversion, in_companion=in_companion)
+    if path[:1] in (("model",), ("tools",)) and path[-1] in _CONNECTIONS:
+        return value
+    if len(path) > limits.NESTING:
+        raise TemplateError(limits.NESTED_TOO_DEEPLY)
     if isinstance(value, dict):
-        return {k: v if k in _CONNECTIONS else _resolved(v, (*path, k), conversion) for k, v in value.items()}
+        return {key: below(member, (*path, key)) for key, member in value.items()}
     if isinstance(value, list):
-        return [_resolved(member, (*path, index), conversion) for index, member in enumerate(value)]
+        return [below(member, (*path, index)) for index, member in enumerate(value)]
     if not isinstance(value, str) or not (reference := _REFERENCE.fullmatch(value)):
         return value
     if reference[1].lower() == "file":
         try:
-            return conversion.companion(reference[2].strip())
+            if in_companion:
+                raise TemplateError("a file that this one names cannot name a further one. Copy that one's content in.")
+            return below(conversion.companion(reference[2].strip()), path, in_companion=True)
         except TemplateError as error:
             raise TemplateError(*(p if p.source else p._replace(field=path) for p in error.problems)) from None
     variable, _, fallback = reference[2].partition(":")
+    if path[:1] == ("inputs",) and not fallback:
+        message = f"the environment variable {brief(variable)} is never read. Remove this, and pass the input instead."
+        raise TemplateError(Problem(message, path))
     outcome = f"is {brief(fallback)}" if fallback else "is not carried over"
     conversion.notes.append(
         f"{'.'.join(map(str, path))} {outcome}, since the variable {brief(variable)} is never read."
@@ -101,7 +110,7 @@ def _kind(fields: Fields, key: str) -> str:
 
 def _settings(model: Fields) -> dict[str, Any]:
     configuration, options = model.section("configuration"), model.section("options")
-    name = model.text("id") or configuration.text("name") or configuration.text("azure_deployment")
+    name = model.text("id") or next(filter(None, map(configuration.text, ("name", "model", "azure_deployment"))), "")
     passed_on = options.section("additionalProperties")
     settings = take_settings(model.section("parameters")) | take_settings(options)
     return ({"model": name} if name else {}) | {key: passed_on.data(key) for key in passed_on} | settings
@@ -125,7 +134,7 @@ def _properties(fields: Fields, key: str) -> dict[str, Fields]:
 def _declare_inputs(fields: Fields, conversion: Conversion, *, is_legacy: bool) -> dict[str, str]:
     """Declare the inputs and make a case of the sample. Return the kinds of the inputs that are not text or data."""
     rich, examples = {}, {}
-    for name, declared in (_properties(fields, "inputSchema") | _properties(fields, "inputs")).items():
+    for name, declared in _properties(fields, "inputs").items():
         if (kind := declared.text("kind") or declared.text("type")) in _RICH_KINDS:
             rich[name] = kind
         default = declared.raw("default")
@@ -146,11 +155,10 @@ def _declare_inputs(fields: Fields, conversion: Conversion, *, is_legacy: bool) 
 
 def _outputs(fields: Fields) -> dict[str, Any]:
     """Version 2 asks the model for its `outputs`. Before it they had a `type`, and only described the reply."""
-    key = "outputs" if "outputs" in fields else "outputSchema"
-    given = fields.peek(key)
+    given = fields.peek("outputs")
     if isinstance(given, dict) and any(isinstance(each, dict) and "type" in each for each in given.values()):
         return {}
-    if not (outputs := _properties(fields, key)):
+    if not (outputs := _properties(fields, "outputs")):
         return {}
     return {"response_format": schema_format(_object(outputs, strict=True), "structured_output", strict=True)}
 

@@ -85,7 +85,9 @@ class _Reader:
         head = {"role": marker["role"].lower() if marker else "system"} | self._attributes(marker, start)
         insertions = [found for found in _INSERTION.finditer(self._body, start, end) if self._is_inserted(found)]
         if not insertions:
-            yield head | {"content": self._text(start, end, None if self._dialect.is_legacy else "\n")}
+            text = self._text(start, end, None if self._dialect.is_legacy else "\n")
+            if text.pieces or (end - start > 1 and not self._dialect.is_legacy):  # Version 2 keeps an empty line.
+                yield head | {"content": text}
             return
         parts: list[Text | Image] = []
         for found in (*insertions, None):
@@ -130,6 +132,8 @@ class _Reader:
         if self._dialect.engine == "mustache":
             return self.parse(source)
         self._check(source, start)
+        if (alone := _INSERTION.fullmatch(source)) and alone["input"]:
+            self._conversion.whole_messages.add(alone["input"])
         # What a tag at either end leaves there is known only when it is rendered.
         if source.startswith(("{{", "{%", "{#")) or source.endswith(("}}", "%}", "#}")):
             trim = "trim" if trimmed is None else 'trim("\\n")'

@@ -1,20 +1,22 @@
 """Generated input makes our parsers raise only our own errors, and they do not get there by refusing everything."""
 
 import io
+import json
 from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from prompeter import PrompeterError, Registry, load_lock
+from prompeter import PrompeterError, Registry, TemplateError, check_files, load_lock
 from prompeter.files.template_file import read_file
 from prompeter.importers.reading import read_options
 from prompeter.names import derive_name, name_fault, parse_ref
 from tests import strategies
-from tests.helpers import PROMPTS, ROOT, draft, text, write
+from tests.helpers import PROMPTS, ROOT, STRESS, draft, text, write
+from tests.importers import samples
 
 STORED = ROOT / "tests/stored/format1"
 TOKENS = [*"{}[]%#-:,;|&*!@/.\"'\\\n\t 0aé\0", "---\n", "{{", "}}", "{%", "%}", "null", ": ", "\n  ", "<<: ", "sha256:"]
@@ -105,6 +107,10 @@ SAMPLES = {
     "a.json": '{"_type": "few_shot", "examples": [{"q": 1}], "example_prompt": {"template": "{q}"}, "suffix": "s"}',
     "a.csv": 'Title\nname;prompt;keywords\na;"b\nc";d\n',
 }
+FOREIGN = samples.FILES | {
+    "Poem/skprompt.txt": """<message role="user">{{$a}} {{ 'b' }}</message>""",
+    "export.json": json.dumps(samples.LANGFUSE),
+}
 
 
 @pytest.mark.parametrize("name", SAMPLES)
@@ -114,6 +120,18 @@ def test_template_files_and_front_matter(verdicts, name, data):
     with verdicts.attempt():
         for entry in read_file(Path(name), read_options()):
             assert len(draft(entry.template).digest) == 64
+
+
+@pytest.mark.parametrize("name", FOREIGN)
+@settings(max_examples=3000 if STRESS else 40)
+@given(data=st.data())
+def test_other_tools_files(verdicts, name, data):
+    write({name: data.draw(mutations(FOREIGN[name]))})
+    with verdicts.attempt():
+        report = check_files(name)
+        if report.errors:
+            raise TemplateError(*report.errors)
+        assert report.valid
 
 
 FIELDS = [

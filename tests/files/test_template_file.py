@@ -165,3 +165,41 @@ def test_the_usage_example_of_the_section_format_runs():
     assert rendered.endswith(
         "Exchange 1/1\nColleague: Q?\nEliza: A.\n\nSources\nSource 1 (u)\nFact.\n\nColleague: Why?"
     )
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("Hi\n{{#if vip}}Sir{{/if}}", r":2: .*'\{\{#if vip\}\}', which is a block of Handlebars"),
+        ("{{> footer}}", "a partial of Handlebars"),
+        ("Hi {{$input}}", "a variable of Semantic Kernel"),
+        ("Keep ${{TOKEN}} secret", "could be text, as in GitHub Actions"),
+        ("${{ secrets.KEY }} and ${{ token }}", "the input 'token'"),
+    ],
+)
+def test_another_tools_syntax_in_markdown_is_text_only_by_choice(content, message):
+    with pytest.raises(TemplateError, match=message):
+        read("a.md", content)
+    assert draft(read("a.md", f"---\nsyntax: literal\n---\n{content}")).render() == content
+    assert read("a.md", content, syntax="variables").template == content
+
+
+@pytest.mark.parametrize("content", ["Costs ${{price}}", "---\ninputs: {PRICE: {}}\n---\nCosts ${{PRICE}}"])
+def test_a_dollar_sign_may_stand_before_an_input(content):
+    assert draft(read("a.md", content)).render(price=5, PRICE=5) == "Costs $5"
+
+
+def test_a_name_in_any_script_is_filled_and_a_stated_syntax_keeps_its_meaning():
+    text, inputs = '{{नाम}} {{ ชื่อ }} {"k": {{a}}}', {"नाम": "N", "ชื่อ": "C", "a": [1]}
+    assert draft(read("a.md", text)).render(**inputs) == 'N C {"k": [1]}'
+    assert draft(read("a.md", f"---\nsyntax: variables\n---\n{text}")).render(**inputs).startswith("{{नाम}}")
+
+
+def test_only_a_one_line_value_without_a_structure_of_ours_is_read_loosely():
+    template = read("a.md", '---\nname: [draft]\nhint: {file}\ntools: [a, b]\nnote: @ann\'s "x"\n---\nHi')
+    assert (template.name, template.metadata) == (
+        "[draft]",
+        {"hint": "{file}", "tools": ["a", "b"], "note": '@ann\'s "x"'},
+    )
+    with pytest.raises(TemplateError, match="invalid YAML"):
+        read("a.md", "---\ntags: [a] [b]\n---\nHi")

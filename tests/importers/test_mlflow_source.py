@@ -16,3 +16,9 @@ def test_a_file_that_is_no_mlflow_registry_is_refused_and_left_alone(local, uri)
     with pytest.raises(DatabaseError, match="MLflow registry"):
         local.import_mlflow(uri)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize("uri", ["databricks-uc", "databricks-uc://profile"])
+def test_unity_catalog_is_said_to_be_unsupported(local, uri):
+    with pytest.raises(DatabaseError, match="Unity Catalog cannot be imported"):
+        local.import_mlflow(uri)

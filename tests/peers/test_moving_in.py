@@ -1,11 +1,13 @@
 """Registries and files made by the real MLflow and langchain-core. Run with `make test-peers`."""
 
+import os
 import warnings
 from pathlib import Path
 
 import pytest
 
 from prompeter import DatabaseError
+from tests.helpers import write
 
 pytestmark = pytest.mark.peers
 
@@ -85,6 +87,23 @@ def test_a_second_run_adds_nothing_and_a_clash_changes_nothing(local, source, cl
         local.import_mlflow("sqlite:///mistyped.db")
 
 
+def test_a_folder_is_imported_and_each_version_has_its_own_tags(local, monkeypatch):
+    import mlflow
+
+    with monkeypatch.context() as allowed:
+        allowed.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
+        client = mlflow.MlflowClient(*[Path("mlruns").absolute().as_uri()] * 2)
+        client.register_prompt("a", "One", tags={"team": "x"})
+        client.register_prompt("a", "Two", tags={"team": "y", "reviewed": "yes"})
+        client.set_prompt_tag("a", "owner", "Ann")
+    assert local.import_mlflow("./mlruns").new == ["a"]
+    assert [local.get(f"a@{number}").template.metadata for number in (1, 2)] == [
+        {"owner": "Ann", "team": "x"},
+        {"owner": "Ann", "reviewed": "yes", "team": "y"},
+    ]
+    assert "MLFLOW_ALLOW_FILE_STORE" not in os.environ
+
+
 def test_saved_langchain_prompts_render_as_langchain_renders_them(local):
     from langchain_core.load import dumps
     from langchain_core.messages import AIMessage
@@ -123,3 +142,33 @@ def test_saved_langchain_prompts_render_as_langchain_renders_them(local):
     assert [m["content"] for m in local.get("chat").render_messages(**INPUTS)] == [
         m.content for m in chat.format_messages(**INPUTS)
     ]
+
+
+def test_langchain_chains_schemas_parts_and_partials_render_as_langchain_renders_them(local):
+    from langchain_core.language_models import FakeListChatModel
+    from langchain_core.load import dumps
+    from langchain_core.messages import AIMessage, ToolMessage, convert_to_openai_messages
+    from langchain_core.prompts import ChatPromptTemplate, HumanMessagePromptTemplate, PromptTemplate
+    from langchain_core.prompts.structured import StructuredPrompt
+
+    def human(template, **partials):
+        return HumanMessagePromptTemplate(prompt=PromptTemplate.from_template(template, partial_variables=partials))
+
+    image = {"type": "image_url", "image_url": {"url": "{photo}"}}
+    call = AIMessage("Wait", tool_calls=[{"name": "f", "args": {"k": {"n": "{æ}"}}, "id": "1"}])
+    with warnings.catch_warnings(action="ignore"):
+        chats = {
+            "structured": StructuredPrompt([("human", "{name}")], {"title": "A", "type": "object"}),
+            "mustache": ChatPromptTemplate([("human", "{{crew.name}} {{{name}}}\n")], template_format="mustache"),
+            "part": ChatPromptTemplate([("human", [{"type": "text", "text": "{name}"}])]),
+            "image": ChatPromptTemplate([("human", [{"type": "text", "text": "{name}"}, image])]),
+            "tools": ChatPromptTemplate([human("{name}"), call, ToolMessage("{done}", tool_call_id="1")]),
+            "partials": ChatPromptTemplate([human("{t} {name}\n", t="A"), human("{t}", t="B")]),
+        }
+        piped = chats["partials"] | FakeListChatModel(responses=["a"]).bind(stop=["x"])
+        write({f"lc/{name}.json": dumps(each) for name, each in (chats | {"piped": piped}).items()})
+    local.import_files("lc")
+    inputs = INPUTS | {"crew": {"name": "Ann"}, "photo": "https://example.com/a.png"}
+    for name, chat in (chats | {"piped": piped.first}).items():
+        assert local.get(name).render_messages(**inputs) == convert_to_openai_messages(chat.format_messages(**inputs))
+    assert local.get("piped").config == {"stop": ["x"]}

@@ -1,6 +1,6 @@
 """Plans taking over another tool's registry. A second run adds what is new, and undoes nothing done here."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 
 from prompeter import limits
 from prompeter.errors import ConflictError
@@ -15,7 +15,7 @@ from prompeter.storage.contents import Content, contents_of, document_digest
 from prompeter.storage.records import Event, timestamp
 from prompeter.templates.category import keyword_key
 
-_LARGEST_GAP = 100_000
+_LARGEST_GAP = 10_000
 
 
 def copy(plan: Plan, change: Copy) -> None:
@@ -88,7 +88,7 @@ class _Copier:
             refuse_archived(before)
         for version in added:
             last = state.last_version if (state := plan.state(key)) else 0
-            created_at = timestamp(version.created_at) if version.created_at else None
+            created_at = timestamp(version.created_at or datetime.now(UTC))
             new = plan.add_numbered(
                 NewVersion(self._as_ours(version.draft, version.number), version.attribution, created_at)
             )

@@ -1,0 +1,79 @@
+"""What holds for the files of every other tool."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from prompeter import ConflictError, TemplateError
+from tests.helpers import plain, write
+from tests.importers.samples import COMPANIONS, FILES, LANGFUSE, SKILL
+
+NAMES = ["capital.prompt", "chat", "cook", "night/SKILL", "Poem/skprompt", "toast", "triage"]
+
+
+def test_a_folder_of_every_format_is_imported_checked_and_rendered(local, cli):
+    write(FILES | COMPANIONS, "theirs")
+    report = local.import_files("theirs")
+    assert (report.new, [path for path, _ in report.skipped]) == (NAMES, ["theirs/Poem/config.json"])
+    assert local.status("theirs").unchanged == NAMES
+    assert cli("check theirs").stdout.startswith("7 valid, 0 errors")
+    assert "How do I make soup?" in cli("render theirs/cook.prompt --var dish=soup").stdout
+
+
+def test_a_file_as_windows_and_editors_save_it_has_the_clean_files_digest(local):
+    files = FILES | COMPANIONS
+    write(files, "clean")
+    write({name: "\ufeff" + content.replace("\n", "\r\n") for name, content in files.items()}, "windows")
+    write({name: content.encode("utf-16") for name, content in files.items()}, "wide")
+    write({name.upper(): content.replace("---\n", "--- \n") for name, content in files.items()}, "upper")
+
+    def digests(folder, **options):
+        prompts = local.import_files(folder, dry_run=True, **options).prompts
+        return {name.lower(): prompt.digest for name, prompt in prompts.items()}
+
+    assert digests("clean") == digests("windows") == digests("wide", encoding="utf-16") == digests("upper")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.prompty", "---\nmodel: [\n---\nHi"),
+        ("a.prompt", "{{#each a}}{{/each}}"),
+        ("a.json", '[["system", "Be {a}"], ["human", "{b}"]]'),
+        ("a.json", '{"_type": "llm_chain", "prompt": {"_type": "prompt", "template": "Hi"}}'),
+        ("a.json", json.dumps(LANGFUSE)),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_prompt_that_cannot_be_read_stops_the_import_of_its_folder(local, name, content):
+    write({name: content, "valid.md": "Hi"}, "theirs")
+    with pytest.raises(TemplateError, match=f"^theirs/{name}"):
+        local.import_files("theirs", label="production")
+
+
+def test_data_is_still_skipped(local):
+    write({"rows.json": '[{"prompt": "a", "completion": "b"}]', "staff.yaml": "- {role: cook}", "a.md": "Hi"}, "p")
+    assert len(local.import_files("p").skipped) == 2
+
+
+def test_export_never_writes_another_tools_file(local):
+    write(FILES | COMPANIONS, "theirs")
+    local.import_files("theirs")
+    assert local.export("theirs").written == []
+    local.export("ours")
+    assert local.status("ours").unchanged == NAMES
+    for name in NAMES:
+        local.publish(name, plain("Edited"))
+        with pytest.raises(ConflictError, match="another tool's format"):
+            local.export("theirs", name, force=True)
+    left = {path.relative_to("theirs").as_posix(): path.read_text() for path in Path("theirs").rglob("*.*")}
+    assert left == FILES | COMPANIONS
+
+
+def test_an_agents_markdown_keeps_its_loose_front_matter_as_text(read):
+    file = read("SKILL.md", SKILL)
+    assert (file.template.name, file.template.description) == (None, "Use when: a pager rings")
+    assert file.template.metadata == {"name": "Ops: Night", "argument-hint": "[port] [day]", "model": "opus"}
+    assert file.prompt.render(host="db") == "Check $ARGUMENTS on db.\n"
+    assert all(named in file.notes for named in ("'Ops: Night'", "'$ARGUMENTS'", "'model'"))
