@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from prompeter.errors import Problem, did_you_mean, nearest
 from prompeter.files.folder import Folder, Skipped
+from prompeter.files.plain_text import with_all_names
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.linking import Fetch, candidates, neighbour
 from prompeter.prompt.options import RenderOptions
@@ -97,5 +98,8 @@ def _warnings_in_text(template: WrittenTemplate) -> Iterator[Problem]:
             for match in reversed(first.values()):
                 line = text.count("\n", 0, match.start()) + 1
                 yield Problem(f"{match[0]} is sent as it stands. {match.expand(hint)}", field, line)
+        if template.syntax == "variables" and with_all_names(text)[0] != "variables":
+            message = "a name with combining marks is sent as it stands. Use the syntax 'format', and write {name}."
+            yield Problem(message, field)
         if template.syntax == "jinja2" and (unprinted := template.parsed()[field].unprinted_line()):
             yield Problem("text outside the blocks of a child is never printed. Move it into one.", field, unprinted)
