@@ -15,6 +15,8 @@ class Fields:
         if not is_empty(value) and not isinstance(value, dict):
             raise self.error(f"must be a mapping, not {brief(value)}.")
         self._values: dict[str, Any] = {} if is_empty(value) else {k: v for k, v in value.items() if not is_empty(v)}
+        if pasted := next((key for key in self._values if ":\xa0" in key), None):
+            raise self.error("a no-break space follows the colon. Replace it with a plain one.", pasted)
         self._untaken = dict.fromkeys(self._values)
         self._sections: list[Fields] = []
 

@@ -65,7 +65,7 @@ def _by_key(rows: Iterable[Any]) -> dict[_Key, dict[str, Any]]:
         fields = Fields(row, (index,))
         if not (name := fields.text("name")):
             raise fields.error("is missing.", "name")
-        number = fields.text("version") if "version" in fields else "1"
+        number = fields.text("version").removesuffix(".0") if "version" in fields else "1"
         if not (number.isascii() and number.isdigit() and len(number) <= 10 and 1 <= int(number) <= limits.VERSION):
             raise fields.error(f"must be a number from 1 to {limits.VERSION}.", "version")
         for key in ("labels", "tags"):

@@ -111,7 +111,7 @@ def _checked(url: str) -> str:
         is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
         is_valid = False
-    if not is_valid or "@" in parts.netloc or parts.query or parts.fragment:
+    if not is_valid or "@" in parts.netloc or parts.query or parts.fragment or " " in url.strip():
         raise InvalidArgumentError(
             "the address of Langfuse starts with http:// or https://, and holds no keys and no query.",
             hint=f"The keys go into {' and '.join(_KEYS)}.",

@@ -42,9 +42,11 @@ def to_template(
         body = {"template": reader.text(fields, "prompt")}
     else:
         raise fields.error("is missing.", "prompt")
-    if (config := fields.raw("config")) is not None and not isinstance(config, dict):
+    if isinstance(config := fields.raw("config"), dict | None):
+        settings = {"config": dict(sorted((config or {}).items()))}  # So the export and the API give one digest.
+    else:
+        settings = {"metadata": {"config": config}}
         reader.notes.append("its config is no mapping, so it is kept as metadata.")
-    settings = {"config": config} if config is None or isinstance(config, dict) else {"metadata": {"config": config}}
     return write_texts(body) | settings, list(dict.fromkeys(reader.notes))
 
 

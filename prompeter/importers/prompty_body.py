@@ -28,6 +28,7 @@ _INSERTION = re.compile(rf"{_HISTORY_LOOP}|!\[[^\[\]\n]*+\]\((?P<url>[^()\n]++)\
 _COMPUTED_ROLE = re.compile(
     r"^[ \t#]*+\{\{(?=[^{}\n]*?role)[^{}\n]*+\}\}[ \t]*+:[ \t]*+$", re.IGNORECASE | re.MULTILINE
 )
+_IMAGE_ADDRESS = re.compile(r"(https?:|data:)\S*|\{\{[^{}]*\}\}")
 _IN_A_BLOCK = (
     "a role marker, thread or image stands inside a Jinja block, so the messages would vary with the inputs. "
     "Close the block within one message; pass a varying list of messages as an input of kind 'thread'."
@@ -117,7 +118,11 @@ class _Reader:
             raise self._refuse(
                 f"the input {brief(found['input'])} of kind {kind!r} cannot be carried over.", found.start()
             )
-        return bool(kind or found["history"] or (found["url"] and self._dialect.is_legacy))
+        is_image = bool(found["url"]) and self._dialect.is_legacy
+        if is_image and not _IMAGE_ADDRESS.fullmatch(found["url"].strip()):
+            message = f"the image {brief(found['url'])} is not a plain URL. Give its address, or pass it as an input."
+            raise self._refuse(message, found.start())
+        return bool(kind or found["history"] or is_image)
 
     def _thread(self, found: re.Match[str]) -> str | None:
         if name := found["history"]:
@@ -132,7 +137,7 @@ class _Reader:
         if self._dialect.engine == "mustache":
             return self.parse(source)
         self._check(source, start)
-        if (alone := _INSERTION.fullmatch(source)) and alone["input"]:
+        if (alone := _INSERTION.fullmatch(source.strip())) and alone["input"]:
             self._conversion.whole_messages.add(alone["input"])
         # What a tag at either end leaves there is known only when it is rendered.
         if source.startswith(("{{", "{%", "{#")) or source.endswith(("}}", "%}", "#}")):

@@ -13,13 +13,13 @@ from prompeter.importers.conversion import Conversion
 from prompeter.importers.fields import Fields
 from prompeter.importers.message_tags import has_message_tags, read_message_tags
 from prompeter.importers.settings import take_settings
-from prompeter.importers.wording import Jinja, Piece, Text
+from prompeter.importers.wording import Jinja, Piece, Text, Variable
 
 _PROMPT, _CONFIG = "skprompt.txt", "config.json"
 _OWN_FORMATS = ("semantic-kernel", "handlebars", "liquid")
 _AGENT = re.compile(r"\w+_(agent|assistant|responses)")
 # Of several opening braces, the last two start the tag. A quoted value may hold braces.
-_TAG = re.compile(r"""\{\{(?!\{)((?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|(?!\{\{|\}\}).)*+)\}\}""", re.DOTALL)
+_TAG = re.compile(r"""\{\{(?!\{)(\s*+(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')?+(?:(?!\{\{|\}\}).)*+)\}\}""", re.DOTALL)
 _VARIABLE = re.compile(r"\$([A-Za-z0-9_]+)")
 _QUOTED = re.compile(r""""((?:[^"\\]|\\.)*+)"|'((?:[^'\\]|\\.)*+)'""", re.DOTALL)
 _FUNCTION = re.compile(r"[A-Za-z0-9_]+(\.[A-Za-z0-9_]+)?(?=\s|\Z)")
@@ -115,6 +115,7 @@ def _read_fields(fields: Fields, conversion: Conversion) -> dict[str, Any]:
 def _wording(text: str, kind: str, conversion: Conversion) -> dict[str, Any]:
     if kind in ("", "semantic-kernel"):
         parsed = Text(_pieces(text, conversion))
+        _require_other_spellings(parsed, conversion)
     elif kind == "handlebars":
         parsed = mustache.parse(text, "Handlebars", conversion.names)
     elif kind == "jinja2":
@@ -123,6 +124,15 @@ def _wording(text: str, kind: str, conversion: Conversion) -> dict[str, Any]:
         message = f"templates in {brief(kind)} cannot be carried over. Rewrite it in Jinja."
         raise TemplateError(Problem(message, ("template_format",)))
     return {"messages": read_message_tags(parsed)} if has_message_tags(text) else {"template": parsed}
+
+
+def _require_other_spellings(text: Text, conversion: Conversion) -> None:
+    """.NET fills ``{{$INPUT}}`` from ``input`` and Python does not, so it must not quietly print nothing here."""
+    usual = {name.lower(): name for name in ("input", *conversion.inputs)}
+    for name in dict.fromkeys(piece.name for piece in text.pieces if isinstance(piece, Variable)):
+        if name not in conversion.inputs and usual.get(name.lower(), name) != name:
+            conversion.declare(name, required=True)
+            conversion.notes.append(f"letter case counts here, so pass {name!r}, not {usual[name.lower()]!r}.")
 
 
 def _pieces(text: str, conversion: Conversion) -> Iterator[Piece]:

@@ -3,17 +3,24 @@
 import re
 from typing import Any
 
-from prompeter.files.yaml_reader import resolve
+from prompeter.errors import brief
+from prompeter.files.yaml_reader import resolve, scalar
 from prompeter.importers.fields import Fields
 
-_SETTINGS = frozenset(
-    (
-        *("model", "temperature", "top_p", "top_k", "max_tokens", "max_completion_tokens", "stop", "seed", "n"),
-        *("frequency_penalty", "presence_penalty", "logit_bias", "logprobs", "top_logprobs"),
-        *("response_format", "tools", "tool_choice", "parallel_tool_calls"),
-        *("reasoning_effort", "verbosity", "thinking", "service_tier", "store", "user"),
-    )
+_COUNTS = ("max_tokens", "max_completion_tokens", "top_k", "seed", "n", "top_logprobs")
+_NUMBERS = ("temperature", "top_p", "frequency_penalty", "presence_penalty", *_COUNTS)
+_TEXTS = ("model", "stop", "user", "reasoning_effort", "verbosity", "service_tier")
+_DATA = (
+    "response_format",
+    "tools",
+    "tool_choice",
+    "parallel_tool_calls",
+    "logit_bias",
+    "logprobs",
+    "thinking",
+    "store",
 )
+_SETTINGS = (*_TEXTS, *_NUMBERS, *_DATA)
 _SYNONYMS = {
     **dict.fromkeys(("model_id", "ai_model_id", "model_name"), "model"),
     **dict.fromkeys(("max_output_tokens", "max_tokens_to_sample"), "max_tokens"),
@@ -31,10 +38,18 @@ def take_settings(fields: Fields) -> dict[str, Any]:
         snake_case = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key).lower()
         if (name := _SYNONYMS.get(snake_case, snake_case)) not in _SETTINGS or name in config:
             continue
-        value = resolve(fields.raw(key), str) if name in ("model", "stop", "user") else fields.data(key)
-        if value not in ("", [], {}):
+        if (value := _value(fields, key, name)) not in ("", [], {}):
             config[name] = {"type": value} if name == "response_format" and isinstance(value, str) else value
-    return config
+    return {name: config[name] for name in _SETTINGS if name in config}  # So moving a line changes no digest.
+
+
+def _value(fields: Fields, key: str, name: str) -> Any:
+    if name not in _NUMBERS:
+        return resolve(fields.raw(key), str) if name in _TEXTS else fields.data(key)
+    number = scalar(value.strip()) if isinstance(value := fields.raw(key), str) else value
+    if type(number) not in (int, float):
+        raise fields.error(f"must be a number, not {brief(value)}.", key)
+    return int(number) if name in _COUNTS and isinstance(number, float) and number.is_integer() else number
 
 
 def schema_format(schema: dict[str, Any], name: str = "response", **options: Any) -> dict[str, Any]:

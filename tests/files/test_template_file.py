@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from prompeter import PromptTemplate, TemplateError, get_prompt_template
+from prompeter import PromptTemplate, TemplateError, check_files, get_prompt_template
 from tests.helpers import PROMPTS, draft, write
 
 YAML = "keywords: [rag, billing]\ndescription: Spørgsmål ”ja” 日本\ntemplate: |\n  One\n\n  {{ two }}\n"
@@ -193,6 +193,7 @@ def test_a_name_in_any_script_is_filled_and_a_stated_syntax_keeps_its_meaning():
     text, inputs = '{{नाम}} {{ ชื่อ }} {"k": {{a}}}', {"नाम": "N", "ชื่อ": "C", "a": [1]}
     assert draft(read("a.md", text)).render(**inputs) == 'N C {"k": [1]}'
     assert draft(read("a.md", f"---\nsyntax: variables\n---\n{text}")).render(**inputs).startswith("{{नाम}}")
+    assert "combining marks" in check_files("a.md").warnings[0].message
 
 
 def test_only_a_one_line_value_without_a_structure_of_ours_is_read_loosely():

@@ -35,6 +35,15 @@ def test_a_file_as_windows_and_editors_save_it_has_the_clean_files_digest(local)
     assert digests("clean") == digests("windows") == digests("wide", encoding="utf-16") == digests("upper")
 
 
+def test_the_order_and_quoting_of_settings_make_no_difference(read):
+    def with_settings(settings):
+        return read("a.prompt", f"---\nconfig: {{{settings}}}\n---\nHi").prompt.digest
+
+    assert with_settings("topP: 0.5, maxOutputTokens: 9") == with_settings("maxOutputTokens: 9.0, topP: '0.5'")
+    with pytest.raises(TemplateError, match=r":2: config\.topP: must be a number"):
+        with_settings("topP: '0,5'")
+
+
 @pytest.mark.parametrize(
     ("name", "content"),
     [

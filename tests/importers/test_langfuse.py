@@ -37,7 +37,7 @@ def test_an_export_brings_numbers_labels_tags_config_and_includes(registry):
     assert names(registry.search(keywords="help")) == ["faq"]
     registry.set_label("production", "team/tone@2")
     faq = registry.get("faq@staging")
-    assert faq.config == {"model": "m", "audience": ["all"]}
+    assert faq.config == {"audience": ["all"], "model": "m"}
     assert [m["content"] for m in faq.render_messages(tone="calm", question="Q", history=[])] == [
         "Be calm.\n{#}\n",
         'Reply to Q as {"a": {"b": 1}}',

@@ -99,6 +99,7 @@ def test_the_environment_is_never_read(read, monkeypatch):
         ("---\ninputs: {a: {kind: audio}}\n---\n{{a}}", "of kind 'audio'"),
         ("---\ninputs: {a: {kind: thread}}\n---\n{{a|length}}", "stands alone in a tag"),
         ("---\ntemplate: mustache\n---\n{{#a}}b{{/a}}", "not '{{#a}}'"),
+        ("---\nsample: {a: 1}\n---\n![cat](cat.png)", "'cat.png' is not a plain URL"),
         ("---\nbase: b.prompty\n---\nHi", "inheriting"),
         ("---\nname: a\nHi", "never ends"),
     ],

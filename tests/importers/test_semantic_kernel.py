@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from prompeter import TemplateError
+from prompeter import RenderError, TemplateError
 from tests.importers.samples import COMPANIONS, FILES, KERNEL_YAML
 
 
@@ -24,6 +24,11 @@ def test_yaml_has_its_roles_defaults_and_settings(read):
     assert file.prompt.config == {"model": "gpt-4o", "max_tokens": 80}
     assert file.prompt.inputs["who"].required
     assert "'execution_settings.other', 'execution_settings.default.function_choice_behavior'" in file.notes
+
+
+def test_a_variable_in_another_letter_case_never_stays_quietly_empty(read):
+    with pytest.raises(RenderError, match=r"missing input 'INPUT' \(you passed 'input'\)"):
+        read("skprompt.txt", "Sum up {{$INPUT}}").prompt.render(input="this")
 
 
 def test_quoted_values_and_stray_braces_are_text(read):
