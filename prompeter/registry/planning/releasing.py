@@ -96,8 +96,7 @@ def release(plan: Plan, label: str, candidates: Sequence[LinkedTemplate], *, for
         elif old:
             breaking = breaking_changes(old, candidate)
             blockers += as_blockers(candidate.name, old.version, candidate.version, breaking)
-            if candidate.model.config != old.model.config:
-                plan.outcome.notes += (f"{candidate.ref}: {note}." for note in provider_notes(old, candidate))
+            plan.outcome.notes += (f"{candidate.ref}: {note}." for note in provider_notes(old, candidate))
         plan.move(PendingEvent(plan[key].name, "set", label, candidate.version, current.get(key), breaking), candidate)
     if blockers and not force:
         raise BreakingChangeError(*blockers)
