@@ -110,13 +110,15 @@ def import_mlflow(uri: str, as_json: bool) -> None:
 
 @click.command()
 @click.argument("file", type=click.Path(readable=False))
-@click.option("--kind", type=click.Choice(["sections", "text", "chat"]), help="Default: sections for YAML, else text.")
+@click.option(
+    "--kind", type=click.Choice(["sections", "text", "chat"]), help="Default: chat for YAML and JSON, else text."
+)
 def new(file: str, kind: Any) -> None:
     """Start a commented template file.
 
     \b
     Example:
-      prompeter new prompts/support/chat.yaml --kind chat
+      prompeter new prompts/support/chat.yaml
     """
     from pathlib import Path
 

@@ -16,7 +16,7 @@ keywords: [draft]
 # Settings for the model call, which prompt.request() passes on.
 # config:
 #   model: your-model
-#   temperature: 0.2
+#   max_tokens: 1000
 # Defaults, types and descriptions of inputs. An input need not be listed here.
 inputs:
   tone:
@@ -38,10 +38,14 @@ template: |-
 messages:
   - role: system
     content: You are a {{ tone }} assistant.
-  # A list of earlier messages, passed through whole.
+  # A list of earlier messages, in any provider's form.
   - placeholder: history
   - role: user
     content: "{{ question }}"
+    # The content may also be a list of parts:
+    # content:
+    #   - {type: text, text: "{{ question }}"}
+    #   - {type: image_url, image_url: {url: "{{ photo }}"}}
 """,
     "sections": """\
 system:
@@ -97,5 +101,5 @@ def _starter(suffix: str, kind: Kind | None) -> str:
         if kind not in (None, "text"):
             raise InvalidArgumentError(f"a {suffix} file holds a text template. Use .yaml for {kind}.")
         return f"---\n{_COMMON}---\n{_TEXT if suffix in TEXT_SUFFIXES else _JINJA}"
-    text = _COMMON + _YAML[kind or "sections"]
+    text = _COMMON + _YAML[kind or "chat"]
     return readable_json(yaml_reader.load(text, yaml_reader.scalar), indent=2) + "\n" if suffix == ".json" else text
