@@ -3,21 +3,24 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from prompeter.errors import Problem, did_you_mean, nearest
+from prompeter.errors import Field, Problem, did_you_mean, nearest
 from prompeter.files.folder import Folder, Skipped
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.linking import Fetch, candidates, neighbour
 from prompeter.prompt.options import RenderOptions
-from prompeter.providers.requests import KEYWORDS
+from prompeter.providers.apis import APIS, SETTINGS
 from prompeter.review.failures import branch_failures
 from prompeter.templates.base import Template
+from prompeter.templates.model import texts_in
 from prompeter.templates.sections import snippets
-from prompeter.templates.text import TextTemplate, WrittenTemplate
+from prompeter.templates.text import ChatTemplate, TextTemplate, WrittenTemplate
 
 _WARNINGS_PER_FILE = 20
-_SETTINGS = KEYWORDS["openai"] | KEYWORDS["anthropic"] | {"top_k"}
+# Front matter often has keys of these names that were never meant as settings.
+_LIKELY_SETTINGS = SETTINGS - {"background", "conversation", "image", "include", "input", "prompt", "speed", "text"}
+_VARIABLE = re.compile(r"\{\{ *[^\W\d][\w.]* *(?:\|[^{}]*)?\}\}")
 _SINGLE_BRACES = re.compile(r"(?<![{$\\\w}])\{([a-z_][a-z0-9_]+)\}(?!\})"), r"For an input, write {{ \1 }}."
 _EXPRESSION = (
     re.compile(r"\{\{ *\w+(?:[-.| ]+\w+){1,3} *\}\}"),
@@ -72,13 +75,33 @@ def _warnings(prompt: LinkedTemplate, is_base: bool) -> Iterator[Problem]:
             hint = did_you_mean(name, prompt.interface.inputs)
             yield Problem(f"{name!r} is declared but never used.{hint}", ("inputs", name))
     for key in template.metadata:
-        if key in _SETTINGS or key == "system":
+        if key in _LIKELY_SETTINGS:
             yield Problem(f"{key!r} is kept as metadata, and never reaches the model.", key=key)
         elif key not in TextTemplate.model_fields and (meant := nearest(key, TextTemplate.model_fields, cutoff=0.85)):
             yield Problem(f"{key!r} is kept as metadata. Did you mean the field {meant!r}?", key=key)
-    for key in template.config:
-        if key not in _SETTINGS and (meant := nearest(key, _SETTINGS, cutoff=0.85)):
-            yield Problem(f"no SDK knows {key!r}. Did you mean {meant!r}?", ("config", key))
+    yield from _misspelt_settings(template.config, ("config",))
+    yield from _unfilled_variables(template, prompt.interface.inputs)
+
+
+def _misspelt_settings(settings: dict[str, Any], field: Field) -> Iterator[Problem]:
+    known = {*SETTINGS, *APIS}
+    for key, value in settings.items():
+        if key in APIS and isinstance(value, dict):
+            yield from _misspelt_settings(value, (*field, key))
+        elif key not in known and (meant := nearest(key, known, cutoff=0.85)):
+            yield Problem(f"no SDK knows {key!r}. Did you mean {meant!r}?", (*field, key))
+
+
+def _unfilled_variables(template: Template, inputs: Iterable[str]) -> Iterator[Problem]:
+    """Find what looks like an input in a text that is no template: a setting, a name or an id."""
+    texts = list(texts_in(template.config, ("config",)))
+    if isinstance(template, ChatTemplate):
+        messages = texts_in([message.data() for message in template.messages], ("messages",))
+        texts += [(field, text) for field, text in messages if field not in template.parsed()]
+    for field, text in texts:
+        in_single_braces = (f"{{{name}}}" for name in inputs if f"{{{name}}}" in text)
+        if found := next(chain(_VARIABLE.findall(text), in_single_braces), None):
+            yield Problem(f"{found} is sent as it stands, since this text is no template. Write the value.", field)
 
 
 def _warnings_in_sections(template: Template) -> Iterator[Problem]:

@@ -1,29 +1,47 @@
 """Trims lists in a call's inputs until the prompt fits a number of tokens."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 from prompeter.errors import RenderError, did_you_mean
+from prompeter.prompt.iterators import lasting
+from prompeter.providers.history import read_turns
+from prompeter.providers.turns import Call, Part, Result, Turn
 from prompeter.render.items import as_list
 from prompeter.render.renderer import Renderer
 from prompeter.render.section_renderer import LISTS
 from prompeter.render.values import Values, copy_containers
 
 
+class _Cuts(NamedTuple):
+    """The ways to shorten one list."""
+
+    steps: int
+    after: Callable[[int], list[Any]]
+    """Returns what is left after some of the steps."""
+
+
 def fit(
-    renderer: Renderer, inputs: Values, max_tokens: int, count_tokens: Callable[[str], int], drop: Sequence[str]
+    renderer: Renderer,
+    inputs: Values,
+    max_tokens: int,
+    count_tokens: Callable[[str], int],
+    drop: Sequence[str],
+    placeholders: Sequence[str],
 ) -> dict[str, Any]:
+    inputs = lasting(dict(inputs))
     lists = _lists(renderer, inputs, [drop] if isinstance(drop, str) else drop)
-    droppable = sum(map(len, lists.values()))
+    cuts = {name: _cuts(name, items, name in placeholders) for name, items in lists.items()}
+    droppable = sum(each.steps for each in cuts.values())
 
     def without(count: int) -> dict[str, Any]:
         trimmed = dict(inputs)
-        for name, items in lists.items():
-            if cut := min(count, len(items)):
-                trimmed[name] = items[:-cut]
-            count -= cut
+        for name, (steps, after) in cuts.items():
+            if taken := min(count, steps):
+                trimmed[name] = after(taken)
+            count -= taken
         return trimmed
 
     def tokens(count: int) -> Any:
@@ -60,3 +78,42 @@ def _lists(renderer: Renderer, inputs: Values, names: Sequence[str]) -> dict[str
                 raise RenderError(f"{name} must be a list, not {type(items).__name__}.")
             lists[name] = as_list(items, name)
     return lists
+
+
+def _cuts(name: str, items: list[Any], is_placeholder: bool) -> _Cuts:
+    """A conversation loses its oldest turns, and any other list its last items."""
+    turns = [_turns_in(item) for item in items] if name not in LISTS else []
+    if not is_placeholder and not (turns and all(turns)):
+        return _Cuts(len(items), lambda count: items[:-count])
+    kept = [index for index, each in enumerate(turns) if each and each[0].role in ("system", "developer")]
+    starts = [*_starts(turns), len(items)] if items else []
+
+    def after(count: int) -> list[Any]:
+        start = starts[count - 1]
+        return [items[index] for index in kept if index < start] + items[start:]
+
+    return _Cuts(len(starts), after)
+
+
+def _turns_in(item: Any) -> list[Turn]:
+    try:
+        return read_turns(item, "")
+    except RenderError:
+        return []
+
+
+def _starts(turns: list[list[Turn]]) -> Iterator[int]:
+    """Yield each later index at which a conversation may start: not within a tool exchange, nor after a thought."""
+    parts = [[part for turn in each for part in turn.parts] for each in turns]
+    first_results: dict[str, int] = {}
+    ends = [0] * len(parts)
+    for index in reversed(range(len(parts))):  # Some servers use one id for many calls.
+        first_results |= {part.id: index for part in parts[index] if isinstance(part, Result)}
+        ends[index] = max((first_results.get(p.id, 0) for p in parts[index] if isinstance(p, Call)), default=0)
+    open_until = 0
+    for index in range(1, len(turns)):
+        open_until = max(open_until, ends[index - 1])
+        role = turns[index][0].role if turns[index] else None
+        follows_thought = role == "assistant" and any(type(part) is Part for part in parts[index - 1][-1:])
+        if index > open_until and role not in ("tool", "function") and not follows_thought:
+            yield index

@@ -1,14 +1,17 @@
 """A template together with the versions that it builds on. The package works on these; users get a `Prompt`."""
 
 import json
+import logging
 from collections.abc import Mapping
 from typing import Any
 
 from prompeter.names import fold
 from prompeter.prompt.options import RenderOptions
+from prompeter.render.chat_renderer import ChatRenderer
 from prompeter.render.renderer import Interface, Renderer
+from prompeter.render.values import Message
 from prompeter.templates.base import Template
-from prompeter.templates.document import digest_of, from_document
+from prompeter.templates.document import digest_of, from_document, to_document
 
 
 class LinkedTemplate:
@@ -22,6 +25,7 @@ class LinkedTemplate:
         "depth",
         "digest",
         "document",
+        "memo",
         "name",
         "options",
         "version",
@@ -49,6 +53,8 @@ class LinkedTemplate:
         # These are made on first use. If two threads both make one, the results are alike.
         self._model = model
         self._renderer: Renderer | None = None
+        self.memo: dict[Any, Any] = {}
+        """What the prompts of this template have worked out or logged, so that each thing is done once."""
 
     @property
     def key(self) -> str:
@@ -70,7 +76,10 @@ class LinkedTemplate:
     def renderer(self) -> Renderer:
         if self._renderer is None:
             links = {target: base.renderer for target, base in self.dependencies.items()}
-            self._renderer = self.model.build(links, self.options.filters, self.options.limits)
+            renderer = self.model.build(links, self.options.filters, self.options.limits)
+            if isinstance(renderer, ChatRenderer):
+                renderer.translate = _chat_messages
+            self._renderer = renderer
         return self._renderer
 
     @property
@@ -102,8 +111,19 @@ class LinkedTemplate:
         copy = object.__new__(LinkedTemplate)
         copy.name, copy.version, copy.dependencies = name, version, dependencies
         copy.document, copy.digest, copy.depth, copy.options = self.document, self.digest, self.depth, self.options
-        copy._model, copy._renderer = self._model, self._renderer
+        copy._model, copy._renderer, copy.memo = self._model, self._renderer, {}
         return copy
+
+    def with_model(self, model: Template) -> "LinkedTemplate":
+        """Return this version with a model that renders alike, and so needs no compiling."""
+        copy = LinkedTemplate(self.name, self.version, to_document(model), self.dependencies, self.options, model)
+        copy._renderer, copy.memo["warnings"] = self.renderer, self.memo.setdefault("warnings", set())
+        return copy
+
+    def warn_once(self, message: str) -> None:
+        if message not in (logged := self.memo.setdefault("warnings", set())):
+            logged.add(message)
+            logging.getLogger("prompeter").warning("%s: %s", self.ref, message)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Only the filters that the text can name are kept, since the others may be lambdas, which do not pickle.
@@ -122,3 +142,9 @@ class LinkedTemplate:
 
     def __repr__(self) -> str:
         return f"<LinkedTemplate {self.ref} sha256:{self.digest[:8]}>"
+
+
+def _chat_messages(item: Any, place: str) -> list[Message]:
+    from prompeter.providers.openai_chat import chat_messages
+
+    return chat_messages(item, place)

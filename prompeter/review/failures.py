@@ -3,20 +3,20 @@
 import json
 from collections.abc import Iterator
 
-from prompeter.errors import Problem, brief
+from prompeter.errors import Problem
 from prompeter.prompt.linked import LinkedTemplate
-from prompeter.providers.requests import Settings
+from prompeter.providers.checks import config_problems
 from prompeter.review.inputs import SECTION_LISTS, is_jinja
-from prompeter.review.replies import PROVIDERS
-from prompeter.review.requests import try_request
+from prompeter.review.message_failures import message_failures
 from prompeter.review.samples import EMPTY
-from prompeter.review.schemas import as_mapping
 from prompeter.templates.text import ChatTemplate
 
 
 def certain_failures(template: LinkedTemplate) -> list[Problem]:
     """Return what makes every render fail, or every request."""
-    return [*_config_failures(template.model.config), *_list_failures(template), *_jinja_failures(template, True)]
+    model = template.model
+    of_requests = [*config_problems(model.config), *message_failures(model)]
+    return [*of_requests, *_list_failures(template), *_jinja_failures(template, True)]
 
 
 def branch_failures(template: LinkedTemplate) -> list[Problem]:
@@ -41,16 +41,6 @@ def _jinja_failures(template: LinkedTemplate, on_every_call: bool) -> list[Probl
     from prompeter.review.jinja_failures import find_failures
 
     return [problem for problem, certain in find_failures(template).items() if certain == on_every_call]
-
-
-def _config_failures(config: Settings) -> Iterator[Problem]:
-    for key, value in config.items():
-        tools = as_mapping(value if key in PROVIDERS else {key: value}).get("tools")
-        if tools is not None and not isinstance(tools, list):
-            yield Problem(f"'tools' must be a list, not {brief(tools)}.", ("config", key), code="invalid_config")
-        elif not any(try_request(provider, {key: value}) for provider in ([key] if key in PROVIDERS else PROVIDERS)):
-            message = f"no request can be made with {brief(value)} here."
-            yield Problem(message, ("config", key), code="invalid_config", hint="Write it as the provider's API does.")
 
 
 def _list_failures(template: LinkedTemplate) -> Iterator[Problem]:

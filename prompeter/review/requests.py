@@ -5,84 +5,88 @@ from typing import Any
 
 from prompeter.errors import RenderError
 from prompeter.prompt.linked import LinkedTemplate
-from prompeter.providers.requests import Settings, translate
-from prompeter.render.values import Message, copy_containers
+from prompeter.providers.apis import APIS, Api, Settings
+from prompeter.providers.checks import request_fault
+from prompeter.providers.requests import RequestBuilder
+from prompeter.render.values import Message
 from prompeter.review.reasons import Reason
-from prompeter.review.replies import PROVIDERS, response_schema, settings_for, tool_name, tools_in
+from prompeter.review.replies import named, response_schema, settings_for, tools_in
+from prompeter.review.sample_messages import USER, refusal, sample_message, sample_parts
 from prompeter.templates.text import ChatTemplate, TextTemplate
-
-_USER = {"role": "user", "content": "Hi"}
 
 
 def request_changes(old: LinkedTemplate, new: LinkedTemplate) -> Iterator[Reason]:
     """Name each provider that takes the old version's messages and settings, and not the new one's."""
     before, after = old.model.config, new.model.config
-    for provider in PROVIDERS:
-        if settings_for(before, provider).get("model") and not settings_for(after, provider).get("model"):
-            yield Reason("model_removed", "config.model", "config lost its 'model', without which a request is refused")
-        if not _can_send(provider, before):
-            continue
-        if not _can_send(provider, after):
-            yield Reason("provider_lost", "config", f"the config can no longer be sent to {provider}")
-        for history in ([], [_USER]):
-            was, now = (_outline(template, old, history) for template in (old, new))
-            if was != now and _takes(provider, was) and not _takes(provider, now):
-                roles = ", ".join(dict.fromkeys(message["role"] for message in now)) or "none"
-                yield Reason("provider_lost", "messages", f"{provider} no longer takes the messages (roles: {roles})")
-                break
+    outlines = [[_outline(template, old, history) for template in (old, new)] for history in ([], [USER])]
+    outlines = [[was, now] for was, now in outlines if was != now]
+    if before == after and not outlines:
+        return
+    if any(settings_for(before, api).get("model") and not settings_for(after, api).get("model") for api in APIS):
+        yield Reason("model_removed", "config.model", "config lost its 'model', without which a request is refused")
+    served = [api for api in APIS if not request_fault(api, before)]
+    faults = {api: fault for api in served if (fault := request_fault(api, after))}
+    for api in named(list(faults)):
+        reason = faults[api].message.removesuffix(".")
+        yield Reason("provider_lost", "config", f"the config can no longer be sent to {api} ({reason})")
+    lost = {api: now for was, now in outlines[::-1] for api in served if _takes(api, was) and not _takes(api, now)}
+    for api in named([api for api in APIS if api in lost]):
+        roles = ", ".join(dict.fromkeys(message["role"] for message in lost[api])) or "none"
+        yield Reason("provider_lost", "messages", f"{api} no longer takes the messages (roles: {roles})")
 
 
 def provider_notes(old: LinkedTemplate | None, new: LinkedTemplate) -> list[Reason]:
-    """Name each part of the config that only one provider gets, unless that was so before. The gate lets these pass."""
-    known = set(_one_sided(old.model.config if old else {}))
-    return [note for note in _one_sided(new.model.config) if note not in known]
+    """Name each setting and part that some provider cannot get, unless that was so before. The gate lets these pass."""
+    notes = []
+    if old is None or old.model.config != new.model.config:
+        known = set(_one_sided_settings(old.model.config if old else {}))
+        notes += [note for note in _one_sided_settings(new.model.config) if note not in known]
+    known = set(_one_sided_parts(old)) if old else set()
+    return notes + [note for note in dict.fromkeys(_one_sided_parts(new)) if note not in known]
 
 
-def _one_sided(config: Settings) -> Iterator[Reason]:
+def _one_sided_settings(config: Settings) -> Iterator[Reason]:
     takers = {
-        "response_format": [p for p in PROVIDERS if response_schema(settings_for(config, p))],
-        "tools": [p for p in PROVIDERS if tools_in(settings_for(config, p))],
+        "response_format": [api for api in APIS if response_schema(api, settings_for(config, api))],
+        "tools": [api for api in APIS if tools_in(settings_for(config, api))],
     }
     for key, value in config.items():
-        if key not in PROVIDERS and not takers.get(key):
-            takers[key] = [p for p in PROVIDERS if try_request(p, {key: value}) != try_request(p, {})]
-    for key, providers in takers.items():
-        if len(providers) == 1:
+        if key not in APIS and not takers.get(key):
+            takers[key] = [api for api in APIS if _gets(api, key, value)]
+    for key, apis in takers.items():
+        if len(providers := named(apis)) == 1:
             yield Reason("one_provider", f"config.{key}", f"only {providers[0]} gets {key!r}")
 
 
-def try_request(provider: str, config: Settings, messages: list[Message] | None = None) -> Settings | None:
-    """Return what `Prompt.request` makes of these settings and messages, or None if it refuses them."""
+def _gets(api: Api, key: str, value: Any) -> bool:
     try:
-        return translate(provider, copy_containers(config), [_USER] if messages is None else messages, "")[0]
+        return key not in {name.partition(".")[0] for name in RequestBuilder(api, {key: value}).left_out}
     except RenderError:
-        return None
+        return False
 
 
-def _can_send(provider: str, config: Settings) -> bool:
-    """Whether a request can be built, and offers the tool that it tells the model to call."""
-    if not config:
-        return True
-    settings = settings_for(config, provider)
-    choice = settings.get("tool_choice")
-    forced = isinstance(choice, dict) and choice.get("type") in ("tool", "function")
-    return try_request(provider, config) is not None and (not forced or tool_name(choice) in tools_in(settings))
+def _one_sided_parts(template: LinkedTemplate) -> Iterator[Reason]:
+    for field, message in sample_parts(template.model):
+        takers = [api for api in APIS if not refusal(api, [message, USER])]
+        if 0 < len(takers) < len(APIS):
+            kind, others = message["content"][0]["type"], " and ".join(named([a for a in APIS if a not in takers]))
+            note = f"{others} cannot take the part of type {kind!r} in a {message['role']} message"
+            yield Reason("one_provider", ".".join(map(str, field)), note)
 
 
-def _takes(provider: str, messages: list[Message]) -> bool:
-    answers_no_call = any(message["role"] == "tool" and "tool_call_id" not in message for message in messages)
-    return bool(messages) and not answers_no_call and try_request(provider, {}, messages) is not None
+def _takes(api: Api, messages: list[Message]) -> bool:
+    return bool(messages) and not refusal(api, messages)
 
 
 def _outline(template: LinkedTemplate, current: LinkedTemplate, history: list[Message]) -> list[Message]:
     """Return a template's messages without their wording, for a caller of `current` who passes `history`."""
     model = template.model
     if not isinstance(model, ChatTemplate):  # A section template always ends in a user's question.
-        return [{**_USER, "role": model.role} if isinstance(model, TextTemplate) else _USER]
+        return [{**USER, "role": model.role} if isinstance(model, TextTemplate) else USER]
     messages: list[Message] = []
     for message in model.messages:
         if message.placeholder is None:
-            messages.append({**_USER, "role": message.role})
+            messages.append(sample_message(message))
         elif message.placeholder in current.interface.inputs:
             messages += history
         else:

@@ -14,6 +14,7 @@ from prompeter.render.values import Filters
 from prompeter.templates.category import Facets, PromptCategory, facets_of
 from prompeter.templates.inputs import Input
 from prompeter.templates.model import JsonObject, Model, Text, ordered_words
+from prompeter.templates.response_format import with_schemas
 
 Kind = Literal["sections", "text", "chat"]
 
@@ -73,7 +74,7 @@ class Template(Model):
     )
     category: PromptCategory | None = None
     metadata: JsonObject = Field(default_factory=dict)
-    config: JsonObject = Field(default_factory=dict)
+    config: Annotated[JsonObject, BeforeValidator(with_schemas)] = Field(default_factory=dict)
     inputs: dict[Text, Input] = Field(default_factory=dict)
 
     @field_validator("inputs", mode="before")

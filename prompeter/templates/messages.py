@@ -1,12 +1,12 @@
 """The messages of a chat template, in the form of OpenAI's chat API."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from prompeter import errors
-from prompeter.templates.model import FieldError, Model, Text, plain_json
+from prompeter.templates.model import FieldError, Model, Text, plain_json, texts_in
 
 TEXT_FORM, OTHER_FORM = "<text>", "<other>"
 """Pydantic puts these into the path of an error, where a field may be a text or something else."""
@@ -145,11 +145,7 @@ class ChatMessage(Model):
         return data if self.placeholder else {"role": self.role, "content": None} | data
 
 
-def templates_in(value: Any, field: errors.Field) -> Iterator[tuple[errors.Field, str]]:
-    """Yield the texts in a message's data that are templates. Names, ids and options are sent as written."""
-    if isinstance(value, str):
-        if field[-1] in _TEMPLATE_KEYS or "arguments" in field:
-            yield field, value
-    elif isinstance(value, dict | list):
-        for key, member in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from templates_in(member, (*field, key))
+def templates_in(message: ChatMessage, field: errors.Field) -> list[tuple[errors.Field, str]]:
+    """Return the texts in a message that are templates. Names, ids and options are sent as written."""
+    texts = texts_in(message.data(), field)
+    return [(place, text) for place, text in texts if place[-1] in _TEMPLATE_KEYS or "arguments" in place]

@@ -1,7 +1,7 @@
 """The base of all template models, and the field types that they share."""
 
 import math
-from collections.abc import Mapping, Set
+from collections.abc import Iterator, Mapping, Set
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, model_validator
@@ -107,6 +107,15 @@ def content_size(data: Any) -> int:
     if isinstance(data, dict):
         return sum(content_size(key) + content_size(value) + 1 for key, value in data.items())
     return sum(content_size(item) + 1 for item in data) if isinstance(data, list) else 1
+
+
+def texts_in(data: Any, field: Field) -> Iterator[tuple[Field, str]]:
+    """Yield each text in JSON data that stands at `field`, with its own field."""
+    if isinstance(data, str):
+        yield field, data
+    elif isinstance(data, dict | list):
+        for key, member in data.items() if isinstance(data, dict) else enumerate(data):
+            yield from texts_in(member, (*field, key))
 
 
 def split_commas(value: Any) -> Any:

@@ -110,7 +110,7 @@ class ChatTemplate(WrittenTemplate):
 
     def wording(self) -> Iterator[tuple[errors.Field, str]]:
         for index, message in enumerate(self.messages):
-            yield from templates_in(message.data(), ("messages", index))
+            yield from templates_in(message, ("messages", index))
 
     def build(self, links: Mapping[str, Renderer], filters: Filters, limits: Limits = DEFAULT_LIMITS) -> Renderer:
         stored = {index: message.data() for index, message in enumerate(self.messages)}

@@ -1,94 +1,165 @@
-"""The real SDKs send our requests to a mock on loopback."""
-
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+"""The real SDKs send each kind of stored message to a server that holds them to their own types."""
 
 import pytest
 
 from prompeter import RenderError
+from prompeter.providers.apis import APIS
 from tests.helpers import draft, text
 
-SCHEMA = {"type": "object", "properties": {"why": {"type": "string"}, "answer": {"type": "string"}}}
-OPENAI_TOOL = {"type": "function", "function": {"name": "find", "description": "Finds.", "parameters": SCHEMA}}
-ANTHROPIC_TOOL = {"name": "find", "description": "Finds.", "input_schema": SCHEMA}
-MESSAGES = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Why?"}]
-SHARED = {"model": "m", "temperature": 0.2, "max_tokens": 50, "top_k": 3}
-OPENAI_WORDS = {
-    "stop": ["END"],
-    "tools": [OPENAI_TOOL],
-    "tool_choice": {"type": "function", "function": {"name": "find"}},
-}
-ANTHROPIC_WORDS = {
-    "stop_sequences": ["END"],
-    "tools": [ANTHROPIC_TOOL],
-    "tool_choice": {"type": "tool", "name": "find"},
-}
-RESPONSE_FORMAT = {"type": "json_schema", "json_schema": {"name": "response", "schema": SCHEMA}}
+PHOTO = "https://example.com/cat.png"
+PNG, PDF = "data:image/png;base64,QUJD", "data:application/pdf;base64,JVBERi0="
+MARK = {"type": "ephemeral"}
+USER = {"role": "user", "content": "Why?"}
 
 
-@pytest.fixture
-def mock():
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            server.bodies[self.path] = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            self.send_response(200)
-            self.send_header("Content-Type", "application/json")
-            self.end_headers()
-            self.wfile.write(b"{}")
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.bodies = {}
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
+def chat(*messages):
+    return draft({"messages": list(messages), "config": {"model": "m"}})
 
 
-def chat(**config):
-    return draft({"messages": [MESSAGES[0], {"role": "user", "content": "{{ q }}"}], "config": config})
+def asking(*parts):
+    return chat({"role": "user", "content": list(parts)})
 
 
-@pytest.mark.parametrize(
-    "words", [OPENAI_WORDS | {"response_format": RESPONSE_FORMAT}, ANTHROPIC_WORDS | {"response_format": SCHEMA}]
-)
-def test_both_clients_send_a_config_written_in_either_providers_words(mock, words):
-    import anthropic
-    import openai
-
-    prompt = chat(**SHARED, **words)
-    client = {"base_url": f"http://127.0.0.1:{mock.server_port}", "api_key": "none", "max_retries": 0}
-    openai.OpenAI(**client).chat.completions.create(**prompt.request("openai", q="Why?"))
-    anthropic.Anthropic(**client).messages.create(**prompt.request("anthropic", q="Why?"))
-
-    sent = mock.bodies["/chat/completions"]
-    assert sent == SHARED | OPENAI_WORDS | {"messages": MESSAGES, "response_format": RESPONSE_FORMAT}
-    assert list(sent["response_format"]["json_schema"]["schema"]["properties"]) == ["why", "answer"]
-    assert mock.bodies["/v1/messages"] == SHARED | ANTHROPIC_WORDS | {
-        "system": "Be brief.",
-        "messages": MESSAGES[1:],
-        "output_config": {"format": {"type": "json_schema", "schema": SCHEMA}},
-    }
+def turns(body):
+    return body.get("messages") or body["input"]
 
 
-def test_settings_for_one_provider_go_to_it_alone(caplog):
-    prompt = chat(model="m", seed=1, anthropic={"model": "other"})
-    assert prompt.request("openai", q="Why?") == {"model": "m", "seed": 1, "messages": MESSAGES}
-    request = prompt.request("anthropic", q="Why?")
-    assert request == {"model": "other", "max_tokens": 4096, "system": "Be brief.", "messages": MESSAGES[1:]}
-    assert "no counterpart to seed" in caplog.text
+@pytest.mark.parametrize("api", APIS)
+def test_the_server_refuses_an_unknown_key_and_a_wrong_type(creators, api):
+    for fault, message in [({"usage": 1}, "unknown key 'usage'"), ({"content": 3}, "3 is no")]:
+        request = chat(USER).request(api)
+        turns(request)[0].update(fault)
+        with pytest.raises(Exception, match=f"400.*({message}|lacks)"):
+            creators[api](**request)
+
+
+def test_a_text_and_an_image_whose_url_is_an_input(send):
+    prompt = asking({"type": "text", "text": "{{ q }}"}, {"type": "image_url", "image_url": {"url": "{{ photo }}"}})
+    assert [turns(send(prompt, api, q="What?", photo=PHOTO))[0]["content"] for api in APIS] == [
+        [{"type": "text", "text": "What?"}, {"type": "image_url", "image_url": {"url": PHOTO}}],
+        [{"type": "input_text", "text": "What?"}, {"type": "input_image", "image_url": PHOTO, "detail": "auto"}],
+        [{"type": "text", "text": "What?"}, {"type": "image", "source": {"type": "url", "url": PHOTO}}],
+    ]
+
+
+def file(**fields):
+    return {"type": "file", "file": fields}
+
+
+def document(**source):
+    return {"type": "document", "source": source}
+
+
+AUDIO = {"type": "input_audio", "input_audio": {"data": "QUJD", "format": "mp3"}}
+IMAGE = {"type": "image_url", "image_url": {"url": PNG, "detail": "low"}}
+NOTES = {"file_data": "data:text/markdown;base64,w6Y=", "filename": "a.md"}
 
 
 @pytest.mark.parametrize(
-    ("prompt", "provider", "message"),
+    ("part", "expected"),
     [
-        (chat(), "gemini", "unknown provider"),
-        (chat(tools=5), "openai", "Check the form"),
-        (draft(text("x", role="system")), "anthropic", "needs a user message"),
+        (
+            IMAGE,
+            [
+                IMAGE,
+                {"type": "input_image", "image_url": PNG, "detail": "low"},
+                {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "QUJD"}},
+            ],
+        ),
+        (
+            file(file_data=PDF),
+            [
+                file(file_data=PDF, filename="document.pdf"),
+                {"type": "input_file", "file_data": PDF, "filename": "document.pdf"},
+                document(type="base64", media_type="application/pdf", data="JVBERi0="),
+            ],
+        ),
+        (
+            file(**NOTES),
+            [
+                file(**NOTES),
+                {"type": "input_file", **NOTES},
+                document(type="text", media_type="text/plain", data="æ") | {"title": "a.md"},
+            ],
+        ),
+        (file(file_data=PHOTO), [None, {"type": "input_file", "file_url": PHOTO}, document(type="url", url=PHOTO)]),
+        (file(file_id="file-1"), [file(file_id="file-1"), {"type": "input_file", "file_id": "file-1"}, None]),
+        (AUDIO, [AUDIO, {"type": "input_audio", "audio_url": "data:audio/mp3;base64,QUJD"}, None]),
     ],
 )
-def test_a_request_that_cannot_be_made_is_explained(prompt, provider, message):
-    with pytest.raises(RenderError, match=message):
-        prompt.request(provider, q="Why?")
+def test_a_part_is_translated_or_is_an_error_that_names_it(send, part, expected):
+    for api, translated in zip(APIS, expected, strict=True):
+        if translated:
+            assert turns(send(asking(part), api))[0]["content"] == [translated]
+            continue
+        with pytest.raises(RenderError, match=rf"^main: messages\[0\].content\[0\]: {api} cannot take") as raised:
+            asking(part).request(api)
+        assert raised.value.code == "untranslatable"
+
+
+def test_a_stored_example_with_a_tool_call_and_its_result(send):
+    call = {"id": "c1", "function": {"name": "find", "arguments": '{"q": "{{ q }}"}'}}
+    result = {"role": "tool", "tool_call_id": "c1", "content": "Found."}
+    prompt = chat(USER, {"role": "assistant", "tool_calls": [call]}, result)
+    function = {"name": "find", "arguments": '{"q": "\\"a\\""}'}
+    assert [turns(send(prompt, api, q='"a"'))[1:] for api in APIS] == [
+        [
+            {"role": "assistant", "content": None, "tool_calls": [call | {"type": "function", "function": function}]},
+            result,
+        ],
+        [
+            {"type": "function_call", "call_id": "c1", **function},
+            {"type": "function_call_output", "call_id": "c1", "output": "Found."},
+        ],
+        [
+            {"role": "assistant", "content": [{"type": "tool_use", "id": "c1", "name": "find", "input": {"q": '"a"'}}]},
+            {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c1", "content": "Found."}]},
+        ],
+    ]
+
+
+def test_names_and_cache_marks_go_only_where_the_api_has_them(send):
+    system, developer = {"role": "system", "content": "Long."}, {"role": "developer", "content": "Short."}
+    part = {"type": "text", "text": "Why?"}
+    user = {"role": "user", "name": "ada", "content": [part | {"cache_control": MARK}]}
+    prompt = chat(system | {"cache_control": MARK}, developer, user)
+    assert turns(send(prompt, "openai")) == [system, developer, user | {"content": [part]}]
+    assert turns(send(prompt, "openai-responses"))[2] == {"role": "user", "content": [part | {"type": "input_text"}]}
+    body = send(prompt, "anthropic")
+    assert body["system"] == [{"type": "text", "text": "Long.", "cache_control": MARK}, part | {"text": "Short."}]
+    assert body["messages"] == [{"role": "user", "content": user["content"]}]
+
+
+def test_anthropic_gets_no_empty_message_and_no_prefill_that_ends_in_a_space(send):
+    empty = [{"role": role, "content": "{{ nothing }}"} for role in ("system", "user")]
+    parts = {"role": "user", "content": [{"type": "text", "text": "{{ nothing }}"}, {"type": "text", "text": "Why?"}]}
+    for nothing in ("", " \n"):
+        for content in ("Because ", [{"type": "text", "text": "Because \n"}]):
+            body = send(chat(*empty, parts, {"role": "assistant", "content": content}), "anthropic", nothing=nothing)
+            trimmed = "Because" if isinstance(content, str) else [{"type": "text", "text": "Because"}]
+            assert "system" not in body
+            assert [message["content"] for message in body["messages"]] == [parts["content"][1:], trimmed]
+
+
+def test_texts_and_sections_make_requests_too(send):
+    prompt = draft({"system": "Be brief.", "config": {"model": "m"}})
+    messages = [{"role": "system", "content": "Be brief."}, USER]
+    assert send(prompt, "openai-responses", user_prompt="Why?") == {"model": "m", "input": messages}
+    assert draft("Why?").request("openai") == {"messages": [USER]}
+
+
+@pytest.mark.parametrize(
+    ("prompt", "api", "code", "message"),
+    [
+        (chat(USER), "gemini", "unknown_provider", "unknown provider 'gemini'"),
+        (chat(USER), ["openai"], "unknown_provider", "unknown provider"),
+        (draft(text("x", config={"tools": 5})), "openai", "invalid_request", "'tools' cannot be sent to openai"),
+        (draft(text("x", role="system")), "anthropic", "invalid_request", "needs a user message"),
+        (draft(text("x", role="tool")), "openai", "invalid_message", r"messages\[0\] has the role 'tool', so it"),
+        (asking({"type": "image_url", "image_url": "{{ '' }}"}), "openai", "invalid_message", "has no URL"),
+    ],
+)
+def test_a_request_that_cannot_be_made_is_explained(prompt, api, code, message):
+    with pytest.raises(RenderError, match=message) as raised:
+        prompt.request(api)
+    assert raised.value.code == code

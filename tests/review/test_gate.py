@@ -279,7 +279,7 @@ SEARCH = {"name": "search", "input_schema": {"type": "object"}}
         (chat(SYSTEM, USER), chat(SYSTEM), [("provider_lost", "messages")]),
         (chat(SYSTEM, HISTORY, USER), chat(SYSTEM, HISTORY), [("provider_lost", "messages")]),
         ("x", text("x", role="tool"), [("provider_lost", "messages")] * 2),
-        ("x", text("x", config={"response_format": "json"}), [("provider_lost", "config")]),
+        ("x", text("x", config={"response_format": "json"}), [("provider_lost", "config")] * 2),
         (
             text("x", config={"tools": [SEARCH]}),
             text("x", config={"tools": [SEARCH], "tool_choice": {"type": "tool", "name": "serach"}}),

@@ -126,16 +126,11 @@ TOOLS, FORMAT = TOOL_FORMS[0](record()), RESPONSE_FORMS[1](record(a=STRING))
         ({"openai": TOOLS}, {"anthropic": TOOLS}, "tool 'get_order' was removed for openai"),
         (TOOLS, {}, "tool 'get_order' was removed"),
         (FORMAT, {"openai": FORMAT}, "the response format was removed for anthropic"),
-        (FORMAT, {"output_config": output(record(a=STRING))}, "the response format was removed for openai"),
+        (TOOLS, TOOLS | {"openai-responses": {"tools": []}}, "tool 'get_order' was removed for openai-responses"),
         (
             FORMAT,
             FORMAT | {"openai": {"response_format": {"type": "text"}}},
             "the response format was removed for openai",
-        ),
-        (
-            FORMAT,
-            FORMAT | {"anthropic": {"output_config": {"effort": "low"}}},
-            "the response format was removed for anthropic",
         ),
     ],
 )
@@ -149,6 +144,8 @@ def test_what_one_provider_loses_is_refused_and_the_provider_is_named(old, new, 
         ({"openai": TOOLS}, TOOLS),
         ({"openai": TOOLS}, {"openai": TOOLS, "anthropic": {"tools": [{"name": "other"}]}}),
         ({"output_config": output(record(a=STRING))}, FORMAT),
+        (FORMAT, {"output_config": output(record(a=STRING))}),
+        (FORMAT, FORMAT | {"anthropic": {"output_config": {"effort": "low"}}}),
         ({"response_format": {"type": "json_object"}}, {"openai": {"response_format": {"type": "json_object"}}}),
     ],
 )

@@ -1,0 +1,17 @@
+"""Makes a call's inputs last for more than one render."""
+
+from collections.abc import Iterator
+from typing import Any
+
+
+def lasting(value: Any, within: tuple[int, ...] = ()) -> Any:
+    """Return a value with a list in place of each iterator in it, which the first render would use up."""
+    if isinstance(value, Iterator):
+        value = list(value)
+    if type(value) not in (list, tuple, dict) or id(value) in within:
+        return value
+    members = list(value.values() if type(value) is dict else value)
+    kept = [lasting(member, (*within, id(value))) for member in members]
+    if all(new is old for new, old in zip(kept, members, strict=True)):
+        return value
+    return dict(zip(value, kept, strict=True)) if type(value) is dict else type(value)(kept)
