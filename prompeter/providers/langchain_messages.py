@@ -48,7 +48,8 @@ def _blocks(content: list[Any], calls: dict[Any, Data]) -> list[Any]:
                 block = {"type": "thinking", "thinking": block.get("reasoning", ""), "signature": signature}
             case {"type": "reasoning", "id": item_id} if "summary" not in block:
                 summary = [{"type": "summary_text", "text": block["reasoning"]}] if block.get("reasoning") else []
-                item = {"type": "reasoning", "id": item_id} | block.get("extras", {})
+                given = block | block.get("extras", {})
+                item = {key: given[key] for key in ("type", "id", "encrypted_content") if key in given}
                 if blocks and isinstance(blocks[-1], dict) and blocks[-1].get("id") == item_id:
                     # LangChain makes a block of each paragraph.
                     item, summary = blocks[-1] | item, blocks.pop()["summary"] + summary
