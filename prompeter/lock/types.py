@@ -11,7 +11,9 @@ from hashlib import sha256
 from pathlib import Path
 from unicodedata import normalize
 
+from prompeter.errors import quoted
 from prompeter.prompt.linked import LinkedTemplate
+from prompeter.providers.apis import APIS
 from prompeter.render.inputs import InputSpec
 from prompeter.review.inputs import ignored_inputs
 
@@ -20,7 +22,7 @@ HEADER = "# Written by `prompeter lock types`. Do not edit."
 # Everything is imported under a private name, since a prompt may be called `list` or `str`.
 _OPENING = '''\
 {header}
-"""A function per locked prompt: `name` returns its text, and `name_messages` its messages."""
+"""For each locked prompt, `name` returns its text, `name_messages` its messages, and `name_request` a request."""
 
 import builtins as _b
 import collections.abc as _abc
@@ -31,7 +33,10 @@ import typing as _t
 import prompeter as _prompeter  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
 _FILTERS: _b.dict[_b.str, _abc.Callable[..., _t.Any]] = {{}}
-_Messages: _t.TypeAlias = _b.list[_b.dict[_b.str, _t.Any]]
+# Each SDK has its own type for a message, and only Any passes as all of them.
+_Messages: _t.TypeAlias = _b.list[_t.Any]
+_Request: _t.TypeAlias = _b.dict[_b.str, _t.Any]
+_Provider: _t.TypeAlias = _t.Literal[{providers}]
 _Item: _t.TypeAlias = _b.str | _abc.Mapping[_b.str, _t.Any] | _prompeter.PromptInput
 _Example: _t.TypeAlias = _abc.Mapping[_b.str, _t.Any] | _prompeter.QnAPromptInput
 
@@ -64,7 +69,7 @@ _SECTION_TYPES = {
     "example_texts": "_abc.Sequence[_Example]",
 }
 _OURS = {"use_filters", "_b", "_abc", "_functools", "_pathlib", "_t", "_prompeter", "_lock", "_given"}
-_OURS |= {"_FILTERS", "_Messages", "_Item", "_Example", "_result"}
+_OURS |= {"_FILTERS", "_Messages", "_Item", "_Example", "_Request", "_Provider", "_provider", "_result"}
 
 
 def generate(prompts: list[LinkedTemplate], lock: Path, module: Path) -> str:
@@ -75,11 +80,14 @@ def generate(prompts: list[LinkedTemplate], lock: Path, module: Path) -> str:
     for prompt, stem in zip(prompts, stems, strict=True):
         # No rival keeps the plain name, or locking one more prompt could point a call at another.
         contested = claims[stem] > 1 or claims[f"{stem}_messages"] > 1
-        functions += _functions(prompt, f"{stem}_{sha256(prompt.name.encode()).hexdigest()[:6]}" if contested else stem)
-    return "\n\n".join([_OPENING.format(header=HEADER, lock=relative), *functions])
+        unique = f"{stem}_{sha256(prompt.name.encode()).hexdigest()[:6]}"
+        # Only a request's function takes a provider, so its name can go to a prompt without misleading a call.
+        requester = unique if contested or claims[f"{stem}_request"] else stem
+        functions += _functions(prompt, unique if contested else stem, f"{requester}_request")
+    return "\n\n".join([_OPENING.format(header=HEADER, lock=relative, providers=quoted(APIS)), *functions])
 
 
-def _functions(prompt: LinkedTemplate, name: str) -> Iterator[str]:
+def _functions(prompt: LinkedTemplate, name: str, request_name: str) -> Iterator[str]:
     # The gate lets an ignored input go because callers may still pass it, so the function must still take it.
     read = prompt.interface.inputs
     ignored = [InputSpec(each, required=False) for each in ignored_inputs(prompt) if each not in read]
@@ -93,13 +101,18 @@ def _functions(prompt: LinkedTemplate, name: str) -> Iterator[str]:
     required = [f"{spec.name!r}: {parameter}" for parameter, spec in parameters if spec.required]
     optional = ", ".join(f"{spec.name!r}: {parameter}" for parameter, spec in parameters if not spec.required)
     inputs = ", ".join([*required, *([f"**_given({{{optional}}})"] if optional else [])])
-    head = f"\n    *,\n{signature}" if parameters else ""
+    keywords = f"    *,\n{signature}" if parameters else ""
     summary = f"{prompt.ref}: {prompt.model.description}".removesuffix(": ")
-    for function, method, result in ((name, "render", "_b.str"), (f"{name}_messages", "render_messages", "_Messages")):
+    for function, head, call, result in (
+        (name, keywords, "render(", "_b.str"),
+        (f"{name}_messages", keywords, "render_messages(", "_Messages"),
+        (request_name, f"    _provider: _Provider,\n    /,\n{keywords}", "request(_provider, ", "_Request"),
+    ):
+        opening = f"(\n{head})" if head else "()"
         yield (
-            f"def {function}({head}) -> {result}:\n"
+            f"def {function}{opening} -> {result}:\n"
             f"    {summary!r}\n"
-            f"    _result: {result} = _lock()[{prompt.name!r}].{method}(**{{{inputs}}})\n"
+            f"    _result: {result} = _lock()[{prompt.name!r}].{call}**{{{inputs}}})\n"
             "    return _result\n"
         )
 

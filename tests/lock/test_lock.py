@@ -167,6 +167,42 @@ from app import prompts
 print(prompts.team_faq_v2(class_="a", n=1), not hasattr(prompts, "a_b"), prompts.list(self=1), prompts._2_x())
 print(prompts.rag_messages(user_prompt="U", context_texts=["c"])[1]["content"])
 prompts.list(self=1, tone="dry")
+print(prompts.team_faq_v2_request("openai-responses", class_="a"), prompts.list_request())
+"""
+WITH_SDKS = """\
+from typing import Any
+
+from anthropic.resources.messages.messages import Messages
+from openai.resources.chat.completions.completions import Completions
+from openai.resources.responses.responses import Responses
+
+from app import prompts
+
+def call(chat: Completions, responses: Responses, claude: Messages, untyped: list[dict[str, Any]]) -> None:
+    chat.create(**prompts.team_faq_v2_request("openai", class_="a"))
+    responses.create(**prompts.team_faq_v2_request("openai-responses", class_="a"))
+    claude.create(**prompts.team_faq_v2_request("anthropic", class_="a"))
+    chat.create(model="m", messages=prompts.team_faq_v2_messages(class_="a"))
+    responses.create(model="m", input=prompts.team_faq_v2_messages(class_="a"))
+    claude.create(model="m", max_tokens=1, messages=prompts.team_faq_v2_messages(class_="a"))
+    # Strict mypy reports a needless ignore, so these show that it sees the SDKs' types.
+    chat.create(model="m", messages=untyped)  # type: ignore[arg-type]
+    responses.create(model="m", input=untyped)  # type: ignore[arg-type]
+    claude.create(model="m", max_tokens=1, messages=untyped)  # type: ignore[arg-type]
+"""
+# Reading the whole of both SDKs would take mypy twenty seconds.
+MYPY_INI = """\
+[mypy]
+[mypy-openai.*,anthropic.*,langchain_core.*]
+follow_imports = skip
+[mypy-openai._types,openai.resources.chat.completions.completions,openai.types.chat.*]
+follow_imports = silent
+[mypy-openai.resources.responses.responses,openai.types.responses.response_input_param]
+follow_imports = silent
+[mypy-anthropic._types,anthropic.resources.messages.messages,anthropic.types.message_param]
+follow_imports = silent
+[mypy-anthropic.types.user_message_param,anthropic.types.assistant_message_param,anthropic.types.system_message_param]
+follow_imports = silent
 """
 WRONG = """\
 from app import prompts
@@ -174,6 +210,7 @@ prompts.team_faq_v2(n=1)
 prompts.team_faq_v2(class_="a", m=1)
 prompts.team_faq_v2(class_="a", n="1")
 prompts.rag(user_prompt="U")
+prompts.team_faq_v2_request("gemini", class_="a")
 """
 
 
@@ -184,6 +221,7 @@ def test_mypy_passes_a_right_call_and_fails_each_wrong_one(local):
         "a_b": plain("twin"),
         "a/b": plain("twin"),
         "list": plain("{{self}}", inputs={"tone": {"ignored": True}}),
+        "list_request": plain("mine"),
         "2'x": plain("quote"),
         "rag": {
             "context": {"main_text": {"text_after": {"text": "{a'b}", "meta_data_vars": ["a'b"]}}},
@@ -192,9 +230,9 @@ def test_mypy_passes_a_right_call_and_fails_each_wrong_one(local):
     }
     lock = LockFile()
     lock.add(local, *(prompt.ref for prompt in local.publish_many(templates)))
-    write({"app/__init__.py": "", "right.py": CALLS, "wrong.py": WRONG})
+    write({"app/__init__.py": "", "right.py": CALLS, "sdks.py": WITH_SDKS, "wrong.py": WRONG, "mypy.ini": MYPY_INI})
     lock.write_types("app/prompts.py")
-    assert python(CALLS) == "a1 True 1 quote\nU\n"
+    assert python(CALLS) == "a1 True 1 quote\nU\n{'input': [{'role': 'user', 'content': 'a0'}]} mine\n"
     command = [
         sys.executable,
         "-m",
@@ -204,10 +242,10 @@ def test_mypy_passes_a_right_call_and_fails_each_wrong_one(local):
         "--cache-dir",
         ROOT / ".mypy_cache/types",
     ]
-    files = ["right.py", "wrong.py", "app/prompts.py"]
+    files = ["right.py", "sdks.py", "wrong.py", "app/prompts.py"]
     report = subprocess.run([*command, *files], env={"MYPYPATH": ROOT}, capture_output=True, text=True).stdout
     assert [line.split(": ")[0] for line in report.splitlines() if ": error" in line] == [
-        f"wrong.py:{n}" for n in (2, 3, 4, 5)
+        f"wrong.py:{n}" for n in (2, 3, 4, 5, 6)
     ]
     with pytest.raises(ConflictError, match="was not written by"):
         lock.write_types("right.py")
