@@ -1,4 +1,4 @@
-"""`python -m benchmarks [rendering] [registries] [scale] [features]`; all of them by default."""
+"""`python -m benchmarks [rendering] [requests] [registries] [scale] [features]`; all of them by default."""
 
 import sys
 from compileall import compile_dir
@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.features import features
-from benchmarks.peers import ROOT, registries, rendering
+from benchmarks.peers import ROOT, registries, rendering, requests
 from benchmarks.scale import scale
 from tests.servers import Postgres
 
@@ -18,6 +18,8 @@ def main(chosen: list[str]) -> None:
         scratch = Path(folder)
         if "rendering" in chosen:
             rendering(scratch)
+        if "requests" in chosen:
+            requests(scratch)
         files = (f"sqlite:///{scratch}/{number}.db" for number in count())
         for part in (registries, scale):
             if part.__name__ in chosen:
@@ -28,4 +30,4 @@ def main(chosen: list[str]) -> None:
             features(scratch)
 
 
-main(sys.argv[1:] or ["rendering", "registries", "scale", "features"])
+main(sys.argv[1:] or ["rendering", "requests", "registries", "scale", "features"])

@@ -18,6 +18,7 @@ TURNS = 9
 _ENVIRONMENTS = {
     "mlflow": [["mlflow==3.19.*", "psycopg[binary]"]],
     "engines": [["minijinja", "jinja2", "langfuse"]],
+    "langchain": [["langchain-core"]],
     "original": [["--no-deps", "prompeter==0.0.3"], ["pydantic", "ruamel.yaml"]],
     "lumen": [["--no-deps", "lumen==0.8.0"]],  # Only its template files are read.
 }
@@ -28,6 +29,7 @@ _SIDES = {
     "MiniJinja": ("engines", "minijinja"),
     "SandboxedJinja2": ("engines", "sandboxed Jinja2"),
     "Langfuse": ("engines", "Langfuse"),
+    "LangChain": ("langchain", "LangChain"),
     "Original": ("original", "Prompeter 0.0.3"),
 }
 _JINJA_WORK = {
@@ -41,7 +43,7 @@ _QUIET = {
     "MLFLOW_LOGGING_LEVEL": "ERROR",
     "PYTHONWARNINGS": "ignore",
 }
-_QUIET |= {"LANGFUSE_TRACING_ENABLED": "false", "LANGFUSE_HOST": "http://127.0.0.1:9"}
+_QUIET |= {"LANGSMITH_TRACING": "false", "LANGFUSE_TRACING_ENABLED": "false", "LANGFUSE_HOST": "http://127.0.0.1:9"}
 
 Ask = Callable[[str, list[Any]], tuple[float, str]]
 
@@ -101,7 +103,9 @@ def _report(work: str, times: dict[str, float], peer: str, target: float | None,
 def rendering(scratch: Path) -> None:
     heading("Work", "Prompeter", "Peer", "Ratio", "Target")
     with ExitStack() as stack:
-        started = {name: stack.enter_context(_side(name, scratch)) for name in _SIDES if name != "MLflow"}
+        started = {
+            name: stack.enter_context(_side(name, scratch)) for name in _SIDES if name not in ("MLflow", "LangChain")
+        }
 
         def measure(names: str, method: str, *arguments: Any) -> dict[str, float]:
             return _measure({name: started[name] for name in names.split()}, method, *arguments)
@@ -125,6 +129,16 @@ def rendering(scratch: Path) -> None:
             _report(work, times, "SandboxedJinja2", 2)
         times = measure("Ours SandboxedJinja2", "lumen", str(_python("lumen").parent.parent))
         _report("Lumen 0.8.0's templates", times, "SandboxedJinja2", 4)
+
+
+def requests(scratch: Path) -> None:
+    heading("Request with 20 turns of history", "Prompeter", "Peer", "Ratio", "Target")
+    with ExitStack() as stack:
+        sides = {name: stack.enter_context(_side(name, scratch)) for name in ("Ours", "LangChain")}
+        for with_tools in (False, True):
+            for api in ("openai", "openai-responses", "anthropic"):
+                work = f"`{api}`{', two tool exchanges' * with_tools}"
+                _report(work, _measure(sides, "request", api, with_tools), "LangChain", 5)
 
 
 def registries(scratch: Path, kind: str, new_database: Callable[[], str], analyse: Callable[[], None]) -> None:

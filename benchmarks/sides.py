@@ -41,6 +41,21 @@ def together(works: list[Work]) -> Work:
     return lambda: [work() for work, _ in works], sum(operations for _, operations in works)
 
 
+def requesting(build: Callable[..., Any], calls: list[w.Call], *first: str) -> Work:
+    """The APIs lay messages out differently, so the sides are compared by the texts in their requests."""
+
+    def texts(value: Any) -> list[str]:
+        if isinstance(value, dict):
+            value = [value.get(key) for key in ("system", "messages", "input", "content", "text", "output")]
+        if isinstance(value, list):
+            return [text for member in value for text in texts(member)]
+        return [value] if value else []
+
+    work, operations = rendering(build, calls, *first)
+    said = [texts(build(*first, **call)) for call in calls]
+    return lambda: work() and said, operations
+
+
 class Registries(ABC):
     """The work of a registry, in terms of the calls that each one has."""
 
@@ -123,6 +138,11 @@ class Ours(Registries):
         return rendering(
             self._prompt({name: {"template": text} for name, text in templates.items()}).render, calls(turn)
         )
+
+    def request(self, turn: int, api: str, with_tools: bool) -> Work:
+        system, user = ({"role": role, "content": text} for role, text in w.CHAT.items())
+        prompt = self._prompt({"a": {"messages": [system, {"placeholder": "history"}, user], "config": w.CHAT_CONFIG}})
+        return requesting(prompt.request, w.chat_calls(turn, with_tools), api)
 
     def lumen(self, turn: int, folder: str) -> Work:
         from prompeter import Registry
@@ -266,6 +286,22 @@ class Langfuse:
 
         stored = Prompt_Text(name="a", version=1, prompt=w.text(0), config={}, labels=[], tags=[])
         return rendering(TextPromptClient(stored).compile, w.text_calls(turn))
+
+
+class LangChain:
+    """Its quickest way to a request: f-string templates, and no runnable. Its core writes only the chat API's form."""
+
+    def request(self, turn: int, api: str, with_tools: bool) -> Work:
+        from langchain_core.messages import convert_to_openai_messages
+        from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
+
+        system, user = ((role, text.replace("{{ ", "{").replace(" }}", "}")) for role, text in w.CHAT.items())
+        template = ChatPromptTemplate([system, MessagesPlaceholder("history"), user])
+
+        def build(**inputs: Any) -> dict[str, Any]:
+            return {**w.CHAT_CONFIG, "messages": convert_to_openai_messages(template.format_messages(**inputs))}
+
+        return requesting(build, w.chat_calls(turn, with_tools))
 
 
 class Original:

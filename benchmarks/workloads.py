@@ -252,3 +252,29 @@ def keywords(number: int) -> list[str]:
     if number in FEW:
         return [f"half{number % 2}", f"third{number % 3}"]
     return [f"team{number % 4}", f"topic{number % 5}", f"owner{number % 97}"]
+
+
+CHAT = {
+    "system": "You are {{ name }}, who answers the customers of {{ company }}. " + prose(random.Random(0), 400),
+    "user": "{{ question }}",
+}
+CHAT_CONFIG = {"model": "m", "max_tokens": 500}
+
+
+def chat_calls(turn: int, with_tools: bool) -> list[Call]:
+    """Return calls that each have another history of 20 messages. With tools, two of them are calls and two results."""
+    dice = random.Random(turn)
+
+    def history() -> list[Call]:
+        roles = ["user", "assistant"] * 10
+        messages: list[Call] = [{"role": role, "content": prose(dice, dice.randint(40, 400))} for role in roles]
+        for index in (5, 13) if with_tools else ():
+            function = {"name": "find", "arguments": f'{{"order": {dice.randint(1, 999)}}}'}
+            messages[index]["tool_calls"] = [{"type": "function", "id": f"call_{index}", "function": function}]
+            messages[index + 1] |= {"role": "tool", "tool_call_id": f"call_{index}"}
+        return messages
+
+    return [
+        {"name": "Ada", "company": prose(dice, 12), "question": prose(dice, 80), "history": history()}
+        for _ in range(20)
+    ]
