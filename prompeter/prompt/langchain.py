@@ -1,13 +1,13 @@
 """A prompt as one of LangChain's prompt templates. Only `Prompt.to_langchain` imports this."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from langchain_core.messages import BaseMessage, convert_to_messages
 from langchain_core.prompts import BaseChatPromptTemplate
 from pydantic import Field
 
-from prompeter.providers.openai_chat import chat_messages
+from prompeter.providers.openai_chat import add_chat_messages
 from prompeter.providers.requests import History
 from prompeter.render.values import Message, Values
 
@@ -22,20 +22,29 @@ class PrompeterTemplate(BaseChatPromptTemplate):
         return False
 
     def format_messages(self, /, **inputs: Any) -> list[BaseMessage]:
-        messages: list[Any] = []
-        for index, message in enumerate(self.render(self._merge_partial_and_user_variables(**inputs))):
-            if type(message) is not History:
-                messages += _converted(message, f"messages[{index}]")
+        finished: list[Any] = []
+        messages: list[Message] = []
+        for item, place in _items(self.render(self._merge_partial_and_user_variables(**inputs))):
+            if isinstance(item, BaseMessage):
+                finished += [*messages, item]
+                messages = []
                 continue
-            for at, item in enumerate(message["content"]):
-                messages += [item] if isinstance(item, BaseMessage) else _converted(item, f"{message['role']}[{at}]")
-        return convert_to_messages(messages)
+            add_chat_messages(messages, item, place)
+            if isinstance(item, dict) and item.get("cache_control") and messages[-1]["content"]:
+                _mark_last_part(messages[-1], item["cache_control"])
+        return convert_to_messages(finished + messages)
 
 
-def _converted(item: Any, place: str) -> list[Message]:
+def _items(messages: list[Message]) -> Iterator[tuple[Any, str]]:
+    for index, message in enumerate(messages):
+        if type(message) is History:
+            yield from ((item, f"{message['role']}[{at}]") for at, item in enumerate(message["content"]))
+        else:
+            yield message, f"messages[{index}]"
+
+
+def _mark_last_part(message: Message, cache_control: Message) -> None:
     """LangChain's models read a cache mark only on a part."""
-    messages = chat_messages(item, place)
-    if isinstance(item, dict) and item.get("cache_control") and messages and (content := messages[-1]["content"]):
-        parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
-        messages[-1]["content"] = [*parts[:-1], parts[-1] | {"cache_control": dict(item["cache_control"])}]
-    return messages
+    if isinstance(message["content"], str):
+        message["content"] = [{"type": "text", "text": message["content"]}]
+    message["content"][-1]["cache_control"] = dict(cache_control)

@@ -78,7 +78,7 @@ class LinkedTemplate:
             links = {target: base.renderer for target, base in self.dependencies.items()}
             renderer = self.model.build(links, self.options.filters, self.options.limits)
             if isinstance(renderer, ChatRenderer):
-                renderer.translate = _chat_messages
+                renderer.add_translated = _add_chat_messages
             self._renderer = renderer
         return self._renderer
 
@@ -144,7 +144,7 @@ class LinkedTemplate:
         return f"<LinkedTemplate {self.ref} sha256:{self.digest[:8]}>"
 
 
-def _chat_messages(item: Any, place: str) -> list[Message]:
-    from prompeter.providers.openai_chat import chat_messages
+def _add_chat_messages(messages: list[Message], item: Any, place: str) -> None:
+    from prompeter.providers.openai_chat import add_chat_messages
 
-    return chat_messages(item, place)
+    add_chat_messages(messages, item, place)

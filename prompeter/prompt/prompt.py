@@ -105,7 +105,7 @@ class Prompt:
             raise
 
     def render_messages(self, /, **inputs: Any) -> list[Any]:
-        """Return the prompt as ``[{"role": ..., "content": ...}]``. The SDKs' own types for these accept only `Any`."""
+        """Return the prompt as ``[{"role": ..., "content": ...}]``. As `Any`, each passes for any SDK's message."""
         try:
             return (self._messages or self._compile_messages())(inputs)
         except RenderError as error:

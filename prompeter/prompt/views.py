@@ -1,13 +1,12 @@
 """Renderers that show another one differently: one role of it, or its history as it was passed."""
 
-from collections.abc import Callable
+import re
 from typing import Any
 
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.render.chat_renderer import ChatRenderer, ReadHistory
 from prompeter.render.renderer import Interface, Renderer, RenderMessages, RenderText
 from prompeter.render.transcript import flattened
-from prompeter.render.values import Message
 from prompeter.templates.text import TextTemplate
 
 
@@ -53,6 +52,10 @@ class _OneRole(View):
     def _make_messages(self) -> RenderMessages:
         return lambda values: [message for message in self._inner.messages(values) if message["role"] == self._role]
 
+    def preview(self) -> str:
+        whole = self._inner.preview()  # That of a continuation has no tags.
+        return "\n\n".join(re.findall(rf"(?ms)^<{self._role}>\n(.*?)\n</{self._role}>$", whole)) or whole
+
     @property
     def interface(self) -> Interface:
         inner = self._inner.interface
@@ -65,7 +68,7 @@ class _Empty(Renderer):
     def _make_text(self) -> RenderText:
         return lambda values: ""
 
-    def _make_messages(self) -> Callable[[Any], list[Message]]:
+    def _make_messages(self) -> RenderMessages:
         return lambda values: []
 
     def preview(self) -> str:

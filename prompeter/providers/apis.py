@@ -63,13 +63,14 @@ _ANTHROPIC_BLOCKS = (
     "thinking",
     "tool_reference",
 )
+_LANGCHAIN_BLOCKS = ("tool_call", "invalid_tool_call", "server_tool_call", "server_tool_result")
 
 
 def is_responses_item(kind: str) -> bool:
     """Whether this is the type of an item, other than a message, in the input of the Responses API."""
-    return kind in _RESPONSES_ITEMS or (kind.endswith(("_call", "_call_output")) and kind != "tool_call")
+    return kind in _RESPONSES_ITEMS or (kind.endswith(("_call", "_call_output")) and kind not in _LANGCHAIN_BLOCKS)
 
 
 def is_anthropic_block(kind: str) -> bool:
     """Whether this is the type of a content block that has no counterpart outside Anthropic's API."""
-    return kind in _ANTHROPIC_BLOCKS or kind.endswith(("_tool_use", "_tool_result"))
+    return kind in _ANTHROPIC_BLOCKS or (kind.endswith(("_tool_use", "_tool_result")) and kind not in _LANGCHAIN_BLOCKS)

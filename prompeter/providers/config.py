@@ -20,13 +20,13 @@ SYNONYMS = (
 )
 """The name of one setting in each of `APIS`."""
 
-_GROUPS = ("text", "reasoning", "output_config", "extra_body")
+GROUPS = ("text", "reasoning", "output_config", "extra_body")
 
 
 def flat(settings: Mapping[str, Any]) -> Settings:
     flattened: Settings = {}
     for key, value in settings.items():
-        is_group = key in _GROUPS and isinstance(value, Mapping)
+        is_group = key in GROUPS and isinstance(value, Mapping)
         flattened |= {f"{key}.{name}": member for name, member in value.items()} if is_group else {key: value}
     return flattened
 
@@ -35,7 +35,7 @@ def nested(settings: Settings) -> Settings:
     grouped: Settings = {}
     for key, value in settings.items():
         group, dot, name = key.partition(".")
-        if dot and group in _GROUPS:
+        if dot and group in GROUPS:
             grouped.setdefault(group, {})[name] = value
         else:
             grouped[key] = value

@@ -18,7 +18,9 @@ def from_langchain(data: Data, place: str) -> Data | None:
     if fields.get("invalid_tool_calls"):
         raise malformed(f"{place}.invalid_tool_calls[0]", "is a call whose arguments LangChain could not read")
     extra = fields.get("additional_kwargs", {})
-    message = {key: extra[key] for key in ("name", "cache_control", "refusal", "function_call") if key in extra}
+    message = {
+        key: extra[key] for key in ("name", "cache_control", "refusal", "function_call", "audio") if key in extra
+    }
     message |= {key: fields[key] for key in ("content", "name", "tool_call_id") if key in fields}
     message["role"] = extra.get("__openai_role__") or ROLES[kind] or fields.get("role")
     if fields.get("status") == "error":

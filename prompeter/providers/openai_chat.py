@@ -39,7 +39,7 @@ class ChatWriter(Writer):
             message["name"] = turn.data["name"]
         last = self.messages[-1] if self.messages else {}
         # The Responses API has an item for each call, but here nothing may stand between a call and its result.
-        if turn.role == "assistant" == last.get("role") and ("tool_calls" in last or not turn.data):
+        if turn.role == "assistant" == last.get("role") and (last.get("tool_calls") or not turn.data):
             _merge(last, message)
         else:
             self.messages.append(message)
@@ -98,11 +98,11 @@ class _KeepingWriter(ChatWriter):
             return part.data
 
 
-def chat_messages(item: Any, place: str) -> list[Data]:
-    """Return a history item in the form of the chat API, for a reader rather than for a request."""
+def add_chat_messages(messages: list[Data], item: Any, place: str) -> None:
+    """Add a history item in the form of the chat API, for a reader rather than for a request."""
     writer = _KeepingWriter()
+    writer.messages = messages
     writer.add(item, place)
-    return writer.messages
 
 
 def _call(call: Call) -> Data:
@@ -112,10 +112,10 @@ def _call(call: Call) -> Data:
 
 def _merge(last: Data, message: Data) -> None:
     if "tool_calls" in message:
-        last.setdefault("tool_calls", []).extend(message["tool_calls"])
-    if last["content"] and message["content"]:
+        last["tool_calls"] = [*(last.get("tool_calls") or ()), *message["tool_calls"]]
+    if last.get("content") and message["content"]:
         contents = (last["content"], message["content"])
         lists = [[{"type": "text", "text": content}] if isinstance(content, str) else content for content in contents]
-        last["content"] = lists[0] + lists[1]
+        last["content"] = [*lists[0], *lists[1]]
     elif message["content"]:
         last["content"] = message["content"]

@@ -64,7 +64,7 @@ def _read(data: Data, place: str) -> Part:
             raise malformed(place, f"is of type {kind!r}, and has no URL, data or file id")
         return media
     # Both APIs have compactions, but only Anthropic's hold their summary as content.
-    if is_anthropic_block(kind) or kind == "document" or (kind == "compaction" and "content" in data):
+    if is_anthropic_block(kind) or kind in ("image", "document") or (kind == "compaction" and "content" in data):
         return Part(place, data, ANTHROPIC)
     is_own = is_responses_item(kind) or kind in ("input_audio", "input_video_reference")
     return Part(place, data, RESPONSES if is_own else None)
@@ -116,7 +116,8 @@ def _media(data: Data, place: str) -> Media | None:
         case {"type": "input_file"}:
             return Media(place, data, RESPONSES, "file", _file_url(data), data.get("file_id"), data.get("filename"))
         case {"type": "image" | "document", "source": source}:
-            if source["type"] == "content":
+            # Anthropic's SDK also takes a path or an open file as the data.
+            if source["type"] == "content" or not isinstance(source.get("data", ""), str):
                 return None
             kind = "image" if data["type"] == "image" else "file"
             url = _source_url(source, source.get("media_type"), source["type"] == "text")

@@ -9,6 +9,7 @@ from prompeter.render.values import copy_containers
 
 # What the SDKs' helpers and streams add to a reply, and what only a reply may hold.
 _NEVER_SENT = frozenset({"parsed", "parsed_arguments", "parsed_output", "partial_json", "created_by"})
+_NEVER_SENT |= {"artifact", "response_metadata", "usage_metadata"}  # LangChain's
 _FREE_FORM = frozenset({"input", "args", "arguments", "input_schema", "parameters"})
 _DOCUMENT_CITATIONS = ("char_location", "page_location", "content_block_location")
 _REQUIRED_NULLS = {

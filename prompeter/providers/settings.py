@@ -15,7 +15,7 @@ from prompeter.providers.apis import (
     Api,
     Settings,
 )
-from prompeter.providers.config import FORMAT, SYNONYMS, flat, nested, overlaid, shared_settings
+from prompeter.providers.config import FORMAT, GROUPS, SYNONYMS, flat, nested, overlaid, shared_settings
 from prompeter.providers.formats import format_for
 from prompeter.providers.tools import choice_for, tools_for
 
@@ -55,12 +55,20 @@ def translate_settings(api: Api, config: Settings) -> Translation:
     if api == ANTHROPIC:
         system = settings.pop("system", None)
         _complete_for_anthropic(settings, translator.one_call_at_a_time)
-    # The SDKs refuse a keyword that they do not know. The rendered messages are never replaced.
-    sent = {
-        key if _root(key) in KEYWORDS[api] else f"extra_body.{key}": value for key, value in nested(settings).items()
-    }
-    sent = {k: v for k, v in flat(sent).items() if k.removeprefix("extra_body.") not in ("messages", "input")}
-    return Translation(nested(sent), system, translator.left_out)
+    for key in GROUPS:  # Such a key is left in flat settings only if its value is no mapping.
+        if key in settings and key in KEYWORDS[api]:
+            raise _refusal(api, key, f"it must be a mapping, not {brief(settings[key])}")
+    return Translation(_as_arguments(api, nested(settings)), system, translator.left_out)
+
+
+def _as_arguments(api: Api, settings: Settings) -> Settings:
+    """The SDKs refuse a keyword that they do not know, so all others travel in `extra_body`."""
+    extra = settings.pop("extra_body", {})
+    extra |= {key: settings.pop(key) for key in list(settings) if key not in KEYWORDS[api]}
+    for key in ("messages", "input"):  # These would win over the rendered ones.
+        extra.pop(key, None)
+        settings.pop(key, None)
+    return settings | {"extra_body": extra} if extra else settings
 
 
 def _root(key: str) -> str:

@@ -25,13 +25,13 @@ def not_a_message(place: str) -> RenderError:
     return RenderError(message, code="invalid_message", details={"place": place})
 
 
-def _refuse(item: Any, place: str) -> list[Message]:
+def _refuse(messages: list[Message], item: Any, place: str) -> None:
     raise not_a_message(place)
 
 
 class ChatRenderer(WrittenRenderer):
-    translate: Callable[[Any, str], list[Message]] = staticmethod(_refuse)
-    """Makes messages of a history item that has no role. A linked template sets one that knows the providers."""
+    add_translated: Callable[[list[Message], Any, str], None] = staticmethod(_refuse)
+    """Adds a history item that has no role. A linked template sets a function that knows the providers."""
 
     def __init__(self, wording: Wording, stored: Mapping[int, Message], filters: Filters, limits: Limits) -> None:
         """`stored` has the messages as written, by their index. Each field in `wording` leads to a text in them."""
@@ -110,14 +110,14 @@ class ChatRenderer(WrittenRenderer):
 
     def read_history(self, name: str, items: list[Any]) -> list[Message]:
         """Pass on whole each item that has a role, and translate the others."""
-        messages = []
+        messages: list[Message] = []
         for index, item in enumerate(items):
             if type(item) is not dict and isinstance(item, BaseModel) and hasattr(item, "role"):
                 item = item.model_dump(exclude_none=True)
             if (type(item) is dict or isinstance(item, Mapping)) and isinstance(item.get("role"), str):
                 messages.append(dict(item))
             else:
-                messages += self.translate(item, f"{name}[{index}]")
+                self.add_translated(messages, item, f"{name}[{index}]")
         return messages
 
     def preview(self) -> str:

@@ -17,7 +17,7 @@ def reply_changes(old: Settings, new: Settings) -> Iterator[Reason]:
     """Name each response field, tool and tool parameter that goes or changes its type."""
     if old == new:
         return
-    found = {api: list(_changes(api, settings_for(old, api), settings_for(new, api))) for api in APIS}
+    found = {api: list(_changes(settings_for(old, api), settings_for(new, api))) for api in APIS}
     for reason in dict.fromkeys(reason for reasons in found.values() for reason in reasons):
         apis = [api for api in APIS if reason in found[api]]
         if len(apis) == len(APIS):
@@ -31,8 +31,8 @@ def named(apis: list[Api]) -> list[Api]:
     return [api for api in apis if api != RESPONSES or CHAT not in apis]
 
 
-def _changes(api: Api, old: Settings, new: Settings) -> Iterator[Reason]:
-    schema, new_schema = response_schema(api, old), response_schema(api, new)
+def _changes(old: Settings, new: Settings) -> Iterator[Reason]:
+    schema, new_schema = response_schema(old), response_schema(new)
     if schema and not new_schema:
         yield Reason("response_removed", "response", "the response format was removed")
     elif schema:
@@ -50,11 +50,14 @@ def _changes(api: Api, old: Settings, new: Settings) -> Iterator[Reason]:
 
 
 def settings_for(config: Settings, api: Api) -> Settings:
-    """Return the flat settings that are meant for an API, before they are put into its words."""
+    """Return the flat settings that are meant for an API, with the format that it gets as `response_format`."""
     settings = shared_settings(config)
     for key in sections_of(api):
         settings = overlaid(settings, flat(as_mapping(config.get(key))))
-    return settings
+    own = FORMAT[APIS.index(api)]
+    wanted = next(filter(None, map(settings.get, (f"extra_body.{own}", own, *FORMAT))), None)
+    is_left_out = api == ANTHROPIC and wanted == {"type": "json_object"}
+    return settings | {"response_format": None if is_left_out else wanted}
 
 
 def tools_in(settings: Settings) -> dict[str, Schema]:
@@ -68,13 +71,10 @@ def _parameters(definition: Settings) -> Schema:
     return {"type": "object"} | as_mapping(definition.get("parameters") or definition.get("input_schema"))
 
 
-def response_schema(api: Api, settings: Settings) -> Schema:
+def response_schema(settings: Settings) -> Schema:
     """Return the schema that the reply follows, which is empty for free text."""
-    own = FORMAT[APIS.index(api)]
     try:
-        wanted = read_format(next(filter(None, map(settings.get, (f"extra_body.{own}", own, *FORMAT))), None))
+        wanted = read_format(settings.get("response_format"))
     except ValueError:
         return {}
-    if wanted["type"] == "json_object" and api != ANTHROPIC:  # Anthropic has no such format.
-        return {"type": "object"}
-    return as_mapping(wanted.get("schema"))
+    return {"type": "object"} if wanted["type"] == "json_object" else as_mapping(wanted.get("schema"))

@@ -47,7 +47,7 @@ def provider_notes(old: LinkedTemplate | None, new: LinkedTemplate) -> list[Reas
 
 def _one_sided_settings(config: Settings) -> Iterator[Reason]:
     takers = {
-        "response_format": [api for api in APIS if response_schema(api, settings_for(config, api))],
+        "response_format": [api for api in APIS if response_schema(settings_for(config, api))],
         "tools": [api for api in APIS if tools_in(settings_for(config, api))],
     }
     for key, value in config.items():

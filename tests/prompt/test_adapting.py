@@ -49,7 +49,7 @@ def test_only_needs_only_the_inputs_of_its_role():
     assert prompt.only("user").request("openai", question="Why?")["messages"] == [{"role": "user", "content": "Why?"}]
     assert pickle.loads(pickle.dumps(system)) == system != prompt
     assert system.override(a="Hi.").with_config(seed=2).partial(language="da").render() == "Hi.\n\nSpeak da."
-    assert "question" not in system.preview()
+    assert system.preview() == "Help {company}.\n\nSpeak {language}."
     assert (prompt.only("assistant").render(), draft("x").only("system").render_messages()) == ("", [])
     with pytest.raises(InvalidArgumentError, match="unknown role 'sytem'"):
         prompt.only("sytem")

@@ -207,6 +207,7 @@ UPLOADED = {"type": "image", "source": {"type": "file", "file_id": "file_1"}}
         (said("assistant", LOOK, THINKING), APIS[:2], "untranslatable", ".content[1]"),
         ([USER, REASONING], APIS[::2], "untranslatable", "[1]"),
         (said("user", LOOK, {"type": "video", "url": PHOTO}), APIS, "untranslatable", ".content[1]"),
+        (said("assistant", {"type": "server_tool_result"}), APIS, "untranslatable", ".content[0]"),
         (said("user", SCREENSHOT), APIS[:1], "untranslatable", ".content[0].content[1]"),
         (said("user", UPLOADED), APIS[:2], "untranslatable", ".content[0]"),
         (said("system", {"type": "image_url", "image_url": PHOTO}), APIS[::2], "untranslatable", ".content[0]"),
@@ -251,6 +252,10 @@ def test_a_malformed_history_raises_only_our_error(kind, key, value):
 
 def test_an_item_without_a_role_renders_as_a_chat_message():
     assert PROMPT.render_messages(history=in_langchain()) == without_detail(CONVERSATIONS["openai"])
+    asked, calls = copy.deepcopy(CONVERSATIONS["openai"][1]), CONVERSATIONS["openai-responses"][2:4]
+    assert len(PROMPT.render_messages(history=[asked, *calls])[0]["tool_calls"]) == 4
+    assert asked == CONVERSATIONS["openai"][1]
+    assert [len(message.tool_calls) for message in PROMPT.to_langchain().format_messages(history=calls)] == [2]
     assert PROMPT.render(history=[("ai", "Hi")]) == "<assistant>\nHi\n</assistant>"
     messages = PROMPT.render_messages(history=[REASONING])
     assert messages == [said("assistant", REASONING)]

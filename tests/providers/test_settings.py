@@ -3,13 +3,18 @@
 import datetime
 import enum
 import inspect
+from contextlib import suppress
 from typing import Annotated, Any, Literal, get_args
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pydantic import BaseModel, Field
 
 from prompeter import RenderError, TemplateError
 from prompeter.providers.apis import APIS, KEYWORDS, is_anthropic_block, is_responses_item
+from prompeter.providers.checks import config_problems
+from prompeter.providers.requests import RequestBuilder
 from tests.helpers import draft, text, write
 from tests.providers.model_server import fields_of
 
@@ -261,6 +266,25 @@ def test_settings_that_cannot_work_are_refused_at_publish(local, config, problem
     with pytest.raises(TemplateError, match=problem) as raised:
         local.publish("a", text("x", config=config))
     assert raised.value.code == "invalid_config"
+
+
+KEYS = "tools tool_choice response_format text output_config extra_body reasoning reasoning_effort system thinking"
+KEYS += " functions function_call openai anthropic type function name format schema json_schema properties strict $ref"
+junk = st.recursive(
+    st.sampled_from([None, 1, True, "function", "tool", "custom", "json_schema", "object", "#/$defs/a"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(KEYS.split()), inner, max_size=3),
+    max_leaves=6,
+)
+
+
+@settings(max_examples=80)
+@given(st.dictionaries(st.sampled_from(KEYS.split()), junk, max_size=3))
+def test_a_config_that_publishes_makes_a_request_and_any_other_raises_only_our_error(config):
+    requests = []
+    for api in APIS:
+        with suppress(RenderError):
+            requests.append(RequestBuilder(api, config).build([USER]))
+    assert config_problems(config) or requests
 
 
 def test_check_reports_a_variable_in_a_setting_or_a_name(local):
