@@ -40,7 +40,8 @@ def read_result(data: Data, place: str) -> Result:
 
 
 def _read(data: Data, place: str) -> Part:
-    match kind := data["type"]:
+    kind = data["type"]
+    match kind:
         case "text" | "input_text" | "output_text":
             return Text(place, data, None, _text(data, "text"))
         case "refusal":
@@ -60,14 +61,23 @@ def _read(data: Data, place: str) -> Part:
         case "reasoning" if "id" not in data:  # LangChain's own, which no provider has signed
             return Part(place, data, None)
     if media := _media(data, place):
-        if not (media.url or media.file_id) or not isinstance(media.url or media.file_id, str):
-            raise malformed(place, f"is of type {kind!r}, and has no URL, data or file id")
-        return media
+        return _checked(media)
     # Both APIs have compactions, but only Anthropic's hold their summary as content.
     if is_anthropic_block(kind) or kind in ("image", "document") or (kind == "compaction" and "content" in data):
         return Part(place, data, ANTHROPIC)
     is_own = is_responses_item(kind) or kind in ("input_audio", "input_video_reference")
     return Part(place, data, RESPONSES if is_own else None)
+
+
+def _checked(media: Media) -> Media:
+    """Refuse what Jinja prints for None and for bytes, since a provider's own error would not say why."""
+    source = media.url or media.file_id
+    value = source[:200].rpartition(";base64,")[2] if isinstance(source, str) else ""
+    if value in ("", "None"):
+        raise malformed(media.place, "has no URL, data or file id")
+    if value.startswith(("b'", 'b"')):
+        raise malformed(media.place, "was given bytes. Pass base64.b64encode(data).decode()")
+    return media
 
 
 def _text(data: Data, key: str) -> str:

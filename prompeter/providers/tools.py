@@ -5,6 +5,7 @@ from typing import Any
 
 from prompeter.errors import brief
 from prompeter.providers.apis import ANTHROPIC, CHAT, RESPONSES, Api, Settings
+from prompeter.providers.schemas import for_anthropic, for_strict_mode
 
 _ANTHROPIC_BUILT_IN = re.compile(r".*_\d{8}|tool_search_tool_\w+|mcp_toolset")
 
@@ -38,6 +39,9 @@ def _function(api: Api, tool: Settings) -> Settings:
         raise ValueError(f"the parameters of {given['name']!r} must be a JSON Schema")
     kept = [key for key in given if api == written_for or key in ("name", "description", "strict")]
     function = {key: given[key] for key in kept if key not in ("type", "parameters", "input_schema", "cache_control")}
+    if schema and given.get("strict") and (api == ANTHROPIC) != (written_for == ANTHROPIC):
+        # Each provider is strict about other things.
+        schema = for_anthropic(schema) if api == ANTHROPIC else for_strict_mode(schema)
     if api == CHAT:
         return {"type": "function", "function": function if schema is None else function | {"parameters": schema}}
     schema = {"type": "object"} | (schema or {"properties": {}})

@@ -157,6 +157,8 @@ def test_texts_and_sections_make_requests_too(send):
         (draft(text("x", role="system")), "anthropic", "invalid_request", "needs a user message"),
         (draft(text("x", role="tool")), "openai", "invalid_message", r"messages\[0\] has the role 'tool', so it"),
         (asking({"type": "image_url", "image_url": "{{ '' }}"}), "openai", "invalid_message", "has no URL"),
+        (asking({"type": "image_url", "image_url": "{{ none }}"}), "anthropic", "invalid_message", "has no URL"),
+        (asking(file(file_data="data:a/b;base64,{{ 'a'.encode() }}")), "openai", "invalid_message", "given bytes"),
     ],
 )
 def test_a_request_that_cannot_be_made_is_explained(prompt, api, code, message):

@@ -167,6 +167,13 @@ def test_one_call_at_a_time_is_part_of_anthropics_tool_choice(send, choice, expe
     assert send(prompt, "anthropic")["tool_choice"] == expected
 
 
+def test_a_strict_tool_takes_the_other_providers_strict_form(send):
+    theirs = configured(tools=[FIND | {"strict": True, "input_schema": CLOSED}])
+    assert send(theirs, "openai")["tools"][0]["function"]["parameters"] == CLOSED | {"required": ["why", "answer"]}
+    ours = configured(tools=[FIND | {"strict": True, "parameters": CLOSED | {"maxProperties": 2}}])
+    assert send(ours, "anthropic")["tools"][0]["input_schema"] == CLOSED | {"description": "{maxProperties: 2}"}
+
+
 GRAMMAR = {"type": "grammar", "syntax": "regex", "definition": "a+"}
 ALLOWED = {"type": "allowed_tools", "mode": "auto", "tools": [{"type": "function", "name": "find"}]}
 
