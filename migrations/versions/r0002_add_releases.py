@@ -1,4 +1,4 @@
-"""Add releases, holds, renames, tags, and what each name last imported.
+"""Add releases, holds, renames, tags, cases, and what each name last imported.
 
 A process of release 0.1.0 must keep answering `get` while this runs. So nothing is removed, and the one
 table that `get` reads and that needs new columns is altered last, when the commit is moments away.
@@ -26,6 +26,7 @@ KEY = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 GRANTS = {
     "prompeter_releases": ("SELECT", "INSERT", "UPDATE", "DELETE"),
     "prompeter_holds": ("SELECT", "INSERT", "UPDATE", "DELETE"),
+    "prompeter_cases": ("SELECT", "INSERT", "UPDATE", "DELETE"),
     "prompeter_compatibility": ("SELECT",),
 }
 
@@ -36,6 +37,7 @@ def upgrade() -> None:
     if on_postgresql:
         _extend_grants()
     op.create_index("prompeter_versions_by_digest_alone", "prompeter_versions", ["digest"])
+    _index_keywords()
     _index_tools_and_examples()
 
     op.add_column("prompeter_events", sa.Column("release", sa.Integer))
@@ -46,6 +48,7 @@ def upgrade() -> None:
 
     if on_postgresql:  # Readers queue behind an ALTER that waits, so this one fails rather than wait for long.
         op.execute("SET LOCAL lock_timeout = '2s'")
+    op.drop_index("prompeter_keywords_by_keyword", "prompeter_keywords")
     op.add_column("prompeter_keywords", sa.Column("is_tag", sa.Boolean, nullable=False, server_default=sa.false()))
     op.add_column("prompeter_names", sa.Column("imported", sa.Integer))
     op.add_column("prompeter_names", sa.Column("based_on", sa.Integer, nullable=False, server_default="0"))
@@ -73,6 +76,12 @@ def _create_tables() -> None:
         sa.ForeignKeyConstraint(["name_key"], ["prompeter_names.name_key"], name="prompeter_holds_name"),
         sqlite_with_rowid=False,
     )
+    op.create_table(
+        "prompeter_cases",
+        sa.Column("name_key", KEY, primary_key=True),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("replaced", "document")),
+        sa.ForeignKeyConstraint(["name_key"], ["prompeter_names.name_key"], name="prompeter_cases_name"),
+    )
 
 
 def _extend_grants() -> None:
@@ -85,6 +94,18 @@ def _extend_grants() -> None:
         for table in (table for table, rights in GRANTS.items() if right in rights):
             # PostgreSQL has quoted the role's name. The colons are escaped from SQLAlchemy.
             op.execute(f"GRANT {right} ON {table} TO {role}".replace(":", r"\:"))
+
+
+def _index_keywords() -> None:
+    columns = ["keyword", "name_key", "version"]
+    op.create_index("prompeter_keywords_of_any_version", "prompeter_keywords", columns)
+    op.create_index(
+        "prompeter_keywords_of_latest",
+        "prompeter_keywords",
+        [*columns, "is_latest"],
+        sqlite_where=sa.text("is_latest = 1"),
+        postgresql_where=sa.text("is_latest"),
+    )
 
 
 def _index_tools_and_examples() -> None:

@@ -36,7 +36,7 @@ def import_langfuse(url: str, as_json: bool, **choices: Any) -> None:
     except TemplateError as error:
         raise PrompeterError(f"nothing was imported.\n{describe_error(error)}") from None
     show_import(report, as_json, dry_run=choices["dry_run"])
-    exit_if(not report.prompts)
+    exit_if(report.invalid and not report.prompts)
 
 
 @click.command("import-mlflow")

@@ -32,7 +32,7 @@ class Source(NamedTuple):
 
     def status(self, outcome: Outcome) -> Status:
         names = names_by_status(outcome)
-        return Status(names["new"], names["changed"], names["unchanged"], [], {}, [], [], [], {}, outcome.notes)
+        return Status(names["new"], names["changed"], names["unchanged"], [], {}, [], [], [], {}, outcome.notes, [])
 
 
 def from_mlflow(uri: str, options: RenderOptions) -> Source:
