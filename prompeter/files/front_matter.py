@@ -53,7 +53,7 @@ def split_front_matter(text: str, strict_keys: Container[str]) -> tuple[Document
     if not _FIRST_KEY.match(text, opening.end()) and not _OUR_KEY.search(inside):
         return Document(text, text[closing.end() :] if closing and not inside.strip() else text), {}
     if not closing:
-        raise never_ends()
+        raise _never_ends()
     header, fields = _load_loosely(text[: closing.start()], strict_keys)
     if not isinstance(fields, dict):
         return Document(text, text), {}
@@ -65,14 +65,14 @@ def split_fenced(text: str, fence: re.Pattern[str], start: int = 0) -> tuple[Doc
     if not (opening := fence.match(text, start)):
         return Document(text, text), {}
     if not (closing := fence.search(text, opening.end())):
-        raise never_ends()
+        raise _never_ends()
     header = "\n" * text.count("\n", 0, opening.end()) + text[opening.end() : closing.start()]
     if not isinstance(fields := yaml_reader.load(header) or {}, dict):
         raise TemplateError(Problem("the front matter must be a mapping, with lines such as 'name: value'.", line=1))
     return Document(text, text[closing.end() :], header), fields
 
 
-def never_ends() -> TemplateError:
+def _never_ends() -> TemplateError:
     return TemplateError(Problem("the front matter never ends. Close it with a line of '---'.", line=1))
 
 

@@ -17,6 +17,7 @@ def test_a_folder_of_every_format_is_imported_checked_and_rendered(local, cli):
     report = local.import_files("theirs")
     assert (report.new, [path for path, _ in report.skipped]) == (NAMES, ["theirs/Poem/config.json"])
     assert local.status("theirs").unchanged == NAMES
+    assert [len(local.cases(name)) for name in ("capital.prompt", "triage")] == [1, 1]
     assert cli("check theirs").stdout.startswith("7 valid, 0 errors")
     assert "How do I make soup?" in cli("render theirs/cook.prompt --var dish=soup").stdout
 
