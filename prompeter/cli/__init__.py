@@ -6,11 +6,12 @@ A command imports the library inside its function, so that `--help` starts as fa
 import click
 
 from prompeter import __version__
-from prompeter.cli import cases, files, find, operate, organize, pin, proposals, release, render, serve, team
+from prompeter.cli import cases, files, find, moving_in, operate, organize, pin, proposals, release, render, serve, team
 from prompeter.cli.framework import Root
 
 JOBS = {
     "Put in, take out": files.COMMANDS,
+    "Move in": moving_in.COMMANDS,
     "Find and read": find.COMMANDS,
     "Render and test": (*render.COMMANDS, *cases.COMMANDS),
     "Release": (*release.COMMANDS, *proposals.COMMANDS),
