@@ -1,9 +1,10 @@
 """Writes messages for Anthropic's API."""
 
-import json
 import re
 from base64 import b64decode
 from typing import Any
+
+from pydantic_core import from_json
 
 from prompeter.errors import RenderError, brief
 from prompeter.providers.apis import ANTHROPIC, Settings
@@ -38,7 +39,7 @@ class AnthropicWriter(Writer):
             return  # The API refuses a message that is empty.
         if "cache_control" in turn.data:
             blocks[-1]["cache_control"] = turn.data["cache_control"]
-        is_text = turn.is_plain and len(blocks) == 1 and blocks[0].keys() == {"type", "text"}
+        is_text = turn.is_plain and len(blocks) == 1 and len(blocks[0]) == 2 and "text" in blocks[0]
         if turn.role in ("system", "developer"):
             self._system += [blocks[0]["text"]] if is_text else blocks
             return
@@ -74,24 +75,24 @@ class AnthropicWriter(Writer):
 
     def _block(self, part: Part, role: str) -> Data:
         if type(part) is Text:
-            block: Data = {"type": "text", "text": part.text}
-            return block | part.fields("citations", "cache_control") if part.data else block
+            return part.carry({"type": "text", "text": part.text}, "citations", "cache_control")
         if role in ("system", "developer"):
             raise foreign(part, ANTHROPIC, role)
         if part.api == ANTHROPIC:
             return part.data
         if type(part) is Call and role == "assistant":
-            block = {"type": "tool_use", "id": _id(part.id), "name": part.name, "input": _input(part)}
+            block: Data = {"type": "tool_use", "id": _id(part.id), "name": part.name, "input": _input(part)}
         elif type(part) is Result:
             content = part.content if isinstance(part.content, str) else self._blocks(part.content, "tool")
-            block = {"type": "tool_result", "tool_use_id": _id(part.id), "content": content} | part.fields("is_error")
+            block = {"type": "tool_result", "tool_use_id": _id(part.id), "content": content}
+            part.carry(block, "is_error")
         elif type(part) is Media and role != "assistant":
             block = {"type": "image" if part.kind == "image" else "document", "source": self._source(part)}
             if part.kind == "file" and part.filename:
                 block["title"] = part.filename
         else:
             raise foreign(part, ANTHROPIC, role)
-        return block | part.fields("cache_control")
+        return part.carry(block, "cache_control")
 
     def _source(self, media: Media) -> Data:
         if media.kind == "audio":
@@ -121,13 +122,17 @@ def _as_blocks(content: str | Data | list[Data]) -> list[Data]:
 
 def _id(call_id: str) -> str:
     """Other servers make ids such as ``functions.find:0``."""
-    return _NOT_IN_AN_ID.sub("_", call_id)
+    return call_id if call_id.isascii() and call_id.isidentifier() else _NOT_IN_AN_ID.sub("_", call_id)
 
 
 def _input(call: Call) -> Data:
     try:
-        arguments = json.loads(call.arguments or "{}") if isinstance(call.arguments, str) else call.arguments
-    except (ValueError, RecursionError):
+        arguments = (
+            from_json(call.arguments or "{}", allow_inf_nan=False)
+            if isinstance(call.arguments, str)
+            else call.arguments
+        )
+    except (ValueError, TypeError):
         arguments = None
     if call.is_custom or not isinstance(arguments, dict):
         raise untranslatable(call.place, ANTHROPIC, f"arguments that are no JSON object: {brief(call.arguments)}")

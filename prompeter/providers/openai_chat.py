@@ -28,7 +28,7 @@ class ChatWriter(Writer):
             elif type(part) is Call and turn.role == "assistant":
                 message.setdefault("tool_calls", []).append(_call(part))
             elif type(part) is Part and part.api == CHAT:
-                message |= part.fields(part.data["type"])
+                part.carry(message, part.data["type"])
             else:
                 said.append(part)
         if not said and len(message) == 2 and turn.parts:
@@ -59,12 +59,12 @@ class ChatWriter(Writer):
         prefers_text = len(parts) == 1 and (is_plain or role in ("assistant", "tool"))
         if prefers_text and type(first) is Text and not first.api and self.cache_mark not in first.data:
             return first.text
-        return [self._part(part, role) | part.fields(self.cache_mark) for part in parts]
+        return [part.carry(self._part(part, role), self.cache_mark) for part in parts]
 
     def _part(self, part: Part, role: str) -> Data:
         if type(part) is Text:
             is_refusal = part.api == CHAT and role == "assistant"
-            return part.fields("type", "refusal") if is_refusal else {"type": "text", "text": part.text}
+            return {"type": "refusal", "refusal": part.text} if is_refusal else {"type": "text", "text": part.text}
         if type(part) is not Media or role != "user":
             raise foreign(part, CHAT, role)
         if part.kind == "audio":

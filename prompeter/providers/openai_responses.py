@@ -73,7 +73,7 @@ class ResponsesWriter(Writer):
             written = {"type": f"input_{part.kind}", **self._source(part)}
         else:
             raise foreign(part, RESPONSES, role)
-        return written | part.fields("prompt_cache_breakpoint")
+        return part.carry(written, "prompt_cache_breakpoint")
 
     def _source(self, media: Media) -> Data:
         detail = {"detail": media.detail or "auto"} if media.kind == "image" else {}

@@ -89,7 +89,7 @@ def _text(data: Data, key: str) -> str:
 def _call(place: str, data: Data, call: Data, id_key: str, api: Any) -> Call:
     is_custom = data["type"] in _FREE_TEXT
     arguments = call["input" if is_custom else "arguments"]
-    if not isinstance(arguments, str | dict):
+    if not isinstance(arguments, (str, dict)):
         raise TypeError
     return Call(place, data, api, _text(data, id_key), _text(call, "name"), arguments, is_custom)
 

@@ -24,9 +24,9 @@ _REQUIRED_NULLS = {
 def plain_data(value: Any) -> Any:
     """Return a copy without empty fields. A tool's own data, in which null means something, is copied whole."""
     if type(value) is not dict:
-        if isinstance(value, list | tuple):
+        if isinstance(value, (list, tuple)):
             return [plain_data(member) for member in value]
-        if not isinstance(value, BaseModel | Mapping):
+        if not isinstance(value, (BaseModel, Mapping)):
             return value
         value = dict(value)
     data: dict[str, Any] = {}

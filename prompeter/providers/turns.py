@@ -20,9 +20,12 @@ class Part:
     api: Api | None
     """The API that takes `data` as it is."""
 
-    def fields(self, *keys: str) -> Data:
-        """Return those of these keys that were given."""
-        return {key: self.data[key] for key in keys if key in self.data}
+    def carry(self, written: Data, *keys: str) -> Data:
+        """Add to what was written of this part those of these keys that it has, and return that."""
+        for key in keys:
+            if key in self.data:
+                written[key] = self.data[key]
+        return written
 
 
 @dataclass(slots=True)
