@@ -22,8 +22,8 @@ lint: .venv/.dev-installed
 stress: .venv/.dev-installed
 	PROMPETER_STRESS=1 $(BIN)/pytest -n 2 --timeout 0
 
-# Moving in from the real MLflow, langchain-core and Langfuse's SDK.
-test-peers: .venv-peers/.installed .venv-peers-old/.installed
+# With the real MLflow, LangChain, pydantic-ai and Langfuse's SDKs, and with a small local model.
+test-peers: .venv-peers/.installed .venv-peers-old/.installed .venv-model/.installed
 	MLFLOW_DISABLE_TELEMETRY=true .venv-peers/bin/pytest -m peers tests/peers
 
 bench: .venv/.dev-installed
@@ -48,11 +48,18 @@ $(BIN)/python:
 
 .venv-peers/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/pip install --quiet --editable '.[mlflow,postgres]' langchain-core langfuse pytest pytest-timeout hypothesis
+	.venv-peers/bin/pip install --quiet --editable '.[mlflow,models,postgres,server]' hypothesis pytest pytest-timeout \
+		langchain-core langchain-openai langfuse 'pydantic-ai-slim[openai]'
 	@touch $@
 
 # An older MLflow, whose databases an import must leave as they are.
 .venv-peers-old/.installed:
 	$(PYTHON) -m venv .venv-peers-old
 	.venv-peers-old/bin/pip install --quiet 'mlflow==3.4.*' 'sqlalchemy<2.1' psycopg2-binary
+	@touch $@
+
+# The server for the local model. It takes about 1 GB.
+.venv-model/.installed:
+	$(PYTHON) -m venv .venv-model
+	.venv-model/bin/pip install --quiet 'transformers[serving]' torch==2.13.0
 	@touch $@

@@ -16,7 +16,7 @@ from prompeter import Prompt
 from prompeter.prompt.linking import link_templates, nothing_stored
 from prompeter.prompt.options import RenderOptions
 from prompeter.storage.database import Database
-from prompeter.storage.tables import metadata
+from prompeter.storage.team_tables import metadata
 
 ROOT = Path(__file__).parent.parent
 PROMPTS = ROOT / "prompts"

@@ -149,7 +149,7 @@ def create(user: str, note: str) -> None:
 
     \b
     Example:
-      export PROMPETER_TOKEN=$(prompeter token create ci)
+      prompeter token create ci --note "Deploys from main"
     """
     line(registry().admin.create_token(user, note))
 

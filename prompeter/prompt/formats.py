@@ -3,9 +3,10 @@
 from typing import Any, Literal
 
 from prompeter.prompt.prompt import Prompt
+from prompeter.providers.apis import Api
 from prompeter.render.values import Values
 
-Format = Literal["text", "messages", "openai", "openai-responses", "anthropic"]
+Format = Literal["text", "messages", Api]
 
 
 def render_as(prompt: Prompt, form: Format, inputs: Values) -> Any:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from prompeter.files.folder import Folder, Paths, Progress
     from prompeter.files.lint import CheckReport
     from prompeter.prompt.prompt_set import Overrides, PromptSet, Replacements
+    from prompeter.providers.apis import Api
     from prompeter.registry.sync.importing import ImportReport
     from prompeter.registry.sync.status import Status
     from prompeter.render.syntaxes import Syntax
@@ -117,7 +118,7 @@ class Registry(WritingRegistry):
         *refs_or_files: StrPath | Prompt,
         run: bool = False,
         only: str | Sequence[str] = (),
-        provider: str | None = None,
+        provider: Api | None = None,
         model: str | None = None,
         concurrency: int = 4,
         timeout: float = 120,

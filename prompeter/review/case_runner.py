@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from prompeter.errors import InvalidArgumentError, PrompeterError, brief, quoted
 from prompeter.prompt.prompt import Prompt
+from prompeter.providers.apis import ANTHROPIC, APIS, CHAT, Api
 from prompeter.providers.calls import ModelCallError, ModelClient, import_extra
 from prompeter.render.values import Values, copy_containers
 from prompeter.review.case_results import CaseReport, CaseResult, CasesInterrupted
@@ -18,7 +19,6 @@ from prompeter.review.replies import settings_for
 from prompeter.review.reply_checks import reply_failures, reply_text
 from prompeter.templates.cases import CaseData
 
-_PROVIDERS = ("openai", "openai-responses", "anthropic")
 _MOST_AT_A_TIME = 64
 _SECONDS_PER_CHECK = 0.05
 
@@ -26,14 +26,14 @@ _SECONDS_PER_CHECK = 0.05
 class ModelOptions(NamedTuple):
     """How to call a model. Without `provider` and `model`, the prompt's config decides."""
 
-    provider: str | None = None
+    provider: Api | None = None
     model: str | None = None
     concurrency: int = 4
     timeout: float = 120
 
     def checked(self) -> "ModelOptions":
-        if self.provider not in (None, *_PROVIDERS):
-            raise InvalidArgumentError(f"unknown provider {brief(self.provider)}. Use {quoted(_PROVIDERS)}.")
+        if self.provider not in (None, *APIS):
+            raise InvalidArgumentError(f"unknown provider {brief(self.provider)}. Use {quoted(APIS)}.")
         if not isinstance(self.model, str | None):
             raise InvalidArgumentError(f"model must be a name, not {brief(self.model)}.")
         if type(self.concurrency) is not int or not 0 < self.concurrency <= _MOST_AT_A_TIME:
@@ -48,7 +48,7 @@ class ModelOptions(NamedTuple):
 class _Call(NamedTuple):
     position: int
     """Where the case's result stands in the report."""
-    provider: str
+    provider: Api
     request: dict[str, Any]
     settings: dict[str, Any]
     checks: dict[str, Any]
@@ -81,10 +81,10 @@ def _render(prompt: Prompt, values: Values) -> str:
     return prompt.render(**values)
 
 
-def _choose_model(prompt: Prompt, options: ModelOptions) -> tuple[str, str]:
+def _choose_model(prompt: Prompt, options: ModelOptions) -> tuple[Api, str]:
     """Return the provider and the model. Of several in the config, the first provider that has its own is taken."""
     config = prompt.config
-    own = (name for name in _PROVIDERS if isinstance(config.get(name), dict) and "model" in config[name])
+    own = (name for name in APIS if isinstance(config.get(name), dict) and "model" in config[name])
     provider = options.provider or (None if options.model or config.get("model") else next(own, None))
     model = options.model or (settings_for(config, provider) if provider else config).get("model")
     if not isinstance(model, str):
@@ -93,10 +93,10 @@ def _choose_model(prompt: Prompt, options: ModelOptions) -> tuple[str, str]:
             code="model_missing",
             hint="Pass model=, or put 'model' into its config.",
         )
-    return provider or ("anthropic" if model.startswith("claude") else "openai"), model
+    return provider or (ANTHROPIC if model.startswith("claude") else CHAT), model
 
 
-def _prepare(position: int, prompt: Prompt, provider: Any, model: str, case: CaseData) -> _Call:
+def _prepare(position: int, prompt: Prompt, provider: Api, model: str, case: CaseData) -> _Call:
     request = dict(prompt.request(provider, **copy_containers(case.get("inputs", {})))) | {"model": model}
     return _Call(position, provider, request, settings_for(prompt.config, provider), case.get("reply", {}))
 
@@ -124,7 +124,7 @@ def _call_until_interrupted(
 
 async def _call_all(
     calls: Sequence[_Call],
-    clients: dict[str, ModelClient],
+    clients: dict[Api, ModelClient],
     report: CaseReport,
     options: ModelOptions,
     stop: threading.Event,

@@ -1,6 +1,5 @@
 """What the server has its worker processes do."""
 
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from prompeter.names import parse_ref
@@ -22,9 +21,16 @@ if TYPE_CHECKING:
 OPTIONS = RenderOptions()
 
 
-@lru_cache(maxsize=1)
-def _backend(db: Any) -> DatabaseBackend:
-    return DatabaseBackend(db, OPTIONS)
+_backends: dict[str, DatabaseBackend] = {}
+
+
+def _backend(db: Address) -> DatabaseBackend:
+    """Keep the connections to the database that was used last."""
+    if repr(db) not in _backends:
+        while _backends:
+            _backends.popitem()[1].close()
+        _backends[repr(db)] = DatabaseBackend(db, OPTIONS)
+    return _backends[repr(db)]
 
 
 def write(db: Address, user: User, body: ChangeBody) -> Outcome:

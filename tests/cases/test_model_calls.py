@@ -14,6 +14,8 @@ import pytest
 
 from prompeter import PrompeterError
 
+pytestmark = pytest.mark.direct
+
 KEY = "sk-secret-0123456789"
 PROVIDERS = ["openai", "openai-responses", "anthropic"]
 SCHEMA = {"type": "object", "properties": {"days": {"type": "integer"}}, "required": ["days"]}

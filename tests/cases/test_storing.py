@@ -44,6 +44,7 @@ def test_an_import_stores_cases_outside_the_digest(registry):
     assert len(registry.history("faq")) == 1
 
 
+@pytest.mark.direct
 def test_cases_follow_a_rename_and_survive_a_dump(registry, new_db):
     registry.import_files(file_of(case("a")))
     registry.set_cases("faq", [case("a", "edited")])
@@ -197,6 +198,7 @@ def test_sample_inputs_alone_do_not_make_files_differ(local):
     assert local.status(write({"faq.cases.yaml": CASES}, "prompts")).differs
 
 
+@pytest.mark.direct
 def test_damaged_cases_are_reported_and_can_be_replaced(registry, db):
     registry.import_files(file_of(case("a")))
     sql(db, "UPDATE prompeter_cases SET document = '[{'")

@@ -18,6 +18,7 @@ def commands(group=main, path=()):
 
 
 @pytest.mark.parametrize("command", list(commands()))
+@pytest.mark.direct
 def test_every_command_has_an_example_and_is_in_the_manual(cli, command):
     shown = cli(f"{command} --help").stdout
     assert "Example:\n    prompeter " in shown
@@ -42,6 +43,7 @@ def test_inputs_come_from_json_yaml_stdin_arguments_and_files(cli, local):
     assert [cli(f"render b --var l=[1,2] --var on={on}").stdout for on in ("true", "false")] == ["1+2", ""]
 
 
+@pytest.mark.direct
 def test_a_draft_renders_in_every_format_with_no_database(cli):
     call = f"render {PROMPTS}/extraction.yaml --var invoice=I --format"
     assert json.loads(cli(f"{call} messages").stdout)[1] == {"role": "user", "content": "I"}
@@ -76,6 +78,7 @@ def test_text_is_exact_through_a_pipe_under_any_locale():
 @pytest.mark.parametrize(
     "command", ["list", "log a", "show a", "show a --json", "diff a@1 a@2", "render a", "--log-level DEBUG render a"]
 )
+@pytest.mark.direct
 def test_stored_text_cannot_steer_a_terminal(local, command):
     hostile = "[red]x[/red]\x1b]0;title\x07\x9b2J\u202e"
     local.publish("a", text("plain"))

@@ -80,6 +80,7 @@ def test_a_problem_in_a_file_names_the_flag_that_helps(cli, name, content, flag)
     assert [flag in cli(f"{command} {name}", 1).stderr for command in ("import", "check")] == [True, True]
 
 
+@pytest.mark.direct
 def test_a_dump_goes_through_a_pipe_into_another_registry(cli, imported):
     assert cli("--db copy.db db load -", input=cli("db dump").stdout).stdout == "Loaded 2 versions.\n"
     assert cli("--db copy.db db verify").stdout == "2 versions, 0 problems\n"

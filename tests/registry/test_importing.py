@@ -100,6 +100,7 @@ def test_what_is_plainly_no_template_is_skipped_in_a_folder_and_an_error_alone(l
         text("x", config={"tools": 3}),
     ],
 )
+@pytest.mark.direct
 def test_what_must_fail_is_refused_at_publish_unless_it_is_stored_already(local, template, monkeypatch):
     write({"bad.json": json.dumps(template), "child.j2": "{% include 'bad' %}", "good.md": "x"}, "p")
     pytest.raises(TemplateError, local.publish, "bad", template)
@@ -124,6 +125,7 @@ def test_options_add_keywords_and_name_filters(local):
     assert (prompt.template.keywords, unwrap(prompt).interface.filters) == (["QnA", "team"], ("money",))
 
 
+@pytest.mark.direct
 def test_a_dry_run_a_status_and_a_failed_import_create_no_database(local):
     assert local.import_files(write(FILES, "p"), dry_run=True, label="staging").labelled == [
         "z/base",

@@ -165,6 +165,7 @@ def test_eight_processes_publish_to_one_name_in_an_empty_database(db):
         assert [registry.get(f"shared@{versions[-1]}").render() for versions in given] == [f"{i}-24" for i in range(8)]
 
 
+@pytest.mark.direct
 def test_the_number_of_statements_does_not_grow_with_the_work(registry):
     def count(work, *arguments, **options):
         with statements() as seen:

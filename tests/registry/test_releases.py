@@ -189,6 +189,7 @@ def test_a_label_can_be_read_as_it_was_at_any_time(twice):
     pytest.raises(InvalidArgumentError, twice.get, "a@production", at="yesterday")
 
 
+@pytest.mark.direct
 def test_a_change_is_planned_again_when_its_names_move_before_it_gets_the_lock(twice, db):
     def move_first(_connection, _cursor, statement, *_):
         if statement.startswith("BEGIN") and not interrupted:

@@ -72,7 +72,7 @@ def _copied(version: changes.CopiedVersion) -> Data:
         "dependencies": {target: base.ref for target, base in draft.dependencies.items()},
         "created_at": created_at and created_at.isoformat(),
         "labels": version.labels,
-        "tags": getattr(version, "tags", ()),
+        "tags": version.tags,
         **version.attribution._asdict(),
     }
 

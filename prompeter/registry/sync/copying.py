@@ -10,11 +10,9 @@ from prompeter.importers.versions import ForeignVersion
 from prompeter.prompt.options import RenderOptions
 from prompeter.registry.arguments import attribution, parse_tag
 from prompeter.registry.changes import CopiedVersion, Copy, Outcome
+from prompeter.registry.permissions import LANGFUSE_TAG
 from prompeter.registry.sync.importing import ImportReport, make_report
 from prompeter.registry.sync.status import Status, names_by_status
-
-LANGFUSE_TAG = "langfuse"
-"""Marks the names whose callers may still use Langfuse's SDK."""
 
 
 class Source(NamedTuple):
