@@ -1,4 +1,4 @@
-"""`python -m benchmarks [rendering] [requests] [registries] [scale] [features]`; all of them by default."""
+"""`python -m benchmarks [rendering] [requests] [registries] [scale] [features] [serving]`; all of them by default."""
 
 import sys
 from compileall import compile_dir
@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.features import features
 from benchmarks.peers import ROOT, registries, rendering, requests
 from benchmarks.scale import scale
+from benchmarks.serving import serving
 from tests.servers import Postgres
 
 
@@ -28,6 +29,8 @@ def main(chosen: list[str]) -> None:
                     part(scratch, "PostgreSQL", server.new_database, server.analyse)
         if "features" in chosen:
             features(scratch)
+        if "serving" in chosen:
+            serving(scratch)
 
 
-main(sys.argv[1:] or ["rendering", "requests", "registries", "scale", "features"])
+main(sys.argv[1:] or ["rendering", "requests", "registries", "scale", "features", "serving"])

@@ -37,18 +37,18 @@ _JINJA_WORK = {
     "rag": "A RAG loop with conditions",
     "macros": "Macros with filters",
 }
-_QUIET = {
+QUIET = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "DO_NOT_TRACK": "true",
     "MLFLOW_LOGGING_LEVEL": "ERROR",
     "PYTHONWARNINGS": "ignore",
 }
-_QUIET |= {"LANGSMITH_TRACING": "false", "LANGFUSE_TRACING_ENABLED": "false", "LANGFUSE_HOST": "http://127.0.0.1:9"}
+QUIET |= {"LANGSMITH_TRACING": "false", "LANGFUSE_TRACING_ENABLED": "false", "LANGFUSE_HOST": "http://127.0.0.1:9"}
 
 Ask = Callable[[str, list[Any]], tuple[float, str]]
 
 
-def _python(environment: str | None) -> Path:
+def python_of(environment: str | None) -> Path:
     if environment is None:
         return Path(sys.executable)
     folder = ROOT / ".venv-bench" / environment
@@ -61,14 +61,14 @@ def _python(environment: str | None) -> Path:
 
 
 @contextmanager
-def _side(name: str, scratch: Path) -> Iterator[Ask]:
+def side(name: str, scratch: Path) -> Iterator[Ask]:
     # Each side sees the benchmarks through a link, and not this checkout's `prompeter` beside them.
     (folder := scratch / name).mkdir(exist_ok=True)
     if not (folder / "benchmarks").exists():
         (folder / "benchmarks").symlink_to(ROOT / "benchmarks")
-    command = [_python(_SIDES[name][0]), "-m", "benchmarks.sides", name]
+    command = [python_of(_SIDES[name][0]), "-m", "benchmarks.sides", name]
     pipe = subprocess.PIPE
-    with subprocess.Popen(command, cwd=folder, env=os.environ | _QUIET, stdin=pipe, stdout=pipe, text=True) as process:
+    with subprocess.Popen(command, cwd=folder, env=os.environ | QUIET, stdin=pipe, stdout=pipe, text=True) as process:
 
         def ask(method: str, arguments: list[Any]) -> tuple[float, str]:
             assert process.stdin and process.stdout
@@ -79,7 +79,7 @@ def _side(name: str, scratch: Path) -> Iterator[Ask]:
         yield ask
 
 
-def _measure(sides: dict[str, Ask], method: str, *arguments: Any, turns: int = TURNS) -> dict[str, float]:
+def measure(sides: dict[str, Ask], method: str, *arguments: Any, turns: int = TURNS) -> dict[str, float]:
     """Return each side's median. A callable argument is called anew for each side and turn."""
     times: dict[str, list[float]] = {name: [] for name in sides}
     for turn in range(turns):
@@ -93,7 +93,7 @@ def _measure(sides: dict[str, Ask], method: str, *arguments: Any, turns: int = T
     return {name: median(seconds) for name, seconds in times.items()}
 
 
-def _report(work: str, times: dict[str, float], peer: str, target: float | None, ours: str = "Ours") -> None:
+def report(work: str, times: dict[str, float], peer: str, target: float | None, ours: str = "Ours") -> None:
     ratio = times[peer] / times[ours]
     verdict = "" if target is None else f"{target:g}×" + ("" if ratio >= target else ", missed")
     shown = f"{ratio:.{0 if ratio >= 20 else 1 if ratio >= 1 else 2}f}×" + ("" if ratio >= 1 else " (the peer wins)")
@@ -104,47 +104,47 @@ def rendering(scratch: Path) -> None:
     heading("Work", "Prompeter", "Peer", "Ratio", "Target")
     with ExitStack() as stack:
         started = {
-            name: stack.enter_context(_side(name, scratch)) for name in _SIDES if name not in ("MLflow", "LangChain")
+            name: stack.enter_context(side(name, scratch)) for name in _SIDES if name not in ("MLflow", "LangChain")
         }
 
-        def measure(names: str, method: str, *arguments: Any) -> dict[str, float]:
-            return _measure({name: started[name] for name in names.split()}, method, *arguments)
+        def compare(names: str, method: str, *arguments: Any) -> dict[str, float]:
+            return measure({name: started[name] for name in names.split()}, method, *arguments)
 
         for size in ((2, 2), (5, 10), (100, 1000)):
             work = "Sections, {}+{:,}".format(*size)
-            times = measure("Ours MiniJinja Original", "sections", *size, False)
-            _report(work, times, "MiniJinja", 2)
-            _report(work, times, "Original", 10)
-            _report(f"{work}, as messages", measure("Ours Original", "sections", *size, False, True), "Original", 10)
+            times = compare("Ours MiniJinja Original", "sections", *size, False)
+            report(work, times, "MiniJinja", 2)
+            report(work, times, "Original", 10)
+            report(f"{work}, as messages", compare("Ours Original", "sections", *size, False, True), "Original", 10)
         for size in ((2, 2), (20, 200), (100, 1000)):
-            times = measure("Ours MiniJinja", "sections", *size, True)
-            _report("Sections, varying up to {}+{:,}".format(*size), times, "MiniJinja", 2)
-        times = measure("Ours OursInJinja MiniJinja Langfuse", "text")
-        _report("Three variables", times, "MiniJinja", 1)
-        _report("Three variables", times, "Langfuse", 2)
-        _report("Three variables, `jinja2` syntax", times, "MiniJinja", 2, "OursInJinja")
+            times = compare("Ours MiniJinja", "sections", *size, True)
+            report("Sections, varying up to {}+{:,}".format(*size), times, "MiniJinja", 2)
+        times = compare("Ours OursInJinja MiniJinja Langfuse", "text")
+        report("Three variables", times, "MiniJinja", 1)
+        report("Three variables", times, "Langfuse", 2)
+        report("Three variables, `jinja2` syntax", times, "MiniJinja", 2, "OursInJinja")
         for workload, work in _JINJA_WORK.items():
-            times = measure("Ours MiniJinja SandboxedJinja2", "jinja", workload)
-            _report(work, times, "MiniJinja", 2)
-            _report(work, times, "SandboxedJinja2", 2)
-        times = measure("Ours SandboxedJinja2", "lumen", str(_python("lumen").parent.parent))
-        _report("Lumen 0.8.0's templates", times, "SandboxedJinja2", 4)
+            times = compare("Ours MiniJinja SandboxedJinja2", "jinja", workload)
+            report(work, times, "MiniJinja", 2)
+            report(work, times, "SandboxedJinja2", 2)
+        times = compare("Ours SandboxedJinja2", "lumen", str(python_of("lumen").parent.parent))
+        report("Lumen 0.8.0's templates", times, "SandboxedJinja2", 4)
 
 
 def requests(scratch: Path) -> None:
     heading("Request with 20 turns of history", "Prompeter", "Peer", "Ratio", "Target")
     with ExitStack() as stack:
-        sides = {name: stack.enter_context(_side(name, scratch)) for name in ("Ours", "LangChain")}
+        sides = {name: stack.enter_context(side(name, scratch)) for name in ("Ours", "LangChain")}
         for with_tools in (False, True):
             for api in ("openai", "openai-responses", "anthropic"):
                 work = f"`{api}`{', two tool exchanges' * with_tools}"
-                _report(work, _measure(sides, "request", api, with_tools), "LangChain", 5)
+                report(work, measure(sides, "request", api, with_tools), "LangChain", 5)
 
 
 def registries(scratch: Path, kind: str, new_database: Callable[[], str], analyse: Callable[[], None]) -> None:
     heading(f"Work on {kind}", "Prompeter", "Peer", "Ratio", "Target")
     with ExitStack() as stack:
-        sides = {name: stack.enter_context(_side(name, scratch)) for name in ("Ours", "OursInJinja", "MLflow")}
+        sides = {name: stack.enter_context(side(name, scratch)) for name in ("Ours", "OursInJinja", "MLflow")}
 
         def run(
             work: str,
@@ -156,10 +156,10 @@ def registries(scratch: Path, kind: str, new_database: Callable[[], str], analys
             turns: int = TURNS,
         ) -> None:
             chosen = {name: ask for name, ask in sides.items() if jinja or name != "OursInJinja"}
-            times = _measure(chosen, method, *arguments, turns=turns)
-            _report(work, times, "MLflow", targets[kind == "PostgreSQL"])
+            times = measure(chosen, method, *arguments, turns=turns)
+            report(work, times, "MLflow", targets[kind == "PostgreSQL"])
             if jinja:
-                _report(f"{work}, `jinja2` syntax", times, "MLflow", jinja_targets[kind == "PostgreSQL"], "OursInJinja")
+                report(f"{work}, `jinja2` syntax", times, "MLflow", jinja_targets[kind == "PostgreSQL"], "OursInJinja")
 
         run("Publish 1,000", (50, 25), "bulk", new_database, jinja=True, turns=3)
         analyse()
@@ -170,6 +170,6 @@ def registries(scratch: Path, kind: str, new_database: Callable[[], str], analys
         run("Publish one", (6, 6), "publish_one", jinja=True)
         run("New process", (6, 5), "cold_start", jinja=True, turns=5)
         run("New process, from a lock file", (10, 10), "cold_start", True, turns=5)
-        _measure({name: sides[name] for name in ("Ours", "MLflow")}, "bulk_few", new_database, turns=1)
+        measure({name: sides[name] for name in ("Ours", "MLflow")}, "bulk_few", new_database, turns=1)
         analyse()
         run("Search two common keywords, 67 of 400", (10, 10), "search_few")

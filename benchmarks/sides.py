@@ -93,6 +93,19 @@ class Registries(ABC):
             self.ask(name)
         return lambda: [self.ask(name) for name in names * 5], 100
 
+    def label_all(self, turn: int) -> Work:
+        return lambda: [self.label(w.name(number)) for number in range(w.PROMPTS)], 1
+
+    def connect(self, turn: int, url: str, token: str) -> Work:
+        return lambda: [self.open_server(url, token)], 1
+
+    def open_server(self, url: str, token: str) -> None:
+        self.open(url)
+
+    def load_by_label(self, turn: int) -> Work:
+        """Neither the client nor the server has seen these names."""
+        return lambda: [self.ask(w.name(50 * turn + n)) for n in range(50)], 50
+
     def cached(self, turn: int) -> Work:
         work = self.get_cached([w.name(20 * turn + n) for n in range(20)] * 500)
         work()
@@ -160,6 +173,11 @@ class Ours(Registries):
         self.url, self.registry = url, Registry(url)
         self.registry.upgrade()
         self.texts = {seed: w.text(seed) for seed in (*range(w.PROMPTS), *w.FEW, *range(5000, 5020))}
+
+    def open_server(self, url: str, token: str) -> None:
+        from prompeter import Registry
+
+        self.registry = Registry(url, token=token)
 
     def _template(self, number: int, seed: int) -> dict[str, Any]:
         return {"template": self.texts[seed], "syntax": self.syntax, "keywords": w.keywords(number)}

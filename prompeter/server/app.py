@@ -10,12 +10,11 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 
-from prompeter import limits
 from prompeter.errors import PrompeterError, brief
 from prompeter.server import account_pages
 from prompeter.server.api import admin, changes, prompts, records, schemas
 from prompeter.server.api.common import service_of
-from prompeter.server.gateway import Gateway, error_response
+from prompeter.server.gateway import TOO_LARGE, Gateway, error_response
 from prompeter.server.responses import PROBLEM, HttpError, json_response
 from prompeter.server.service import Service
 
@@ -28,7 +27,7 @@ _FAILURES = {
     400: ("the body is not JSON.", "invalid_request"),
     404: ("there is no such page or route.", "route_not_found"),
     405: ("this route does not take that method.", "method_not_allowed"),
-    413: (f"a request has at most {limits.REQUEST_SIZE // limits.MIB} MiB.", "limit_exceeded"),
+    413: (TOO_LARGE, "limit_exceeded"),
 }
 
 
@@ -65,10 +64,11 @@ def routes(lifespan: Any = None) -> FastAPI:
         docs_url=None,  # These two pages would load scripts from elsewhere.
         redoc_url=None,
         redirect_slashes=False,
-        max_body_size=limits.REQUEST_SIZE,
         telemetry={"logs": False},  # They would hold what users sent.
         generate_unique_id_function=lambda route: route.name,
-        exception_handlers=dict.fromkeys((PrompeterError, HTTPException, RequestValidationError), _answer_error),
+        exception_handlers=dict.fromkeys(
+            (PrompeterError, HTTPException, RequestValidationError, RecursionError), _answer_error
+        ),
         lifespan=lifespan,
     )
     failure: Any = {"default": {"model": schemas.Problem, "description": "An error."}}

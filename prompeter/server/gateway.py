@@ -9,10 +9,12 @@ from contextlib import suppress
 from time import perf_counter
 
 from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from prompeter import limits
 from prompeter.errors import DatabaseError, PrompeterError, UnavailableError, escape_controls
 from prompeter.server import pages, sessions
 from prompeter.server.responses import HttpError, problem_response
@@ -21,6 +23,7 @@ from prompeter.server.tokens import not_signed_in
 from prompeter.server.workers import frames_of
 
 URL_LENGTH = 60_000
+TOO_LARGE = f"a request has at most {limits.REQUEST_SIZE // limits.MIB} MiB."
 
 _OPEN = ("/static/", "/invitation/", "/setup/")
 _OPEN_PATHS = ("/healthz", "/sign-in")
@@ -57,7 +60,7 @@ class Gateway:
 
         request = Request(scope)
         try:
-            await (await self._refusal(request, path) or self._app)(scope, receive, send_with_headers)
+            await (await self._refusal(request, path) or self._app)(scope, _limited(receive), send_with_headers)
         except ClientDisconnect:
             pass
         except Exception as error:
@@ -84,6 +87,8 @@ class Gateway:
         headers = dict(request.scope["headers"])
         if len(path) + len(request.scope["query_string"]) > URL_LENGTH:
             raise HttpError(414, f"a URL has at most {URL_LENGTH:,} characters.", "limit_exceeded")
+        if int(headers.get(b"content-length", 0)) > limits.REQUEST_SIZE:
+            raise HttpError(413, TOO_LARGE, "limit_exceeded")
         if path != "/healthz" and not self._service.settings.allows(headers.get(b"host", b"").decode("latin-1")):
             message = (
                 "the server is not reached under this name. Its operator can add it with $PROMPETER_ALLOWED_HOSTS."
@@ -105,6 +110,20 @@ class Gateway:
         if not is_api(path) and request.method not in ("GET", "HEAD"):
             pages.refuse_other_sites(request)
         return None
+
+
+def _limited(receive: Receive) -> Receive:
+    """Refuse a body that states no length once it passes the limit. Starlette's own limit answers in plain text."""
+    room = limits.REQUEST_SIZE
+
+    async def receive_within_the_limit() -> Message:
+        nonlocal room
+        message = await receive()
+        if (room := room - len(message.get("body", b""))) < 0:
+            raise HTTPException(413)
+        return message
+
+    return receive_within_the_limit
 
 
 def is_api(path: str) -> bool:
