@@ -1,4 +1,4 @@
-"""`prompeter serve` beside `mlflow server`, each with one worker on SQLite. Ours checks a token and logs each request."""
+"""`prompeter serve` beside `mlflow server`, each with one worker on SQLite. Ours checks and logs each request."""
 
 import asyncio
 import json
