@@ -146,3 +146,20 @@ def test_render_and_diff_take_cases(cli, released):
         "+error: line 1: division by zero",
         "breaking: case 'kind' now fails: line 1: division by zero",
     ]
+
+
+def test_prompts_that_share_a_ref_are_all_tested(registry):
+    old = write({"faq.j2": "{{ question }}", "faq.cases.yaml": CASES}, "old")
+    new = write({"faq.j2": FAQ, "faq.cases.yaml": CASES}, "new")
+    report = registry.test(old, new, new, only="kind")
+    assert [(result.ref, result.passed) for result in report] == [("faq", False), ("faq (2)", True)]
+    stored = registry.import_files(new).prompts["faq"]
+    report = registry.test(stored.with_config(model="a"), stored.with_config(model="b"), only="kind")
+    assert [result.ref for result in report] == ["faq@1+modified", "faq@1+modified (2)"]
+
+
+def test_a_file_in_a_folder_is_tested_with_the_stored_cases_if_it_has_none(registry):
+    registry.import_files(write({"faq.j2": FAQ, "other.j2": "Hi"}, "prompts"))
+    registry.set_cases("faq", [{"name": "no question"}])
+    report = registry.test("prompts")
+    assert [(result.ref, result.status) for result in report] == [("faq", "failed")] and not report.without_cases

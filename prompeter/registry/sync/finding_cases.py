@@ -22,6 +22,30 @@ from prompeter.templates.cases import CaseData
 Target = StrPath | Prompt
 
 
+class _Found(NamedTuple):
+    source: str
+    prompt: Prompt
+    cases: list[CaseData] | None = None
+    """Those in its files, if they hold any."""
+    is_named: bool = True
+    """Whether the caller named the prompt itself. One that only lies in a folder is passed over if it has no cases."""
+
+    @property
+    def key(self) -> str:
+        return fold(self.prompt.name)
+
+
+def _told_apart(found: Sequence[_Found]) -> dict[str, _Found]:
+    """Number the prompts that differ and have one ref, as those of two folders do. Equal ones are run once."""
+    unique: dict[str, _Found] = {}
+    for each in found:
+        source, number = each.source, 1
+        while unique.setdefault(source, each).prompt != each.prompt:
+            number += 1
+            source = f"{each.source} ({number})"
+    return unique
+
+
 class CaseFinder(NamedTuple):
     backend: Backend
     open: Callable[[Target], Prompt]
@@ -34,33 +58,39 @@ class CaseFinder(NamedTuple):
 
         Versions and drafts of one name get the same cases: those of its last file that has any, else the stored ones.
         """
-        found = {source: (prompt, cases) for target in targets for source, prompt, cases in self._in_files(target)}
-        filed = {fold(prompt.name): cases for prompt, cases in found.values() if cases is not None}
-        stored = self.backend.cases({fold(prompt.name) for prompt, _ in found.values()} - filed.keys())
+        found = [each for target in targets for each in self._in_files(target)]
+        filed = {each.key: each.cases for each in found if each.cases is not None}
+        stored = self.backend.cases({each.key for each in found} - filed.keys())
         cases = {key: row.cases() for key, row in stored.items()} | filed
         known = dict.fromkeys(case["name"] for listed in cases.values() for case in listed)
         if unknown := [name for name in only if name not in known]:
             hint = did_you_mean(unknown[0], known, f"There is {quoted(list(known)[:20]) or 'none'}.").strip()
             raise NotFoundError(f"there is no case {brief(unknown[0])}.", code="case_not_found", hint=hint)
         return [
-            Suite(source, prompt, [c for c in cases.get(fold(prompt.name), []) if not only or c["name"] in only])
-            for source, (prompt, _) in found.items()
+            Suite(source, each.prompt, [c for c in cases.get(each.key, []) if not only or c["name"] in only])
+            for source, each in _told_apart(found).items()
+            if each.is_named or cases.get(each.key)
         ]
 
-    def _in_files(self, target: Target) -> list[tuple[str, Prompt, list[CaseData] | None]]:
+    def _in_files(self, target: Target) -> list[_Found]:
         if isinstance(target, Prompt):
-            return [(target.ref, target, None)]
+            return [_Found(target.ref, target)]
         if self._is_folder(target) or (is_file(target) and is_case_file_name(Path(target).name)):
             folder = Folder([target], self.reading)
-            filed = folder_cases(folder, folder.link(self.fetch, self.options), self.fetch, self.options)
+            drafts = folder.link(self.fetch, self.options)
+            filed = folder_cases(folder, drafts, self.fetch, self.options)
             if folder.problems:
                 raise TemplateError(*folder.problems)
-            return [(each.prompt.ref, Prompt(each.prompt), each.data()) for _, each in sorted(filed.items())]
+            prompts = drafts | {key: each.prompt for key, each in filed.items()}
+            return [
+                _Found(linked.ref, Prompt(linked), filed[key].data() if key in filed else None, is_named=False)
+                for key, linked in sorted(prompts.items())
+            ]
         prompt = self.open(target)
         if not is_file(target):
-            return [(prompt.ref, prompt, None)]
+            return [_Found(prompt.ref, prompt)]
         beside = cases_beside(Path(target), unwrap(prompt), self.reading)
-        return [(os.fspath(target), prompt, beside.data() if beside else None)]
+        return [_Found(os.fspath(target), prompt, beside.data() if beside else None)]
 
     def _is_folder(self, target: StrPath) -> bool:
         """A stored name wins over a folder of that name, which can be written as `./name`."""
