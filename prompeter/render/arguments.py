@@ -5,7 +5,7 @@ Within quotes, a value is printed as usual and then escaped. Outside them, it is
 
 import json
 import re
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from prompeter.errors import Field, RenderError, brief
 from prompeter.render.body import PlainBody, print_variable
@@ -44,8 +44,8 @@ class ArgumentsBody(PlainBody):
 def checked_arguments(text: str, field: Field) -> str:
     """Return the text of a JSON object. One value that stands for all the arguments may itself be such a text."""
     try:
-        if isinstance(value := json.loads(text, parse_constant=_refuse), str):
-            value = json.loads(text := value, parse_constant=_refuse)
+        if isinstance(value := strict_json(text), str):
+            value = strict_json(text := value)
     except (ValueError, RecursionError):
         value = None
     if not isinstance(value, dict):
@@ -53,6 +53,11 @@ def checked_arguments(text: str, field: Field) -> str:
         message = f"{place} must be a JSON object, not {brief(text)}."
         raise RenderError(message, code="invalid_tool_arguments", details={"place": place})
     return text
+
+
+def strict_json(text: str) -> Any:
+    """Parse JSON. Unlike `json.loads`, this raises ValueError for NaN and Infinity."""
+    return json.loads(text, parse_constant=_refuse)
 
 
 def _refuse(constant: str) -> NoReturn:

@@ -85,15 +85,16 @@ def _choose_model(prompt: Prompt, options: ModelOptions) -> tuple[Api, str]:
     """Return the provider and the model. Of several in the config, the first provider that has its own is taken."""
     config = prompt.config
     own = (name for name in APIS if isinstance(config.get(name), dict) and "model" in config[name])
-    provider = options.provider or (None if options.model or config.get("model") else next(own, None))
-    model = options.model or (settings_for(config, provider) if provider else config).get("model")
-    if not isinstance(model, str):
+    shared = options.model or config.get("model")
+    likely = (ANTHROPIC if str(shared).startswith("claude") else CHAT) if shared else next(own, CHAT)
+    provider = options.provider or likely
+    if not isinstance(model := options.model or settings_for(config, provider).get("model"), str):
         raise InvalidArgumentError(
-            f"{prompt.ref} names no model{f' for {provider}' if provider else ''}.",
+            f"{prompt.ref} names no model{f' for {provider}' if options.provider else ''}.",
             code="model_missing",
             hint="Pass model=, or put 'model' into its config.",
         )
-    return provider or (ANTHROPIC if model.startswith("claude") else CHAT), model
+    return provider, model
 
 
 def _prepare(position: int, prompt: Prompt, provider: Api, model: str, case: CaseData) -> _Call:

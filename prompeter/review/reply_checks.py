@@ -1,11 +1,11 @@
 """Checks a model's reply against a case, and against the schemas that the request carried."""
 
-import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from prompeter.errors import brief
 from prompeter.providers.calls import Reply, import_extra
+from prompeter.render.arguments import strict_json
 from prompeter.review.cases import failed_checks
 from prompeter.review.replies import response_schema, tools_in
 from prompeter.review.schemas import Schema
@@ -42,7 +42,7 @@ def _schema_failures(reply: Reply, settings: dict[str, Any]) -> Iterator[str]:
 
 def _violation(text: str, schema: Schema) -> str | None:
     try:
-        value = json.loads(text, parse_constant=_refuse_constant)
+        value = strict_json(text)
     except (ValueError, RecursionError):
         return "is not JSON"
     jsonschema = import_extra("jsonschema")
@@ -53,7 +53,3 @@ def _violation(text: str, schema: Schema) -> str | None:
     except Exception as fault:  # An invalid schema can make the validator raise anything.
         return f"cannot be checked, since its schema is invalid ({brief(str(fault))})"
     return error and f"does not follow its schema at {error.json_path}: {error.message[:_MESSAGE_LENGTH]}"
-
-
-def _refuse_constant(word: str) -> None:
-    raise ValueError(f"{word} is not JSON.")

@@ -7,12 +7,12 @@ import signal
 import subprocess
 import sys
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
 from prompeter import PrompeterError
+from tests.providers.model_server import model_server
 
 pytestmark = pytest.mark.direct
 
@@ -39,42 +39,28 @@ def reply_body(path, say=None, call=None, cut=False):
     return shared | {"content": [block or {"type": "text", "text": say}], "stop_reason": "max_tokens" if cut else None}
 
 
-class Model(BaseHTTPRequestHandler):
-    """Does what the user's message says, which is JSON."""
-
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.bodies.append(body)
-        order = json.loads((body.get("messages") or body["input"])[-1]["content"])
-        if order.pop("hang", False):
-            self.server.hanging.set()
-            self.server.closing.wait()
-            return
-        if order.pop("meet", False):
-            self.server.meeting.wait()
-        status = order.pop("status", 200)
-        answer = json.dumps(order.get("body") or reply_body(self.path, **order)).replace("KEY", KEY).encode()
-        self.send_response(status)
-        for header in (("Content-Type", "application/json"), ("Content-Length", len(answer)), ("retry-after-ms", 1)):
-            self.send_header(*header)
-        self.end_headers()
-        self.wfile.write(answer)
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
 def model(monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Model) as server:
-        server.bodies, server.hanging, server.closing = [], threading.Event(), threading.Event()
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        for prefix in ("OPENAI", "ANTHROPIC"):
-            monkeypatch.setenv(f"{prefix}_BASE_URL", f"http://127.0.0.1:{server.server_port}")
+    """A server that does what the user's message says, which is JSON."""
+
+    def obey(path, body):
+        order = json.loads((body.get("messages") or body["input"])[-1]["content"])
+        if order.pop("hang", False):
+            server.hanging.set()
+            closing.wait()
+            return None
+        if order.pop("meet", False):
+            server.meeting.wait()
+        status = order.pop("status", 200)
+        return status, json.loads(json.dumps(order.get("body") or reply_body(path, **order)).replace("KEY", KEY))
+
+    with model_server(obey) as server:
+        server.hanging, closing = threading.Event(), threading.Event()
+        for prefix, path in (("OPENAI", "/v1"), ("ANTHROPIC", "")):
+            monkeypatch.setenv(f"{prefix}_BASE_URL", server.url + path)
             monkeypatch.setenv(f"{prefix}_API_KEY", KEY)
         yield server
-        server.closing.set()
-        server.shutdown()
+        closing.set()
 
 
 def store(registry, orders, reply=None, **config):
@@ -184,6 +170,12 @@ def test_the_config_chooses_the_provider(local, model, config, monkeypatch):
     assert local.test("faq", run=True).passed
     for code, choices in (("key_missing", {"model": "gpt"}), ("invalid_argument", {"concurrency": 0})):
         assert pytest.raises(PrompeterError, local.test, "faq", run=True, **choices).value.code == code
+
+
+@pytest.mark.parametrize(("shared", "key"), [("gpt-x", "openai"), ("claude-x", "anthropic")])
+def test_the_model_is_the_one_that_a_request_names(local, model, shared, key):
+    store(local, {"a": {"say": "hi"}}, model=shared, **{key: {"model": "own"}})
+    assert local.test("faq", run=True).passed and model.bodies[0]["model"] == "own"
 
 
 def test_a_prompt_without_a_model_says_how_to_name_one(local, cli, model):

@@ -93,8 +93,12 @@ class _Handler(BaseHTTPRequestHandler):
         module, name = BODY_TYPES[path]
         found = faults(body, getattr(import_module(module), name))
         self.server.bodies.append(body)
-        reply = json.dumps({"error": {"message": "; ".join(found)}} if found else self.server.replies[path]).encode()
-        self.send_response(400 if found else 200)
+        answer = (400, {"error": {"message": "; ".join(found)}}) if found else self.server.answer(path, body)
+        if answer is None:
+            return
+        reply = json.dumps(answer[1]).encode()
+        self.send_response(answer[0])
+        self.send_header("retry-after-ms", "1")
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(reply)))
         self.end_headers()
@@ -105,10 +109,14 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def model_server():
-    """Yield a server with its `url`, the `bodies` that it was sent, and its `replies` by path."""
+def model_server(answer=None):
+    """Yield a server with its `url`, the `bodies` that it was sent, and its `replies` by path.
+
+    For other replies, `answer` takes the path and the body, and returns a status and a reply, or None to hang up.
+    """
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.url, server.bodies, server.replies = f"http://127.0.0.1:{server.server_port}", [], dict(REPLIES)
+        server.answer = answer or (lambda path, _: (200, server.replies[path]))
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server
