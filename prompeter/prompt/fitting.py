@@ -1,18 +1,21 @@
 """Trims lists in a call's inputs until the prompt fits a number of tokens."""
 
+import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
 
 from prompeter.errors import RenderError, did_you_mean
 from prompeter.prompt.iterators import lasting
 from prompeter.providers.history import read_turns
-from prompeter.providers.turns import Call, Part, Result, Turn
+from prompeter.providers.turns import Call, Media, Part, Result, Turn
 from prompeter.render.items import as_list
 from prompeter.render.renderer import Renderer
 from prompeter.render.section_renderer import LISTS
 from prompeter.render.values import Values, copy_containers
+
+_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{200,}=*")
 
 
 class _Cuts(NamedTuple):
@@ -33,7 +36,10 @@ def fit(
 ) -> dict[str, Any]:
     inputs = lasting(dict(inputs))
     lists = _lists(renderer, inputs, [drop] if isinstance(drop, str) else drop)
-    cuts = {name: _cuts(name, items, name in placeholders) for name, items in lists.items()}
+    histories = {name: items for name in placeholders if isinstance(items := inputs.get(name), list | tuple)} | lists
+    turns = {name: [_turns_in(item) for item in items] for name, items in histories.items() if name not in LISTS}
+    media = set(_media_data(part for read in turns.values() for each in read for turn in each for part in turn.parts))
+    cuts = {name: _cuts(items, turns.get(name, []), name in placeholders) for name, items in lists.items()}
     droppable = sum(each.steps for each in cuts.values())
 
     def without(count: int) -> dict[str, Any]:
@@ -46,7 +52,8 @@ def fit(
 
     def tokens(count: int) -> Any:
         # A copy, since a Jinja template may append to what it is given.
-        counted: Any = count_tokens(renderer.text(copy_containers(without(count))))
+        text = renderer.text(copy_containers(without(count)))
+        counted: Any = count_tokens(_BASE64.sub(lambda run: "" if run[0] in media else run[0], text) if media else text)
         if not isinstance(counted, Real):
             raise RenderError("count_tokens must return a number, as `lambda text: len(encode(text))` does.")
         return counted
@@ -80,9 +87,17 @@ def _lists(renderer: Renderer, inputs: Values, names: Sequence[str]) -> dict[str
     return lists
 
 
-def _cuts(name: str, items: list[Any], is_placeholder: bool) -> _Cuts:
+def _media_data(parts: Iterable[Part]) -> Iterator[str]:
+    """Yield the base64 of each image, recording and document, which no model counts as text."""
+    for part in parts:
+        if isinstance(part, Result) and isinstance(part.content, list):
+            yield from _media_data(part.content)
+        elif isinstance(part, Media) and (inline := part.inline) and not inline[0].startswith("text/"):
+            yield inline[1]
+
+
+def _cuts(items: list[Any], turns: list[list[Turn]], is_placeholder: bool) -> _Cuts:
     """A conversation loses its oldest turns, and any other list its last items."""
-    turns = [_turns_in(item) for item in items] if name not in LISTS else []
     if not is_placeholder and not (turns and all(turns)):
         return _Cuts(len(items), lambda count: items[:-count])
     kept = [index for index, each in enumerate(turns) if each and each[0].role in ("system", "developer")]

@@ -7,6 +7,7 @@ from langchain_core.messages import BaseMessage, convert_to_messages
 from langchain_core.prompts import BaseChatPromptTemplate
 from pydantic import Field
 
+from prompeter.errors import RenderError, brief
 from prompeter.providers.openai_chat import add_chat_messages
 from prompeter.providers.requests import History
 from prompeter.render.values import Message, Values
@@ -22,17 +23,28 @@ class PrompeterTemplate(BaseChatPromptTemplate):
         return False
 
     def format_messages(self, /, **inputs: Any) -> list[BaseMessage]:
-        finished: list[Any] = []
+        finished: list[BaseMessage] = []
         messages: list[Message] = []
         for item, place in _items(self.render(self._merge_partial_and_user_variables(**inputs))):
             if isinstance(item, BaseMessage):
-                finished += [*messages, item]
+                finished += [*map(_converted, messages), item]
                 messages = []
                 continue
             add_chat_messages(messages, item, place)
             if isinstance(item, dict) and item.get("cache_control") and messages[-1]["content"]:
                 _mark_last_part(messages[-1], item["cache_control"])
-        return convert_to_messages(finished + messages)
+        return [*finished, *map(_converted, messages)]
+
+
+def _converted(message: Message) -> BaseMessage:
+    for call in message.get("tool_calls", ()):
+        if "function" in call:  # Models write no arguments at all for a tool that has no parameters.
+            call["function"]["arguments"] = call["function"]["arguments"] or "{}"
+    try:
+        return convert_to_messages([message])[0]
+    except (ValueError, LookupError, TypeError) as error:
+        what = message.get("tool_calls") or message
+        raise RenderError(f"LangChain cannot take {brief(what)}.", code="untranslatable") from error
 
 
 def _items(messages: list[Message]) -> Iterator[tuple[Any, str]]:

@@ -1,5 +1,6 @@
 """`with_config`, `only`, `to_langchain`, `trace_attributes`, and the warnings about inputs."""
 
+import itertools
 import json
 import pickle
 
@@ -86,6 +87,15 @@ def test_a_langchain_template_renders_the_prompt_and_keeps_langchains_own_messag
     assert messages[2].content == [{"type": "text", "text": "Hi", "cache_control": {"type": "ephemeral"}}]
     assert messages[3] is own
     assert (template | ParrotFakeChatModel()).invoke(CALL).content == "Why?"
+
+
+def test_a_call_that_langchain_cannot_read_is_our_error():
+    template = draft({"messages": [{"placeholder": "history"}]}).to_langchain()
+    (message,) = template.format_messages(history=[call("1") | {"arguments": ""}])
+    assert message.tool_calls[0]["args"] == {}
+    for arguments in ("{cut", "[1]"):
+        with pytest.raises(RenderError, match="LangChain cannot take"):
+            template.format_messages(history=[call("1") | {"arguments": arguments}])
 
 
 def test_trace_attributes_name_the_version_for_each_system(local):
@@ -188,6 +198,28 @@ def test_fit_knows_a_conversation_in_a_loop_and_keeps_its_system_messages():
     assert prompt.render(**prompt.fit(inputs, max_tokens=2, count_tokens=len, drop=["history"])) == "Sb"
     with pytest.raises(RenderError, match="takes 1 tokens"):
         prompt.fit(inputs, max_tokens=0, count_tokens=len, drop=["history"])
+
+
+def test_fit_does_not_count_the_base64_of_an_image_as_text():
+    data = "QUJD" * 1000 + "QQ=="
+    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}}
+    history = [
+        user("A" * 1000),
+        user([{"type": "image_url", "image_url": {"url": f"data:image/png;base64,R0lG{data}"}}]),
+        call("1"),
+        user([{"type": "tool_result", "tool_use_id": "1", "content": [image]}]),
+    ]
+    prompt = draft({"messages": [{"placeholder": "history"}]})
+    assert (
+        prompt.fit({"history": history}, max_tokens=900, count_tokens=len, drop=["history"])["history"] == history[1:]
+    )
+    assert prompt.fit({"history": history}, max_tokens=1900, count_tokens=len)["history"] == history
+
+
+def test_an_iterator_without_an_end_is_an_error(monkeypatch):
+    monkeypatch.setattr("prompeter.prompt.iterators._MOST_ITEMS", 5)
+    with pytest.raises(RenderError, match="more than 5 items"):
+        draft("{{ numbers|first }}").partial(numbers=itertools.count())
 
 
 def test_fit_keeps_what_a_generator_in_another_input_yields():
