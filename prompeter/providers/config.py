@@ -68,6 +68,8 @@ def sections_of(api: Api) -> tuple[Api, ...]:
 def changed_config(config: Settings, changes: Mapping[str, Any]) -> Settings:
     """Return a config with other settings. A shared setting wins over what a provider's own key said before."""
     shared = flat({key: value for key, value in changes.items() if key not in APIS})
+    if "tools" in shared and not shared["tools"]:  # The APIs refuse these settings where there is no tool.
+        shared = dict.fromkeys(("tool_choice", "parallel_tool_calls")) | shared
     changed = nested(overlaid(shared_settings(config), shared))
     for api in APIS:
         before, top = config.get(api), changes.get(api, {})

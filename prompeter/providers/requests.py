@@ -6,6 +6,7 @@ from typing import Any
 from prompeter.errors import RenderError, brief, quoted
 from prompeter.providers.anthropic_messages import AnthropicWriter
 from prompeter.providers.apis import APIS, Api, Settings
+from prompeter.providers.cache_marks import check_cache_marks
 from prompeter.providers.openai_chat import ChatWriter
 from prompeter.providers.openai_responses import ResponsesWriter
 from prompeter.providers.settings import translate_settings
@@ -49,4 +50,6 @@ class RequestBuilder:
         writer.extend("messages", messages[start:], start)
         request: Settings = marshal.loads(self._settings)
         request.update(writer.finish())
+        if self._writer is AnthropicWriter:
+            check_cache_marks(request)
         return request

@@ -31,7 +31,7 @@ def _tool(api: Api, tool: Any) -> Settings:
 
 def _function(api: Api, tool: Settings) -> Settings:
     written_for = CHAT if "function" in tool else ANTHROPIC if "input_schema" in tool else RESPONSES
-    given = tool.get("function", tool)
+    given = {key: value for key, value in tool.get("function", tool).items() if value is not None}
     if not isinstance(given.get("name"), str):
         raise ValueError(f"the tool {brief(tool)} has no name")
     schema = given.get("parameters", given.get("input_schema"))
@@ -47,7 +47,8 @@ def _function(api: Api, tool: Settings) -> Settings:
     schema = {"type": "object"} | (schema or {"properties": {}})
     if api == RESPONSES:  # This API is strict unless it is told otherwise, and the others are not.
         return {"type": "function", **function, "parameters": schema, "strict": function.get("strict", False)}
-    return function | {"input_schema": schema} | {key: tool[key] for key in ("cache_control",) if key in tool}
+    mark = tool.get("cache_control") or given.get("cache_control")
+    return function | {"input_schema": schema} | ({"cache_control": mark} if mark else {})
 
 
 def _custom(api: Api, tool: Settings) -> Settings:

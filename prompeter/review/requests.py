@@ -19,8 +19,8 @@ def request_changes(old: LinkedTemplate, new: LinkedTemplate) -> Iterator[Reason
     """Name each provider that takes the old version's messages and settings, and not the new one's."""
     before, after = old.model.config, new.model.config
     outlines = [[_outline(template, old, history) for template in (old, new)] for history in ([], [USER])]
-    outlines = [[was, now] for was, now in outlines if was != now]
-    if before == after and not outlines:
+    outlines = [[was, now] for was, now in outlines if was != now or before != after]
+    if not outlines:
         return
     if any(settings_for(before, api).get("model") and not settings_for(after, api).get("model") for api in APIS):
         yield Reason("model_removed", "config.model", "config lost its 'model', without which a request is refused")
@@ -29,10 +29,14 @@ def request_changes(old: LinkedTemplate, new: LinkedTemplate) -> Iterator[Reason
     for api in named(list(faults)):
         reason = faults[api].message.removesuffix(".")
         yield Reason("provider_lost", "config", f"the config can no longer be sent to {api} ({reason})")
-    lost = {api: now for was, now in outlines[::-1] for api in served if _takes(api, was) and not _takes(api, now)}
+    lost = {
+        api: why
+        for was, now in outlines[::-1]
+        for api in served
+        if (why := _why_refused(api, now, {} if api in faults else after)) and not _why_refused(api, was, before)
+    }
     for api in named([api for api in APIS if api in lost]):
-        roles = ", ".join(dict.fromkeys(message["role"] for message in lost[api])) or "none"
-        yield Reason("provider_lost", "messages", f"{api} no longer takes the messages (roles: {roles})")
+        yield Reason("provider_lost", "messages", f"{api} no longer takes the messages ({lost[api]})")
 
 
 def provider_notes(old: LinkedTemplate | None, new: LinkedTemplate) -> list[Reason]:
@@ -74,8 +78,12 @@ def _one_sided_parts(template: LinkedTemplate) -> Iterator[Reason]:
             yield Reason("one_provider", ".".join(map(str, field)), note)
 
 
-def _takes(api: Api, messages: list[Message]) -> bool:
-    return bool(messages) and not refusal(api, messages)
+def _why_refused(api: Api, messages: list[Message], config: Settings) -> str | None:
+    if not messages:
+        return "roles: none"
+    if not (error := refusal(api, messages, config)):
+        return None
+    return error.details.get("reason") or f"roles: {', '.join(dict.fromkeys(each['role'] for each in messages))}"
 
 
 def _outline(template: LinkedTemplate, current: LinkedTemplate, history: list[Message]) -> list[Message]:

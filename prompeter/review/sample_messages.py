@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from prompeter.errors import Field, RenderError
-from prompeter.providers.apis import Api
+from prompeter.providers.apis import Api, Settings
 from prompeter.providers.requests import RequestBuilder
 from prompeter.render.values import Message
 from prompeter.templates.base import Template
@@ -16,17 +16,21 @@ USER = {"role": "user", "content": "Hi"}
 _SAMPLE_URLS = {"url": "data:image/png;base64,", "file_data": "data:application/pdf;base64,"}
 
 
-def refusal(api: Api, messages: list[Message]) -> RenderError | None:
+def refusal(api: Api, messages: list[Message], config: Settings | None = None) -> RenderError | None:
     try:
-        RequestBuilder(api, {}).build(messages)
+        RequestBuilder(api, config or {}).build(messages)
     except RenderError as error:
         return error
     return None
 
 
 def sample_message(message: ChatMessage) -> Message:
-    """Return a message without its wording, its parts and its calls."""
-    sample = {"role": message.role, "content": "" if message.content == "" and not message.tool_calls else "Hi"}
+    """Return a message without its wording, its parts and its calls. It keeps the number of its cache marks."""
+    marks = [part.cache_control for part in message.content] if isinstance(message.content, list) else [None]
+    marks[-1] = message.cache_control or marks[-1]
+    text = "" if message.content == "" and not message.tool_calls else "Hi"
+    marked = [{"type": "text", "text": text, "cache_control": {"type": "ephemeral"}} for mark in marks if mark]
+    sample: Message = {"role": message.role, "content": marked or text}
     return sample | {"tool_call_id": "call"} if message.tool_call_id else sample
 
 

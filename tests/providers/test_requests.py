@@ -165,3 +165,27 @@ def test_a_request_that_cannot_be_made_is_explained(prompt, api, code, message):
     with pytest.raises(RenderError, match=message) as raised:
         prompt.request(api)
     assert raised.value.code == code
+
+
+def test_more_cache_marks_than_anthropic_takes_are_an_error(send):
+    marked = {"type": "text", "text": "Hi", "cache_control": MARK}
+    tool = {"type": "function", "function": {"name": "f", "cache_control": MARK}}
+    prompt = chat({"role": "system", "content": [marked]}, {"placeholder": "history"}).with_config(tools=[tool])
+    result = {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c", "content": [marked]}]}
+    history = [USER | {"cache_control": MARK}, result]
+    assert send(prompt, "anthropic", history=history)["tools"][0]["cache_control"] == MARK
+    assert send(prompt, "openai", history=history * 2)
+    with pytest.raises(RenderError, match="6 cache marks, and the limit is 4"):
+        prompt.request("anthropic", history=history * 2)
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_a_tools_null_fields_are_not_sent(send, api):
+    tool = {"type": "function", "name": "f", "description": None, "strict": None, "parameters": None}
+    assert "None" not in str(send(chat(USER).with_config(tools=[tool]), api)["tools"])
+
+
+@pytest.mark.parametrize("nothing", [None, []])
+def test_removing_the_tools_removes_the_choice_among_them(nothing):
+    prompt = chat(USER).with_config(tools=[{"name": "f"}], tool_choice="required", parallel_tool_calls=False)
+    assert prompt.with_config(tools=nothing).request("openai") == chat(USER).request("openai")

@@ -91,3 +91,12 @@ def test_a_new_part_that_one_provider_cannot_take_is_reported_once_and_released(
     assert list(release(USER, spoken)) == []
     with pytest.raises(BreakingChangeError, match="no longer takes the messages"):
         release(USER | {"role": "system"})
+
+
+def test_the_gate_refuses_a_fifth_cache_mark():
+    mark = {"cache_control": {"type": "ephemeral"}}
+    marked = {"role": "user", "content": [{"type": "text", "text": "Hi"} | mark] * 2} | mark
+    old, tool = unwrap(draft(chat(marked, marked))), {"name": "find", "input_schema": {}} | mark
+    for new in (chat(marked, marked, USER | mark), chat(marked, marked, config={"tools": [tool]})):
+        (reason,) = breaking_changes(old, unwrap(draft(new)))
+        assert reason == "anthropic no longer takes the messages (5 cache marks, and the limit is 4)"
