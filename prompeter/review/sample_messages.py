@@ -26,8 +26,8 @@ def refusal(api: Api, messages: list[Message], config: Settings | None = None) -
 
 def sample_message(message: ChatMessage) -> Message:
     """Return a message without its wording, its parts and its calls. It keeps the number of its cache marks."""
-    marks = [part.cache_control for part in message.content] if isinstance(message.content, list) else [None]
-    marks[-1] = message.cache_control or marks[-1]
+    marks = [bool(part.cache_control) for part in message.content] if isinstance(message.content, list) else [False]
+    marks[-1] |= bool(message.cache_control)  # A message's mark goes on its last part.
     text = "" if message.content == "" and not message.tool_calls else "Hi"
     marked = [{"type": "text", "text": text, "cache_control": {"type": "ephemeral"}} for mark in marks if mark]
     sample: Message = {"role": message.role, "content": marked or text}
