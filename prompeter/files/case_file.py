@@ -1,4 +1,4 @@
-"""Reads the files of cases that lie beside a template: `NAME.cases.yaml`, and `NAME.inputs.json` with one case."""
+"""The files of cases that lie beside a template: `NAME.cases.yaml`, and `NAME.inputs.json` with one case."""
 
 import os
 import re
@@ -8,14 +8,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import yaml
+
 from prompeter import limits
 from prompeter.errors import Field, Problem, TemplateError
-from prompeter.files import json_reader, yaml_reader
+from prompeter.files import json_reader, yaml_reader, yaml_writer
 from prompeter.files.disk import read_text
 from prompeter.files.entry import Origin, ReadOptions
 from prompeter.files.yaml_reader import resolve, resolve_input, scalar, text_or_nothing
+from prompeter.render.values import readable_json
 from prompeter.templates.cases import SAMPLE, CaseData, validate_cases
-from prompeter.templates.document import BODY_FIELDS
+from prompeter.templates.document import BODY_FIELDS, canonical
 
 _CASE_FILE = re.compile(r"(?P<stem>.+)\.(?P<kind>cases|inputs)\.(json|ya?ml)", re.IGNORECASE)
 _ENDINGS = [f".{kind}.{suffix}" for kind in ("cases", "inputs") for suffix in ("yaml", "yml", "json")]
@@ -82,9 +85,24 @@ def read_cases(path: Path, text_inputs: Container[str], options: ReadOptions) ->
     return [FiledCase(case.data(), origin, (index,)) for index, case in enumerate(cases)]
 
 
+def cases_text(cases: list[CaseData], path: Path | None, text_inputs: Container[str]) -> str:
+    """Return the text of a file from which `read_cases` gets these cases. A file that has no `path` yet is YAML."""
+    if path and path.suffix.lower() == ".json":
+        return readable_json(cases, indent=2) + "\n"
+    text = yaml_writer.dump(cases)
+    if canonical([_typed(case, text_inputs) for case in _parse_yaml(text)]) == canonical(cases):
+        return text
+    # A plain number is read as a text where the prompt expects one. In this style, each value carries its type.
+    return yaml.safe_dump(cases, default_style='"', allow_unicode=True, sort_keys=False)
+
+
 def _parse(path: Path, text: str) -> Any:
     if path.suffix.lower() == ".json" and text.strip():
         return json_reader.load(text)
+    return _parse_yaml(text)
+
+
+def _parse_yaml(text: str) -> Any:
     return yaml_reader.load(text, max_size=2 * limits.CASES_SIZE)
 
 

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prompeter.errors import NotFoundError, Problem, TemplateError, did_you_mean, nearest
-from prompeter.files import yaml_writer
-from prompeter.files.case_file import FiledCase, case_files_of, is_sample, read_cases
+from prompeter.files.case_file import FiledCase, case_files_of, cases_text, is_sample, read_cases
 from prompeter.files.drafts import load_draft
 from prompeter.files.entry import Entry, ReadOptions
 from prompeter.files.folder import Folder, Skipped
@@ -18,7 +17,6 @@ from prompeter.names import TEMPLATE_SUFFIXES, fold, parse_ref
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.linking import Fetch
 from prompeter.prompt.options import RenderOptions
-from prompeter.render.values import readable_json
 from prompeter.review.cases import prompt_failures
 from prompeter.templates.cases import CaseData, cases_document
 from prompeter.templates.document import canonical
@@ -47,9 +45,7 @@ class FiledCases(NamedTuple):
         listed = [case for case in stored if case not in samples]
         if _by_name(listed) == _by_name(case.data for case in self.listed if case.data not in samples):
             return None
-        if self.path and self.path.suffix.lower() == ".json":
-            return readable_json(listed, indent=2) + "\n"
-        return yaml_writer.dump(listed)
+        return cases_text(listed, self.path, _text_inputs(self.prompt))
 
     def failures(self) -> Iterator[Problem]:
         if set(self.prompt.interface.filters) <= self.prompt.options.filters.keys():
@@ -70,6 +66,10 @@ class FiledCases(NamedTuple):
                 yield case.place(f"{self.path} has a case of this name, so this one is not used.")
 
 
+def _text_inputs(prompt: LinkedTemplate) -> set[str]:
+    return {name for name, spec in prompt.interface.inputs.items() if spec.type == "string"}
+
+
 def _by_name(cases: Iterable[CaseData]) -> dict[str, str]:
     return {case["name"]: canonical(case) for case in cases}
 
@@ -81,7 +81,7 @@ def cases_at(stem: Path, prompt: LinkedTemplate, entry: Entry | None, options: R
 
 def _read(prompt: LinkedTemplate, entry: Entry | None, paths: Sequence[Path], options: ReadOptions) -> FiledCases:
     """Read one prompt's cases from its own file and from `paths`."""
-    texts = {name for name, spec in prompt.interface.inputs.items() if spec.type == "string"}
+    texts = _text_inputs(prompt)
     paths = list({os.path.abspath(path): path for path in paths}.values())  # noqa: PTH100 - This reads no link.
     samples, lists = [path for path in paths if is_sample(path)], [path for path in paths if not is_sample(path)]
     for twins in (samples, lists):

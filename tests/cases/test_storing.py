@@ -206,3 +206,11 @@ def test_damaged_cases_are_reported_and_can_be_replaced(registry, db):
     assert pytest.raises(DatabaseError, registry.dump, io.StringIO()).value.code == "cases_damaged"
     registry.import_files("prompts", overwrite=True)
     assert registry.verify().ok and questions(registry) == {"a": "Why?"}
+
+
+def test_an_exported_number_stays_a_number_where_the_prompt_expects_a_text(registry):
+    registry.publish("faq", text(FAQ, inputs={"question": {"type": "string"}}))
+    inputs = {"question": 5, "context_texts": [1e20, -0.5, True, None, "no", "é\n"], "more": {"a": [], "b": {}}}
+    registry.set_cases("faq", [{"name": "a", "inputs": inputs}])
+    registry.export("prompts")
+    assert registry.import_files("prompts").cases == {} and registry.cases("faq")[0].inputs == inputs
