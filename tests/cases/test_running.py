@@ -163,3 +163,10 @@ def test_a_file_in_a_folder_is_tested_with_the_stored_cases_if_it_has_none(regis
     registry.set_cases("faq", [{"name": "no question"}])
     report = registry.test("prompts")
     assert [(result.ref, result.status) for result in report] == [("faq", "failed")] and not report.without_cases
+
+
+def test_a_version_gets_the_cases_of_a_file_that_has_its_former_name(registry):
+    registry.import_files(write({"faq.j2": FAQ}, "prompts"))
+    registry.rename("faq", "help")
+    write({"faq.cases.yaml": CASES}, "prompts")
+    assert [result.ref for result in registry.test("faq@1", "prompts/faq.j2", only="kind")][:1] == ["help@1"]

@@ -60,6 +60,9 @@ class CaseFinder(NamedTuple):
         """
         found = [each for target in targets for each in self._in_files(target)]
         filed = {each.key: each.cases for each in found if each.cases is not None}
+        if filed and any(each.prompt.version for each in found):  # A file may have a former name of such a version.
+            renames = self.backend.renames()
+            filed |= {renames[key]: cases for key, cases in filed.items() if key in renames}
         stored = self.backend.cases({each.key for each in found} - filed.keys())
         cases = {key: row.cases() for key, row in stored.items()} | filed
         known = dict.fromkeys(case["name"] for listed in cases.values() for case in listed)
