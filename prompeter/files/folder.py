@@ -24,6 +24,7 @@ Progress = Callable[[str, int, int], object]
 """Told what is being done, how many are done, and how many there are."""
 
 _ABOUT_THE_FOLDER = re.compile(r"((?i:readme)|LICEN[CS]E|CHANGELOG|CONTRIBUTING|NOTICE)(\.[\w-]+)*|requirements.*\.txt")
+_NAMED_AS_A_PROMPT = re.compile(r"\.(prompty?|agent|instructions|chatmode)(\.|\Z)", re.IGNORECASE)
 
 
 class Skipped(NamedTuple):
@@ -212,4 +213,5 @@ def is_passed_over(name: str) -> str | None:
     """Return what a file of this name is, if that is plainly no template."""
     if name.startswith((".", "~$")):
         return "a hidden file"
-    return "a README or the like" if _ABOUT_THE_FOLDER.fullmatch(name) else None
+    is_about_the_folder = _ABOUT_THE_FOLDER.fullmatch(name) and not _NAMED_AS_A_PROMPT.search(name)
+    return "a README or the like" if is_about_the_folder else None

@@ -18,13 +18,19 @@ _ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
 def claims(file: SourceFile) -> bool:
-    return isinstance(file.data, list) and any(map(_is_message, file.data))
+    items = file.data if isinstance(file.data, list) else []
+    return any(map(_is_message, items)) or (bool(items) and all(_is_pair(item, _ROLES) for item in items))
 
 
 def _is_message(item: Any) -> bool:
-    if isinstance(item, list):
-        return len(item) == 2 and item[0] in ("system", "human", "ai")
-    return isinstance(item, dict) and "content" in item and role_name(str(item.get("role"))) in _ROLES
+    if isinstance(item, dict):
+        return ("content" in item or "parts" in item) and role_name(str(item.get("role"))) in _ROLES
+    return _is_pair(item, ("system", "human", "ai"))
+
+
+def _is_pair(item: Any, roles: tuple[str, ...]) -> bool:
+    """LangChain also takes a message as a list of its role and its text."""
+    return isinstance(item, list) and len(item) == 2 and item[0] in roles
 
 
 def read(file: SourceFile) -> list[Entry]:
@@ -48,7 +54,8 @@ def read_message(message: Fields, conversion: Conversion) -> dict[str, Any]:
         converted["content"] = _text(message, "content", conversion)
     if calls := message.sections("tool_calls"):
         converted["tool_calls"] = [_tool_call(call, conversion) for call in calls]
-    return converted | {key: message.data(key) for key in ("name", "tool_call_id", "cache_control") if key in message}
+    converted |= {key: message.text(key) for key in ("name", "tool_call_id") if key in message}
+    return converted | {"cache_control": message.data("cache_control")}
 
 
 def _part(part: Fields, conversion: Conversion) -> Text | Image:

@@ -51,6 +51,8 @@ def test_the_order_and_quoting_of_settings_make_no_difference(read):
         ("a.prompty", "---\nmodel: [\n---\nHi"),
         ("a.prompt", "{{#each a}}{{/each}}"),
         ("a.json", '[["system", "Be {a}"], ["human", "{b}"]]'),
+        ("a.json", '[["user", "Hi {a}"]]'),
+        ("a.json", '[{"role": "user", "parts": [{"text": "Hi"}]}]'),
         ("a.json", '{"_type": "llm_chain", "prompt": {"_type": "prompt", "template": "Hi"}}'),
         ("a.json", json.dumps(LANGFUSE)),
     ],
@@ -65,6 +67,11 @@ def test_a_prompt_that_cannot_be_read_stops_the_import_of_its_folder(local, name
 def test_data_is_still_skipped(local):
     write({"rows.json": '[{"prompt": "a", "completion": "b"}]', "staff.yaml": "- {role: cook}", "a.md": "Hi"}, "p")
     assert len(local.import_files("p").skipped) == 2
+
+
+def test_a_prompt_for_writing_a_readme_is_no_readme(local):
+    write(dict.fromkeys(["readme.prompt.md", "CHANGELOG.prompty", "NOTICE.prompt", "README.da.md"], "Hi"), "p")
+    assert local.import_files("p").new == ["CHANGELOG", "NOTICE", "readme.prompt"]
 
 
 def test_export_never_writes_another_tools_file(local):

@@ -47,3 +47,7 @@ def test_another_syntax_in_a_message_needs_the_users_choice(read):
 def test_two_names_never_become_one_input(read):
     with pytest.raises(TemplateError, match="would both be the input 'a_b'"):
         read("a.yaml", "- {role: user, content: '{{a-b}} {{a_b}}'}")
+
+
+def test_a_name_that_looks_like_a_number_stays_text(read):
+    assert read("a.yaml", "- {role: user, name: 007, content: Hi}").prompt.render_messages()[0]["name"] == "007"
