@@ -12,7 +12,7 @@ from prompeter.errors import Problem, TemplateError, brief
 from prompeter.importers import mustache
 from prompeter.importers.chat import Image, content_of
 from prompeter.importers.conversion import Conversion
-from prompeter.importers.wording import Jinja, Text
+from prompeter.importers.wording import Jinja, Text, jinja_tree
 
 _ROLE = r"[ \t]*+#?[ \t]*+(?P<role>system|user|assistant|developer)(?:\[(?P<attributes>[^\]\n]*+)\])?[ \t]*+:[ \t]*+"
 _MARKER = re.compile(rf"^{_ROLE}$", re.IGNORECASE | re.MULTILINE)
@@ -74,7 +74,7 @@ class _Reader:
             mustache.parse(body, "Mustache", conversion.names)
             conversion.notes.append("Mustache escapes HTML in values; here they are inserted unchanged.")
         else:
-            _jinja_tree(body)
+            jinja_tree(body)
 
     def parse(self, text: str) -> Text:
         if self._dialect.engine == "mustache":
@@ -150,7 +150,7 @@ class _Reader:
         from jinja2 import nodes
 
         try:
-            tree = _jinja_tree(source)
+            tree = jinja_tree(source)
         except TemplateError:
             raise self._refuse(_IN_A_BLOCK, start + 1) from None
         bare = re.sub(_STATEMENT, "\n", source)
@@ -176,12 +176,3 @@ class _Reader:
 
     def _refuse(self, message: str, position: int) -> TemplateError:
         return TemplateError(Problem(message, ("template",), self._body.count("\n", 0, position) + 1))
-
-
-def _jinja_tree(source: str) -> Any:
-    from prompeter.render.jinja.source import parse
-
-    try:
-        return parse(source).tree
-    except TemplateError as error:
-        raise error.within(field=("template",)) from None

@@ -13,7 +13,7 @@ from prompeter.importers.conversion import Conversion
 from prompeter.importers.fields import Fields
 from prompeter.importers.message_tags import has_message_tags, read_message_tags
 from prompeter.importers.settings import take_settings
-from prompeter.importers.wording import Jinja, Piece, Text, Variable
+from prompeter.importers.wording import Jinja, Piece, Text, Variable, jinja_tree
 
 _PROMPT, _CONFIG = "skprompt.txt", "config.json"
 _OWN_FORMATS = ("semantic-kernel", "handlebars", "liquid")
@@ -35,16 +35,26 @@ def claims(file: SourceFile) -> bool:
         _is_agent(data)
         or "execution_settings" in data
         or data.get("template_format") in _OWN_FORMATS
-        or ("template_format" in data and variables is None)
+        or ("template_format" in data and "template" in data and variables is None)
         or (isinstance(variables, list) and any(isinstance(each, dict) for each in variables))
         or (
             isinstance(template, str)
             and data.keys() <= {"name", "description", "template", "output_variable"}
             and not file.options.syntax
-            and "{%" not in template
-            and bool(re.search(r"\{\{\s*+\$", template))
+            and _has_kernel_variable(template)
         )
     )
+
+
+def _has_kernel_variable(text: str) -> bool:
+    """A file of ours may hold ``{{$name}}`` too, within a string or a comment of Jinja."""
+    if "{%" in text or not re.search(r"\{\{\s*+\$", text):
+        return False
+    try:
+        jinja_tree(text)
+    except TemplateError:
+        return True
+    return False
 
 
 def _is_config(file: SourceFile) -> bool:
@@ -161,12 +171,9 @@ def _jinja(text: str) -> Text:
     """Return Jinja that calls none of the kernel's helpers, and has no statement around its messages."""
     from jinja2 import nodes
 
-    from prompeter.render.jinja.source import GLOBALS, parse
+    from prompeter.render.jinja.source import GLOBALS
 
-    try:
-        tree = parse(text).tree
-    except TemplateError as error:
-        raise error.within(field=("template",)) from None
+    tree = jinja_tree(text)
     known = {*GLOBALS, *(macro.name for macro in tree.find_all(nodes.Macro)), "caller", "loop"}
     for call in tree.find_all(nodes.Call):
         if isinstance(call.node, nodes.Name) and call.node.name not in known:

@@ -85,6 +85,15 @@ class Text:
         return "".join(sources)
 
 
+def jinja_tree(source: str) -> Any:
+    from prompeter.render.jinja.source import parse
+
+    try:
+        return parse(source).tree
+    except TemplateError as error:
+        raise error.within(field=("template",)) from None
+
+
 def jinja_path(keys: list[str]) -> str:
     """Return the Jinja expression for an input and the keys below it."""
     name, *below = keys

@@ -66,7 +66,8 @@ def test_a_prompt_that_cannot_be_read_stops_the_import_of_its_folder(local, name
 
 def test_data_is_still_skipped(local):
     write({"rows.json": '[{"prompt": "a", "completion": "b"}]', "staff.yaml": "- {role: cook}", "a.md": "Hi"}, "p")
-    assert len(local.import_files("p").skipped) == 2
+    write({"site.yaml": "template_format: html", "accounts.json": '[["user", "al"], ["admin", "bo"]]'}, "p")
+    assert len(local.import_files("p").skipped) == 4
 
 
 def test_a_prompt_for_writing_a_readme_is_no_readme(local):

@@ -70,3 +70,7 @@ def test_what_needs_the_kernel_is_refused_by_name(read, name, content, message):
 def test_a_fault_in_the_config_names_that_file(read):
     with pytest.raises(TemplateError, match=r"^p/config\.json:1: invalid JSON"):
         read("p/skprompt.txt", "Hi", {"p/config.json": "{,}"})
+
+
+def test_a_file_of_ours_that_quotes_a_kernels_variable_stays_jinja(read):
+    assert read("a.yaml", "template: \"{# {{$old}} #}Write {{ '{{$a}}' }}\"").prompt.render() == "Write {{$a}}"
