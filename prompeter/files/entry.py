@@ -83,6 +83,10 @@ class SourceFile:
             return yaml_reader.load(self.text)
         return json_reader.load(self.text) if self.suffix == ".json" else None
 
+    def importer(self) -> Importer | None:
+        """Return the reader of the other tool's format that this file is in, if any."""
+        return next((importer for importer in self.options.importers if importer.claims(self)), None)
+
 
 class NotATemplateError(TemplateError):
     """A file is plainly something else: skipped in a folder, an error when named directly."""

@@ -114,7 +114,7 @@ def export(
             homes[key] = entry.origin.path
             continue
         path, text = (
-            _rewritten(prompt, based_on, entry) if entry else _placed(prompt, based_on, directory, above, taken)
+            _rewritten(prompt, based_on, entry) if entry else _placed(prompt, based_on, directory, above, taken, options)
         )
         if entry and path != entry.origin.path and fold(str(path)) in taken:
             path, text = _named_inside(prompt, based_on, directory)
@@ -166,9 +166,16 @@ def _rewritten(prompt: LinkedTemplate, based_on: int | None, entry: Entry) -> tu
 
 
 def _placed(
-    prompt: LinkedTemplate, based_on: int | None, directory: Path, above: tuple[str, ...], taken: set[str]
+    prompt: LinkedTemplate,
+    based_on: int | None,
+    directory: Path,
+    above: tuple[str, ...],
+    taken: set[str],
+    options: ReadOptions,
 ) -> tuple[Path, str]:
     suffix, text = as_file(prompt, based_on=based_on)
+    if suffix in TEXT_SUFFIXES and SourceFile(Path(prompt.name + suffix), text, options).importer():
+        suffix, text = as_file(prompt, ".yaml", based_on=based_on)  # No later export could update a SKILL.md.
     parts = (prompt.name + suffix).split("/")
     start, below = parts[: len(above)], parts[len(above) :]
     path = directory.joinpath(*below)

@@ -48,7 +48,7 @@ def parse_file(file: SourceFile) -> list[Entry]:
     try:
         if not file.text.strip():
             raise NotATemplateError(Problem("the file is empty.", source=str(file.path)))
-        if importer := next((importer for importer in file.options.importers if importer.claims(file)), None):
+        if importer := file.importer():
             return [entry._replace(is_foreign=True) for entry in importer.read(file)]
         if file.suffix in (*TEXT_SUFFIXES, *JINJA_SUFFIXES):
             return [read_text_file(file)]

@@ -85,6 +85,7 @@ def test_export_never_writes_another_tools_file(local):
         local.publish(name, plain("Edited"))
         with pytest.raises(ConflictError, match="another tool's format"):
             local.export("theirs", name, force=True)
+    assert len(local.export("ours").written) == len(NAMES)
     left = {path.relative_to("theirs").as_posix(): path.read_text() for path in Path("theirs").rglob("*.*")}
     assert left == FILES | COMPANIONS
 
