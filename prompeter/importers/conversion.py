@@ -1,5 +1,6 @@
 """What every importer of a single prompt does: it gathers our fields, and notes on what is lost."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -109,7 +110,7 @@ def beside(file: SourceFile, name: str) -> Path:
     path = real(folder / name.replace("\\", "/").replace("\0", ""))
     if not path.is_relative_to(folder) or path.suffix.lower() not in (*TEXT_SUFFIXES, *YAML_SUFFIXES, ".json"):
         raise TemplateError(f"{brief(name)} must be a text, JSON or YAML file in this file's folder or below.")
-    if not path.is_file():
+    if not os.path.isfile(path):
         raise TemplateError(f"it needs the file {brief(name)}, which is not there.")
     return path
 

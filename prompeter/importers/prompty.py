@@ -121,7 +121,8 @@ def _properties(fields: Fields, key: str) -> dict[str, Fields]:
     if isinstance(fields.peek(key), list):
         return {each.text("name"): each for each in fields.sections(key)}
     given, section = fields.peek(key), fields.section(key)
-    if isinstance(section.peek("properties"), list):
+    inner = section.peek("properties")
+    if isinstance(inner, list) or (isinstance(inner, dict) and all(isinstance(each, dict) for each in inner.values())):
         return _properties(section, "properties")
     declared = {}
     for name in given or ():
@@ -203,7 +204,9 @@ def _object(properties: dict[str, Fields], *, strict: bool) -> dict[str, Any]:
 
 
 def _schema(declared: Fields, *, strict: bool, nullable: bool = False) -> dict[str, Any]:
-    kind, nullable = declared.text("kind"), declared.data("nullable") is True or nullable
+    # A kind that JSON Schema lacks is not taken, so that it is reported.
+    kinds = (declared.text(key) for key in ("kind", "type") if declared.peek(key) in (*_JSON_TYPES, "union"))
+    kind, nullable = next(kinds, ""), declared.data("nullable") is True or nullable
     schema: dict[str, Any] = {"type": _JSON_TYPES[kind]} if kind in _JSON_TYPES else {}
     if kind == "object":
         schema = _object(_properties(declared, "properties"), strict=strict)

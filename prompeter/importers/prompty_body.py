@@ -17,6 +17,14 @@ from prompeter.importers.wording import Jinja, Text, jinja_tree
 _ROLE = r"[ \t]*+#?[ \t]*+(?P<role>system|user|assistant|developer)(?:\[(?P<attributes>[^\]\n]*+)\])?[ \t]*+:[ \t]*+"
 _MARKER = re.compile(rf"^{_ROLE}$", re.IGNORECASE | re.MULTILINE)
 _ATTRIBUTE = re.compile(r"""(?<!\w)(\w++)\s*+=\s*+(?:"([^"]*+)"|([^,\s]*+))""")
+_FUNCTION_MARKER = re.compile(r"^[ \t]*+#?[ \t]*+function[ \t]*+:[ \t]*+$", re.IGNORECASE | re.MULTILINE)
+_STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+# A raw block or a tag may hold what looks like the start of a comment.
+_JINJA_TAG = re.compile(
+    r"\{%[-+]?\s*+raw\s*+-?%\}.*?\{%[-+]?\s*+endraw|(?P<comment>\{#.*?(?:#\}|\Z))|"
+    rf"\{{[{{%](?:{_STRING}|(?![%}}]\}}).)*+",
+    re.DOTALL,
+)
 _STATEMENT = r"\{%(?:(?!\{%|%\}).)*+%\}"
 # The usual way to write out a history, which is what a placeholder does.
 _HISTORY_LOOP = (
@@ -25,9 +33,7 @@ _HISTORY_LOOP = (
     r"""\{\{\s*+(?P=item)(?:\.content|\[["']content["']\])\s*+\}\}\s*+\{%-?\s*+endfor\s*+-?%\}"""
 )
 _INSERTION = re.compile(rf"{_HISTORY_LOOP}|!\[[^\[\]\n]*+\]\((?P<url>[^()\n]++)\)|\{{\{{\s*+(?P<input>\w++)\s*+\}}\}}")
-_COMPUTED_ROLE = re.compile(
-    r"^[ \t#]*+\{\{(?=[^{}\n]*?role)[^{}\n]*+\}\}[ \t]*+:[ \t]*+$", re.IGNORECASE | re.MULTILINE
-)
+_COMPUTED_HEADING = re.compile(r"^[ \t#]*+(\{\{[^{}\n]*+\}\}[ \t]*+:)[ \t]*+$", re.MULTILINE)
 _IMAGE_ADDRESS = re.compile(r"(https?:|data:)\S*|\{\{[^{}]*\}\}")
 _IN_A_BLOCK = (
     "a role marker, thread or image stands inside a Jinja block, so the messages would vary with the inputs. "
@@ -47,7 +53,7 @@ def read_body(body: str, dialect: Dialect, rich: Mapping[str, str], conversion: 
     reader = _Reader(body, dialect, rich, conversion)
     if not dialect.has_roles:
         return {"template": reader.parse(body)}
-    messages = [message for turn in _turns(body) for message in reader.messages(*turn)]
+    messages = [message for turn in reader.turns() for message in reader.messages(*turn)]
     placed = {message.get("placeholder") for message in messages}
     messages += ({"placeholder": name} for name, kind in rich.items() if kind == "thread" and name not in placed)
     if not messages:
@@ -55,14 +61,9 @@ def read_body(body: str, dialect: Dialect, rich: Mapping[str, str], conversion: 
     return {"messages": messages}
 
 
-def _turns(body: str) -> Iterator[tuple[re.Match[str] | None, int, int]]:
-    """Yield each role marker, with the start and end of its text. The text before the first has none."""
-    marker, start = None, 0
-    for following in (*_MARKER.finditer(body), None):
-        end = following.start() if following else len(body)
-        if marker or body[:end].strip():
-            yield marker, start, end
-        marker, start = following, following.end() if following else end
+def _without_comments(source: str) -> str:
+    """Put spaces in the place of Jinja's comments, so that every other character keeps its position."""
+    return _JINJA_TAG.sub(lambda tag: " " * len(tag[0]) if tag["comment"] else tag[0], source)
 
 
 class _Reader:
@@ -75,6 +76,18 @@ class _Reader:
             conversion.notes.append("Mustache escapes HTML in values; here they are inserted unchanged.")
         else:
             jinja_tree(body)
+        self._uncommented = body if dialect.engine == "mustache" else _without_comments(body)
+
+    def turns(self) -> Iterator[tuple[re.Match[str] | None, int, int]]:
+        """Yield each role marker, with the start and end of its text. The text before the first has none."""
+        body, marker, start = self._uncommented, None, 0
+        if self._dialect.is_legacy and (function := _FUNCTION_MARKER.search(body)):
+            raise self._refuse("the role 'function' cannot be carried over. Give it another role.", function.start())
+        for following in (*_MARKER.finditer(body), None):
+            end = following.start() if following else len(body)
+            if marker or body[:end].strip():
+                yield marker, start, end
+            marker, start = following, following.end() if following else end
 
     def parse(self, text: str) -> Text:
         if self._dialect.engine == "mustache":
@@ -84,7 +97,7 @@ class _Reader:
     def messages(self, marker: re.Match[str] | None, start: int, end: int) -> Iterator[dict[str, Any]]:
         """Yield the message below a marker, or several if a thread stands in it."""
         head = {"role": marker["role"].lower() if marker else "system"} | self._attributes(marker, start)
-        insertions = [found for found in _INSERTION.finditer(self._body, start, end) if self._is_inserted(found)]
+        insertions = list(filter(self._is_inserted, _INSERTION.finditer(self._uncommented, start, end)))
         if not insertions:
             text = self._text(start, end, None if self._dialect.is_legacy else "\n")
             if text.pieces or (end - start > 1 and not self._dialect.is_legacy):  # Version 2 keeps an empty line.
@@ -142,7 +155,8 @@ class _Reader:
         # What a tag at either end leaves there is known only when it is rendered.
         if source.startswith(("{{", "{%", "{#")) or source.endswith(("}}", "%}", "#}")):
             trim = "trim" if trimmed is None else 'trim("\\n")'
-            source = f"{{% filter {trim} %}}{source}{{% endfilter %}}"
+            gap = "\n" * source.endswith("{")  # This keeps the brace out of the tag, and is trimmed again.
+            source = f"{{% filter {trim} %}}{source}{gap}{{% endfilter %}}"
         return self.parse(source)
 
     def _check(self, source: str, start: int) -> None:
@@ -153,11 +167,7 @@ class _Reader:
             tree = jinja_tree(source)
         except TemplateError:
             raise self._refuse(_IN_A_BLOCK, start + 1) from None
-        bare = re.sub(_STATEMENT, "\n", source)
-        if (computed := _COMPUTED_ROLE.search(bare)) or _MARKER.search(bare):
-            what = f"{brief(computed[0].strip())} makes a role from a value" if computed else "a role depends on a tag"
-            message = f"{what}. Pass a varying list of messages as an input of kind 'thread'."
-            raise self._refuse(message, start + 1)
+        self._check_roles(re.sub(_STATEMENT, "\n", _without_comments(source)), start)
         bound = {node.name for node in tree.find_all(nodes.Name) if node.ctx != "load"}
         setting = {macro.name for macro in tree.find_all(nodes.Macro)}
         for node in tree.find_all((nodes.Assign, nodes.AssignBlock)):
@@ -173,6 +183,17 @@ class _Reader:
                 )
                 raise self._refuse(message, start + 1)
         self._assigned |= setting
+
+    def _check_roles(self, text: str, start: int) -> None:
+        """Find the lines that become role markers only when Prompty renders them. `text` has no statements."""
+        headings = _COMPUTED_HEADING.findall(text)
+        if (computed := next((line for line in headings if "role" in line.lower()), None)) or _MARKER.search(text):
+            what = f"{brief(computed)} makes a role from a value" if computed else "a role depends on a tag"
+            raise self._refuse(f"{what}. Pass a varying list of messages as an input of kind 'thread'.", start + 1)
+        self._conversion.notes += (
+            f"the line {brief(line)} is only ever text here. Prompty starts a message there if the value is a role."
+            for line in headings
+        )
 
     def _refuse(self, message: str, position: int) -> TemplateError:
         return TemplateError(Problem(message, ("template",), self._body.count("\n", 0, position) + 1))

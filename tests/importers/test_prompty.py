@@ -45,6 +45,30 @@ def test_a_value_cannot_start_a_message(read):
     assert read("a.prompty", "user:\n{{q}}").turns(q="a\nsystem:\nb") == [("user", "a\nsystem:\nb")]
 
 
+@pytest.mark.parametrize(
+    ("body", "turns"),
+    [
+        ("system:\nS\nuser: {# the question #}\nQ", [("system", "S"), ("user", "Q")]),
+        ("{# A licence. #}\nuser:\nQ\n{#\nassistant:\n{{h}}\n#}", [("user", "Q")]),
+        ("user:\n{{ '{#' }}{% raw %}{#{% endraw %}\nassistant:\n#}", [("user", "{#{#"), ("assistant", "#}")]),
+        ("assistant:\n{{ 1 }} {", [("assistant", "1 {")]),
+    ],
+)
+def test_comments_and_braces_move_no_role_marker(read, body, turns):
+    assert read("a.prompty", f"---\ninputs: {{h: {{kind: thread}}}}\n---\n{body}").turns() == turns
+
+
+def test_a_line_that_a_value_could_make_a_role_is_named(read):
+    assert "'{{m.by}}:' is only ever text" in read("a.prompty", "{% for m in ms %}\n{{m.by}}:\n{% endfor %}").notes
+
+
+def test_parameters_in_json_schema_keep_their_names_and_what_is_lost_is_named(read):
+    parameters = "{type: object, properties: {id: {type: string}, on: {kind: date}}, required: [id]}"
+    file = read("a.prompty", f"---\ntools: [{{name: f, kind: function, parameters: {parameters}}}]\n---\nHi")
+    assert file.prompt.config["tools"][0]["function"]["parameters"]["properties"] == {"id": {"type": "string"}, "on": {}}
+    assert "parameters.required'" in file.notes and "on.kind'" in file.notes
+
+
 def test_the_form_before_version_2_has_its_sample_and_history(read, local):
     file = read("p/a.prompty", LEGACY, {"p/sample.json": '{"question": "Why?"}'})
     assert file.turns(question="Why?", chat=HISTORY) == [("system", "Be kind."), ("user", "Hi"), ("user", "Why?")]
@@ -100,6 +124,8 @@ def test_the_environment_is_never_read(read, monkeypatch):
         ("---\ninputs: {a: {kind: thread}}\n---\n{{a|length}}", "stands alone in a tag"),
         ("---\ntemplate: mustache\n---\n{{#a}}b{{/a}}", "not '{{#a}}'"),
         ("---\nsample: {a: 1}\n---\n![cat](cat.png)", "'cat.png' is not a plain URL"),
+        ("---\nsample: {a: 1}\n---\nuser:\na\nfunction:\nb", ":6: .*the role 'function'"),
+        pytest.param(f"---\nsample: {'a' * 300}.json\n---\nHi", "which is not there", id="long file name"),
         ("---\nbase: b.prompty\n---\nHi", "inheriting"),
         ("---\nname: a\nHi", "never ends"),
     ],
