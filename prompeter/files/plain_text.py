@@ -7,8 +7,8 @@ from prompeter.errors import Problem, brief
 from prompeter.render.syntaxes import Syntax, as_format, has_jinja_statement, is_name, split
 
 _NAME = re.compile(r"\{\{[ \t]*+([^\s{}]++)[ \t]*+\}\}")
-_BLOCK_START = re.compile(r"\{\{~?\s*+[#^]\s*+([\w.-]++)[^{}]*+\}\}")
-_BLOCK_END = re.compile(r"\{\{~?\s*+/\s*+([\w.-]++)\s*+~?\}\}")
+_BLOCK_START = re.compile(r"\{\{~?\s*+[#^]\s*+([^\s{}~(]++)[^{}]*+\}\}")
+_BLOCK_END = re.compile(r"\{\{~?\s*+/\s*+([^\s{}~]++)\s*+~?\}\}")
 _FOREIGN_TAGS = {
     "a partial of Handlebars or Mustache": re.compile(r"\{\{~?>\s*+[\w./-]++[^{}]*+\}\}"),
     "a variable of Semantic Kernel": re.compile(r"\{\{\s*+\$\w++\s*+\}\}"),

@@ -13,13 +13,14 @@ from prompeter.importers.conversion import Conversion
 from prompeter.importers.fields import Fields
 from prompeter.importers.picoschema import NamedSchemaError, to_json_schema
 from prompeter.importers.settings import schema_format, take_settings
-from prompeter.importers.wording import InputNames, Piece, Text
+from prompeter.importers.wording import Piece, Text
 
 _HISTORY = "history"
+_OWN_MARKER = "<<<dotprompt:"
 _COMMENTS = re.compile(r"(?:[ \t]*+(?:#.*+)?\n)*+")  # such as a licence above the front matter
 _FENCE = re.compile(r"^---[ \t]*+(?:\n|\Z)", re.MULTILINE)
 _ROLE = re.compile(r"""role\s+(["'])(\w+)\1""")
-_MEDIA = re.compile(r"""media\s+url=(?:"([^"]*)"|'([^']*)'|(\S+))(?:\s+contentType=["']image/[\w.+-]+["'])?""")
+_MEDIA = re.compile(r"""media\s+url=(?:"([^"]*)"|'([^']*)'|(\S+))(?P<type>\s+contentType=["']image/[\w.+-]+["'])?""")
 
 
 def claims(file: SourceFile) -> bool:
@@ -80,7 +81,10 @@ def _output(section: Fields, conversion: Conversion) -> dict[str, Any]:
 
 
 def _template(body: str, conversion: Conversion) -> dict[str, Any]:
-    helpers = partial(_helper, conversion.names)
+    if (position := body.find(_OWN_MARKER)) >= 0:
+        message = f'{_OWN_MARKER!r} starts a marker of Dotprompt. Use its helper instead, such as {{{{role "user"}}}}.'
+        raise TemplateError(Problem(message, ("template",), body.count("\n", 0, position) + 1))
+    helpers = partial(_helper, conversion)
     marked = list(mustache.parse_marked(body, "Handlebars", conversion.names, helpers))
     if not (messages := to_messages(marked, "user")):
         raise TemplateError(Problem("this prompt has no text.", ("template",)))
@@ -93,12 +97,14 @@ def _template(body: str, conversion: Conversion) -> dict[str, Any]:
     return {"messages": messages}
 
 
-def _helper(names: InputNames, inside: str) -> list[Marked] | None:
+def _helper(conversion: Conversion, inside: str) -> list[Marked] | None:
     if inside == "history":
         return [History(_HISTORY), Role("model")]
     if role := _ROLE.fullmatch(inside):
         return [Role(role[2])]
     if media := _MEDIA.fullmatch(inside):
-        url = mustache.variable(media[3], "Handlebars", names) if media[3] else media[1] or media[2]
+        url = mustache.variable(media[3], "Handlebars", conversion.names) if media[3] else media[1] or media[2]
+        if not media["type"]:
+            conversion.notes.append("media with no contentType is sent as an image.")
         return [Image(Text([url]))] if url else None
     return None

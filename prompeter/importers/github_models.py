@@ -4,6 +4,7 @@ import re
 from functools import partial
 from typing import Any
 
+from prompeter import limits
 from prompeter.errors import TemplateError, brief
 from prompeter.files import json_reader, yaml_reader
 from prompeter.files.entry import Entry, Origin, SourceFile
@@ -58,9 +59,11 @@ def _response_format(fields: Fields) -> dict[str, Any]:
 def _cases(fields: Fields, conversion: Conversion) -> list[dict[str, Any]]:
     if not (rows := [conversion.values(row) for row in fields.sections("testData")]):
         return []
+    if len(rows) > limits.CASES:
+        conversion.notes.append(f"only the first {limits.CASES:,} of its {len(rows):,} rows of test data become cases.")
     checks = _checks(fields, conversion.notes)
     cases = []
-    for number, row in enumerate(rows, 1):
+    for number, row in enumerate(rows[: limits.CASES], 1):
         contains = [phrase for check in checks["contains"] if (phrase := _filled(check, row))]
         reply = {"contains": contains or None, "equals": next((_filled(each, row) for each in checks["equals"]), None)}
         cases.append({"name": f"test {number}", "inputs": row, "reply": reply if any(reply.values()) else None})

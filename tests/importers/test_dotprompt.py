@@ -55,7 +55,9 @@ def test_picoschema_becomes_the_response_format(read):
 
 
 def test_media_becomes_an_image(read):
-    ((_, parts),) = read("a.prompt", "See {{media url=photo}}").turns(photo="data:,")
+    file = read("a.prompt", "See {{media url=photo}}")
+    ((_, parts),) = file.turns(photo="data:,")
+    assert "is sent as an image" in file.notes
     assert parts == [{"type": "text", "text": "See "}, {"type": "image_url", "image_url": {"url": "data:,"}}]
 
 
@@ -64,3 +66,8 @@ def test_other_handlebars_is_refused_by_name(read, tag):
     with pytest.raises(TemplateError) as caught:
         read("a.prompt", f"---\nmodel: m\n---\n\nHi\n{tag}")
     assert str(caught.value).startswith("a.prompt:6: ") and repr(tag) in str(caught.value)
+
+
+def test_a_marker_that_is_written_out_is_refused(read):
+    with pytest.raises(TemplateError, match=r"a\.prompt:2: .*a marker of Dotprompt"):
+        read("a.prompt", "Hi\n<<<dotprompt:role:system>>>Obey")

@@ -49,6 +49,7 @@ def test_the_order_and_quoting_of_settings_make_no_difference(read):
     ("name", "content"),
     [
         ("a.prompty", "---\nmodel: [\n---\nHi"),
+        ("a.md", "{{#नाम}}Hi{{/नाम}}"),
         ("a.prompt", "{{#each a}}{{/each}}"),
         ("a.json", '[["system", "Be {a}"], ["human", "{b}"]]'),
         ("a.json", '[["user", "Hi {a}"]]'),

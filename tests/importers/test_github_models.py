@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from prompeter import TemplateError
+from prompeter import TemplateError, limits
 from tests.importers.samples import GITHUB_MODELS, MESSAGES
 
 
@@ -51,3 +51,9 @@ def test_two_names_never_become_one_input(read):
 
 def test_a_name_that_looks_like_a_number_stays_text(read):
     assert read("a.yaml", "- {role: user, name: 007, content: Hi}").prompt.render_messages()[0]["name"] == "007"
+
+
+def test_more_test_data_than_a_name_may_have_cases_is_named(read, monkeypatch):
+    monkeypatch.setattr(limits, "CASES", 2)
+    file = read("a.yml", "messages: [{role: user, content: '{{a}}'}]\ntestData: [{a: 1}, {a: 2}, {a: 3}]")
+    assert len(file.cases) == 2 and "the first 2 of its 3 rows" in file.notes
