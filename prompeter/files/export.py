@@ -114,7 +114,9 @@ def export(
             homes[key] = entry.origin.path
             continue
         path, text = (
-            _rewritten(prompt, based_on, entry) if entry else _placed(prompt, based_on, directory, above, taken, options)
+            _rewritten(prompt, based_on, entry)
+            if entry
+            else _placed(prompt, based_on, directory, above, taken, options)
         )
         if entry and path != entry.origin.path and fold(str(path)) in taken:
             path, text = _named_inside(prompt, based_on, directory)

@@ -15,6 +15,7 @@ from prompeter.names import label_key, name_fault
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.linking import draft_prompt
 from prompeter.prompt.options import RenderOptions
+from prompeter.review.failures import certain_failures
 from prompeter.templates.document import validate
 
 _Key = tuple[str, int]
@@ -137,7 +138,8 @@ class _Reader:
             raise TemplateError(f"its Jinja names the template {brief(own[0])}, which Langfuse does not hold.")
         name, number = key
         draft = draft_prompt(self._names[name], template, bases, self._options, self._reading.filters)
-        self._notes += (f"{name}@{number}: {remark}" for remark in remarks)
+        # Langfuse takes any config, and its history cannot be mended, so what `publish` refuses is only reported.
+        self._notes += (f"{name}@{number}: {remark}" for remark in (*remarks, *certain_failures(draft)))
         return draft.stored_as(draft.name, number, bases)
 
     def _base(self, reference: Reference, includers: tuple[_Key, ...]) -> LinkedTemplate:

@@ -168,14 +168,20 @@ class Registry(WritingRegistry):
         from prompeter.registry.sync.importing import link_folder, report_import
 
         signed, label = attribution(author, message), None if label is None else label_key(label)
-        if propose and label is None:
-            raise InvalidArgumentError("a proposal needs a label to move.", code="label_missing", hint="Pass label=.")
         given, options = as_paths(paths), read_options(**reading)
         if file := sole_export(given, options):
             source = from_export(
-                file, self._options, force=force, skip_invalid=skip_invalid, label=label, overwrite=overwrite
+                file,
+                self._options,
+                force=force,
+                skip_invalid=skip_invalid,
+                label=label,
+                propose=propose,
+                overwrite=overwrite,
             )
             return source.report(self._write(source.change, author, source.message(message), dry_run))
+        if propose and label is None:
+            raise InvalidArgumentError("a proposal needs a label to move.", code="label_missing", hint="Pass label=.")
         folder = self._folder(given, options, progress, overwrite=overwrite)
         files = link_folder(folder, self._fetch, self._options, skip_invalid=skip_invalid)
         change = files.as_change()._replace(label=label, force=force, overwrite=overwrite, propose=propose)
@@ -220,8 +226,8 @@ class Registry(WritingRegistry):
 
         given, options = as_paths(paths), read_options(**reading)
         if file := sole_export(given, options):
-            source = from_export(file, self._options, force=True)
-            return source.status(self._write(source.change, dry_run=True))
+            source = from_export(file, self._options)
+            return source.status(self._write(source.without_labels(), dry_run=True))
         folder = self._folder(given, options)
         change = link_folder(folder, self._fetch, self._options).as_change()._replace(compare_only=True)
         return report_status(self._backend, folder, change.drafts, self._write(change, dry_run=True))

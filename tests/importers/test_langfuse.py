@@ -1,10 +1,18 @@
 import json
 import socket
+from contextlib import closing
 from copy import deepcopy
 
 import pytest
 
-from prompeter import BreakingChangeError, ConflictError, DatabaseError, InvalidArgumentError, TemplateError
+from prompeter import (
+    AccessError,
+    BreakingChangeError,
+    ConflictError,
+    DatabaseError,
+    InvalidArgumentError,
+    TemplateError,
+)
 from prompeter.importers import langfuse_client
 from prompeter.importers.langfuse_prompt import to_template
 from tests.helpers import draft, names, plain, write
@@ -85,6 +93,7 @@ def test_an_export_can_be_checked_and_compared_but_takes_no_label(local, cli):
     assert local.check("export.json").valid == local.status("export.json").new == ["faq", "team/tone"]
     assert "Import this file by itself" in cli("render export.json", 1).stderr
     assert "brings its own labels" in cli("import export.json --label beta", 1).stderr
+    assert "opens no proposal" in cli("import export.json --propose", 1).stderr
     assert "2 new" in cli("import export.json").stdout
     assert not local.status("export.json").differs
 
@@ -121,6 +130,25 @@ def test_the_api_gives_what_the_export_gives_with_authors_and_times(local, serve
     record = local.record("faq@production")
     assert (record.author, record.created_at.isoformat()) == ("ann", "2026-03-01T12:00:00+00:00")
     assert imported(local, LANGFUSE).unchanged == local.import_langfuse(server.url).unchanged == ["faq", "team/tone"]
+
+
+def test_through_a_server_it_is_copied_once_and_stops_at_a_protected_label(host, server, tmp_path):
+    with host.serving(str(tmp_path / "served.db")) as served, closing(served.registry("editor")) as editor:
+        assert editor.import_langfuse(server.url).new == imported(editor, LANGFUSE).unchanged == ["faq", "team/tone"]
+        assert editor.record("faq@production").author == "editor"
+        served.direct.admin.protect("production")
+        server.rows[0]["labels"] = []
+        server.rows.append(version("team/tone", 3, "Be {{tone}}!", ["production"]))
+        with pytest.raises(AccessError, match="protected label"):
+            editor.import_langfuse(server.url)
+        with pytest.raises(AccessError, match="protected label"):
+            imported(editor, server.rows)
+        assert editor.status("export.json").changed == ["team/tone"]
+
+
+def test_settings_with_which_no_request_can_be_built_are_named(local):
+    (note,) = imported(local, [version("a", 1, "Hi") | {"config": {"tools": 3}}]).notes
+    assert note.startswith("a@1: config.tools")
 
 
 def test_the_keys_are_never_shown_or_sent_on(local, server, cli, monkeypatch):

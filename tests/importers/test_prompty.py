@@ -65,7 +65,10 @@ def test_a_line_that_a_value_could_make_a_role_is_named(read):
 def test_parameters_in_json_schema_keep_their_names_and_what_is_lost_is_named(read):
     parameters = "{type: object, properties: {id: {type: string}, on: {kind: date}}, required: [id]}"
     file = read("a.prompty", f"---\ntools: [{{name: f, kind: function, parameters: {parameters}}}]\n---\nHi")
-    assert file.prompt.config["tools"][0]["function"]["parameters"]["properties"] == {"id": {"type": "string"}, "on": {}}
+    assert file.prompt.config["tools"][0]["function"]["parameters"]["properties"] == {
+        "id": {"type": "string"},
+        "on": {},
+    }
     assert "parameters.required'" in file.notes and "on.kind'" in file.notes
 
 

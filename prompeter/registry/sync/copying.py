@@ -28,6 +28,10 @@ class Source(NamedTuple):
     def report(self, outcome: Outcome) -> ImportReport:
         return make_report(outcome, [], list(self.invalid), [*self.notes, *outcome.notes])
 
+    def without_labels(self) -> Copy:
+        """Return the change that only compares versions, so that neither the gate nor a protected label stops it."""
+        return self.change._replace(versions=[version._replace(labels=[]) for version in self.change.versions])
+
     def status(self, outcome: Outcome) -> Status:
         names = names_by_status(outcome)
         return Status(names["new"], names["changed"], names["unchanged"], [], {}, [], [], [], {}, outcome.notes, [])
@@ -54,16 +58,18 @@ def from_export(
     file: SourceFile,
     options: RenderOptions,
     *,
-    force: bool,
+    force: bool = False,
     skip_invalid: bool = False,
     label: str | None = None,
+    propose: bool = False,
     overwrite: bool = False,
 ) -> Source:
     """Read the file that Langfuse's page exports."""
-    if label is not None or overwrite:
+    if label is not None or propose or overwrite:
         raise InvalidArgumentError(
-            f"{file.path} is an export of Langfuse, which brings its own labels and overwrites nothing.",
-            hint="Import it without those choices, and set further labels afterwards.",
+            f"{file.path} is an export of Langfuse, which brings its own labels, opens no proposal and "
+            "overwrites nothing.",
+            hint="Import it without those choices, and set or propose further labels afterwards.",
         )
     rows = langfuse.rows_of(file)
     return _from_rows(rows, str(file.path), file.options, options, force=force, skip_invalid=skip_invalid)
