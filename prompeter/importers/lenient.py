@@ -27,7 +27,7 @@ def blank_defaults(data: dict[str, Any], required: Container[str] = ()) -> list[
     for name in blank:
         empty = {"type": None, "default": ""} if missing[name] != "string" else {"default": ""}
         inputs[name] = inputs.get(name, {}) | empty
-    notes = [f"{quoted(blank)} now default to '', as a missing input printed nothing there."] if blank else []
+    notes = [f"the default of {quoted(blank)} is now '', as a missing input printed nothing there."] if blank else []
     if untyped := [name for name in blank if missing[name] not in (None, "string")]:
         notes.append(f"the type of {quoted(untyped)} is not carried over, since '' is not of that type.")
     strict = [name for name in missing if name in tested]
