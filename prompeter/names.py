@@ -12,10 +12,11 @@ from prompeter.errors import InvalidArgumentError, NotFoundError, Problem, Promp
 TEXT_SUFFIXES = (".md", ".txt")
 JINJA_SUFFIXES = (".jinja2", ".jinja", ".j2")
 YAML_SUFFIXES = (".yaml", ".yml")
-TEMPLATE_SUFFIXES = (*TEXT_SUFFIXES, *JINJA_SUFFIXES, *YAML_SUFFIXES, ".json")
-SHEET_SUFFIXES = (".csv", ".tsv")
+OWN_SUFFIXES = (*TEXT_SUFFIXES, *JINJA_SUFFIXES, *YAML_SUFFIXES, ".json")
 FOREIGN_SUFFIXES = (".prompty", ".prompt")
-SUFFIXES = (*TEMPLATE_SUFFIXES, *SHEET_SUFFIXES, *FOREIGN_SUFFIXES)
+TEMPLATE_SUFFIXES = (*OWN_SUFFIXES, *FOREIGN_SUFFIXES)
+SHEET_SUFFIXES = (".csv", ".tsv")
+SUFFIXES = (*TEMPLATE_SUFFIXES, *SHEET_SUFFIXES)
 
 INVISIBLE = r"\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff"
 """A character class of what could move a terminal's cursor, reorder a line or fail to encode."""
@@ -74,7 +75,7 @@ def derive_name(title: str) -> str:
 
 def without_suffix(name: str) -> str:
     """Drop a template file's suffix, in any letter case."""
-    return name.rpartition(".")[0] if name.lower().endswith(TEMPLATE_SUFFIXES) else name
+    return name.rpartition(".")[0] if name.lower().endswith(OWN_SUFFIXES) else name
 
 
 def is_file(ref_or_path: object) -> bool:

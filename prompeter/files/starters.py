@@ -5,7 +5,7 @@ from pathlib import Path
 from prompeter.errors import ConflictError, InvalidArgumentError
 from prompeter.files import yaml_reader
 from prompeter.files.disk import write_error
-from prompeter.names import JINJA_SUFFIXES, TEMPLATE_SUFFIXES, TEXT_SUFFIXES, name_key
+from prompeter.names import JINJA_SUFFIXES, OWN_SUFFIXES, TEXT_SUFFIXES, name_key
 from prompeter.render.values import readable_json
 from prompeter.templates.base import Kind
 
@@ -95,8 +95,8 @@ def start_file(path: Path, kind: Kind | None = None) -> None:
 
 
 def _starter(suffix: str, kind: Kind | None) -> str:
-    if suffix not in TEMPLATE_SUFFIXES:
-        raise InvalidArgumentError(f"a template's file ends in one of {', '.join(TEMPLATE_SUFFIXES)}.")
+    if suffix not in OWN_SUFFIXES:
+        raise InvalidArgumentError(f"a template's file ends in one of {', '.join(OWN_SUFFIXES)}.")
     if suffix in (*TEXT_SUFFIXES, *JINJA_SUFFIXES):
         if kind not in (None, "text"):
             raise InvalidArgumentError(f"a {suffix} file holds a text template. Use .yaml for {kind}.")

@@ -97,3 +97,14 @@ def test_an_agents_markdown_keeps_its_loose_front_matter_as_text(read):
     assert file.template.metadata == {"name": "Ops: Night", "argument-hint": "[port] [day]", "model": "opus"}
     assert file.prompt.render(host="db") == "Check $ARGUMENTS on db.\n"
     assert all(named in file.notes for named in ("'Ops: Night'", "'$ARGUMENTS'", "'model'"))
+
+
+def test_a_prompty_file_is_found_wherever_one_of_ours_is(local):
+    write({"a.prompty": "---\nsample: {q: 1}\n---\nuser:\n{{q}}", "a.cases.yaml": "- {name: b, inputs: {q: 2}}"}, "p")
+    local.import_files("p")
+    local.import_files("p/a.cases.yaml")
+    assert [case.name for case in local.cases("a")] == ["sample", "b"]
+    write({"tone.prompt": "Be brief.", "main.j2": "{% include 'tone' %}"}, "q")
+    assert local.draft("q/main.j2").render() == "Be brief."
+    local.publish("set/a", plain("Old"))
+    assert local.prompt_set("set", prompts={"a": {"template": "q/tone.prompt"}})["a"].render() == "Be brief."
