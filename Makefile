@@ -11,7 +11,7 @@ test: .venv/.dev-installed
 
 # The suite on the lowest version of each dependency that pyproject.toml allows.
 test-lowest: .venv-lowest/.installed
-	.venv-lowest/bin/pytest -n 2
+	.venv-lowest/bin/pytest -n 2 $(ARGS)
 
 lint: .venv/.dev-installed
 	$(BIN)/ruff check .
@@ -43,7 +43,7 @@ $(BIN)/python:
 .venv-lowest/.installed: pyproject.toml
 	$(PYTHON) -m venv --clear .venv-lowest
 	$(PYTHON) scripts/lowest_versions.py > .venv-lowest/constraints.txt
-	.venv-lowest/bin/pip install --quiet --editable '.[dev]' --constraint .venv-lowest/constraints.txt
+	.venv-lowest/bin/pip install --quiet --editable '.[test]' --constraint .venv-lowest/constraints.txt
 	@touch $@
 
 .venv-peers/.installed: pyproject.toml

@@ -140,4 +140,9 @@ def serving(scratch: Path) -> None:
         for done, count in ((REQUESTS // 10, REQUESTS // 10), (REQUESTS, REQUESTS - REQUESTS // 10)):
             _seconds_each(ours.url, mixed, count)
             own, workers = _megabytes(ours.process.pid)
-            row((f"Memory after {done:,} more requests", f"{own:.0f} MB, and {workers:.0f} MB in its worker"))
+            row(
+                (
+                    f"Memory after {done:,} more requests",
+                    f"{own:.0f} MB" + f", and {workers:.0f} MB in the worker that has just imported" * bool(workers),
+                )
+            )

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from prompeter.registry.registry import Registry
     from prompeter.render.inputs import InputSpec
     from prompeter.render.items import PromptInput, QnAPromptInput
+    from prompeter.templates.cases import Case
     from prompeter.templates.category import Language, PromptCategory, PromptMethod, PromptStyle, PromptTask
     from prompeter.templates.inputs import Input
     from prompeter.templates.messages import ChatMessage
@@ -47,6 +48,7 @@ __version__ = "0.1.0"
 __all__ = [
     "AccessError",
     "BreakingChangeError",
+    "Case",
     "ChatMessage",
     "ChatTemplate",
     "ConflictError",
@@ -105,6 +107,7 @@ _HOMES = {
     "lock.editing": ("LockFile",),
     "prompt.prompt": ("Prompt",),
     "registry.registry": ("Registry",),
+    "templates.cases": ("Case",),
     "templates.category": ("Language", "PromptCategory", "PromptMethod", "PromptStyle", "PromptTask"),
     "render.inputs": ("InputSpec",),
     "templates.inputs": ("Input",),

@@ -1,8 +1,7 @@
 description: Chooses one label for a text.
 keywords: [classification, instruct, zero_shot, en]
 config:
-  temperature: 0
-  max_tokens: 20
+  max_tokens: 1000  # A reasoning model spends tokens before it answers.
 inputs:
   labels:
     type: object

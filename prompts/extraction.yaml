@@ -1,8 +1,7 @@
 description: Extracts the main fields of an invoice as JSON.
 keywords: [extraction, instruct, zero_shot, en, billing]
 config:
-  temperature: 0
-  max_tokens: 400
+  max_tokens: 2000
   response_format:
     type: json_schema
     json_schema:

@@ -62,7 +62,7 @@ class Host:
     def __exit__(self, *_):
         self._server.should_exit = self._server.force_exit = True
         self._thread.join()
-        self._workers.retire(keep=0, idle_seconds=0)
+        self._workers.retire(idle_seconds=0)
 
     async def _app(self, scope, receive, send):
         await self._apps[scope["path"].split("/")[1]](scope, receive, send)

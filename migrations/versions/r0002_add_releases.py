@@ -83,7 +83,7 @@ def _create_tables() -> None:
     op.create_table(
         "prompeter_cases",
         sa.Column("name_key", KEY, primary_key=True),
-        *_texts("replaced", "document"),
+        *_texts("earlier", "document"),
         sa.ForeignKeyConstraint(["name_key"], ["prompeter_names.name_key"], name="prompeter_cases_name"),
     )
 

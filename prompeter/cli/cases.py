@@ -57,8 +57,9 @@ def test(refs: tuple[str, ...], junit: str | None, as_json: bool, **choices: Any
     except CasesInterrupted as interruption:
         report = interruption.report
         say("\nInterrupted. These are the results so far.")
-    for source in report.without_cases if not choices["only"] else ():
-        say(f"{source} has no cases. Write them into NAME.cases.yaml beside its file.")
+    for source in report.without_cases:
+        advice = "" if choices["only"] else " Write them into NAME.cases.yaml beside its file."
+        say(f"{source} has no cases to run.{advice}")
     if as_json:
         output.json([result._asdict() | {"passed": result.passed} for result in report])
     elif report:
@@ -95,7 +96,10 @@ def _details(result: CaseResult) -> list[str]:
     if result.reply is None:
         return result.failures
     reply = " ".join(result.reply.split())
-    return [*result.failures, f"reply: {reply[:_REPLY_SHOWN]}{'...' * (len(reply) > _REPLY_SHOWN)}"]
+    return [
+        *result.failures,
+        f"reply{' (cut off)' * result.cut_off}: {reply[:_REPLY_SHOWN]}{'...' * (len(reply) > _REPLY_SHOWN)}",
+    ]
 
 
 def _tokens(results: Sequence[CaseResult]) -> str | None:

@@ -10,6 +10,7 @@ from prompeter.lock.source import Source
 from prompeter.names import Ref
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.prompt import unwrap
+from prompeter.review.cases import case_regressions
 from prompeter.review.gate import breaking_changes
 from prompeter.review.reasons import Reason, as_blockers
 
@@ -49,7 +50,9 @@ def repin(edit: Edit, refs: list[Ref], registry: Source, *, force: bool, adding:
         for old in locked:
             if old.version == prompt.version and old.digest != prompt.digest and not force:
                 raise _other_content(old)
-            breaking = as_blockers(old.name, old.version, prompt.version, breaking_changes(old, prompt))
+            cases = [case.data() for case in registry.cases(found.name)] if old.digest != prompt.digest else []
+            reasons = [*breaking_changes(old, prompt), *case_regressions(old, prompt, cases)]
+            breaking = as_blockers(old.name, old.version, prompt.version, reasons)
             if breaking and not force and not _rolled_back_from(old, ref, registry):
                 blockers += breaking
             else:

@@ -61,6 +61,10 @@ class ModelClient:
         if not any(keys) and not address:
             hint = f"Set ${prefix}_API_KEY, or ${prefix}_BASE_URL for a server that needs no key."
             raise ModelCallError(f"there is no key for {package}.", code="key_missing", hint=hint)
+        if not all(re.fullmatch(r"[ -~]*", key) for key in keys):
+            raise ModelCallError(
+                f"the key for {package} is not plain ASCII.", code="key_missing", hint="Copy it again."
+            )
         self._key_variable, self._read = f"${prefix}_API_KEY", _READERS[provider]
         self._secrets = [text for text in (*keys, _password_in(address)) if len(text) >= _SHORTEST_SECRET]
         make = self._sdk.AsyncAnthropic if package == "anthropic" else self._sdk.AsyncOpenAI
@@ -99,23 +103,26 @@ class ModelClient:
                 seconds=perf_counter() - start,
             )
         except (AttributeError, LookupError, TypeError):  # The SDKs do not validate what a server answers.
-            raise ModelCallError("the server's answer does not have the form of a reply") from None
+            said = self._said_in(getattr(response, "error", None))
+            raise ModelCallError(f"the server's answer is no reply{said}") from None
 
     def _describe(self, error: Exception) -> str:
         if isinstance(error, self._sdk.APIConnectionError):
             url = self._client.base_url
-            return f"cannot reach {url.host}{f':{url.port}' if url.port else ''}"
+            return f"no answer came from {url.host}{f':{url.port}' if url.port else ''}"
         status = getattr(error, "status_code", None)
         if status == 401:  # The provider's own message shows a part of the key.
             return f"the provider refused the key (HTTP 401). Check {self._key_variable}"
         if status is None:  # The text of such an error may quote a header in any encoding.
             return f"the call failed with {type(error).__name__}"
-        body = getattr(error, "body", None)
+        what = "the provider's rate limit was reached" if status == 429 else "the provider refused the call"
+        return f"{what} (HTTP {status}){self._said_in(getattr(error, 'body', None))}"
+
+    def _said_in(self, body: Any) -> str:
         while isinstance(body, dict):
             body = body.get("error") or body.get("message") or body.get("detail")
         said = " ".join(self._without_secrets(str(body or "")).split())[:_ERROR_LENGTH].rstrip(".")
-        what = "the provider's rate limit was reached" if status == 429 else "the provider refused the call"
-        return f"{what} (HTTP {status}){f': {said}' if said else ''}"
+        return said and f": {said}"
 
     def _without_secrets(self, text: str) -> str:
         for secret in self._secrets:

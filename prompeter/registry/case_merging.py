@@ -5,11 +5,12 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from prompeter.errors import quoted
-from prompeter.storage.cases import Replaced
+from prompeter.storage.cases import Earlier
 from prompeter.templates.cases import CaseData
 from prompeter.templates.document import canonical
 
 _DIGESTS_KEPT = 20
+_FILES_KEPT = 100
 _NAMES_SHOWN = 20
 
 
@@ -20,7 +21,7 @@ class CaseChanges(NamedTuple):
     changed: list[str]
     removed: list[str]
     behind: Sequence[str] = ()
-    """The files lack what was done to these in the registry."""
+    """The files lack what was done to these in the registry, or by a later import."""
     conflict: Sequence[str] = ()
     """These were changed both in the registry and in the files."""
 
@@ -32,7 +33,7 @@ class CaseChanges(NamedTuple):
 
 class Merged(NamedTuple):
     cases: list[CaseData]
-    replaced: Replaced
+    earlier: Earlier
     changes: CaseChanges
 
 
@@ -41,30 +42,51 @@ def listed(names: Sequence[str]) -> str:
     return quoted(names[:_NAMES_SHOWN]) + f" and {more} more" * (more > 0)
 
 
-def after_edit(stored: Sequence[CaseData], replaced: Replaced, edited: Sequence[CaseData]) -> Merged:
+def after_edit(stored: Sequence[CaseData], earlier: Earlier, new: Sequence[CaseData]) -> Merged:
     """Replace the cases in the registry itself, and remember what each was."""
     before = _digests(stored)
-    changes, replaced = _changes(before, _digests(edited)), dict(replaced)
+    changes, edited = _changes(before, _digests(new)), dict(earlier.edited)
     for name in (*changes.added, *changes.changed, *changes.removed):
-        first, *later = [*replaced.get(name, []), before.get(name)]
-        replaced[name] = [first, *later[-_DIGESTS_KEPT:]]  # The first is the one that a file is most likely to hold.
-    return Merged(list(edited), replaced, changes)
+        first, *later = [*edited.get(name, []), before.get(name)]
+        edited[name] = [first, *later[-_DIGESTS_KEPT:]]  # The first is the one that a file is most likely to hold.
+    return Merged(list(new), earlier._replace(edited=edited), changes)
 
 
-def after_import(stored: Sequence[CaseData], replaced: Replaced, filed: Sequence[CaseData]) -> Merged:
-    """Take the files' cases, except those that were changed in the registry and differ."""
+def after_import(
+    stored: Sequence[CaseData], earlier: Earlier, filed: Sequence[CaseData], *, is_whole: bool, overwrite: bool = False
+) -> Merged:
+    """Take the files' cases, except those that were changed in the registry and differ.
+
+    Only a file of cases `is_whole`. Samples alone say nothing about the other cases.
+    """
     before, in_files = _digests(stored), _digests(filed)
-    edited = {name: digests for name, digests in replaced.items() if in_files.get(name) != before.get(name)}
-    merged = {case["name"]: case for case in filed if case["name"] in before or case["name"] not in edited}
+    whole = _digest(sorted(in_files.values()))
+    if is_whole and not overwrite and in_files != before and whole in earlier.imported[:-1]:
+        # An old checkout and a revert look alike. Only keeping the newer cases loses nothing.
+        differing = [name for name in before | in_files if before.get(name) != in_files.get(name)]
+        return Merged(list(stored), earlier, CaseChanges([], [], [], behind=differing))
+    edited = {
+        name: digests
+        for name, digests in earlier.edited.items()
+        if in_files.get(name) != before.get(name) and not (overwrite and (is_whole or name in in_files))
+    }
+    merged = {case["name"]: case for case in ([] if is_whole else stored)}
+    merged |= {case["name"]: case for case in filed if case["name"] in before or case["name"] not in edited}
     merged |= {case["name"]: case for case in stored if case["name"] in edited}
-    behind = [name for name, digests in edited.items() if in_files.get(name) in digests]
-    conflict = [name for name, digests in edited.items() if in_files.get(name) not in digests]
+    disputed = [name for name in edited if is_whole or name in in_files]
+    behind = [name for name in disputed if in_files.get(name) in edited[name]]
     changes = _changes(before, _digests(cases := list(merged.values())))
-    return Merged(cases, edited, changes._replace(behind=behind, conflict=conflict))
+    changes = changes._replace(behind=behind, conflict=[name for name in disputed if name not in behind])
+    imported = [*(other for other in earlier.imported if other != whole), whole] if is_whole else earlier.imported
+    return Merged(cases, Earlier(edited, imported[-_FILES_KEPT:]), changes)
+
+
+def _digest(data: object) -> str:
+    return sha256(canonical(data).encode()).hexdigest()[:16]
 
 
 def _digests(cases: Sequence[CaseData]) -> dict[str, str]:
-    return {case["name"]: sha256(canonical(case).encode()).hexdigest()[:16] for case in cases}
+    return {case["name"]: _digest(case) for case in cases}
 
 
 def _changes(before: dict[str, str], after: dict[str, str]) -> CaseChanges:

@@ -38,6 +38,8 @@ class Import(NamedTuple):
     cases: Mapping[str, Sequence["CaseData"]] = MappingProxyType({})
     """By key, all that the files hold for a name. A name that is not listed keeps its cases."""
     propose: bool = False
+    only_samples: Sequence[str] = ()
+    """The keys among those that have no file of cases, and so keep the cases that are not listed."""
 
 
 class CopiedVersion(NamedTuple):

@@ -18,6 +18,8 @@ class CaseResult(NamedTuple):
     output_tokens: int | None = None
     seconds: float | None = None
     """How long the model took."""
+    cut_off: bool = False
+    """Whether the reply ended at the limit on tokens."""
 
     @property
     def passed(self) -> bool:
@@ -32,8 +34,8 @@ class CaseReport(list[CaseResult]):
 
     @property
     def passed(self) -> bool:
-        """Whether there were cases, and all of them passed."""
-        return bool(self) and all(result.passed for result in self)
+        """Whether each prompt that was named has cases, and all of them passed."""
+        return bool(self) and not self.without_cases and all(result.passed for result in self)
 
     @property
     def failed(self) -> list[CaseResult]:

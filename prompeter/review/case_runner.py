@@ -163,5 +163,6 @@ async def _result_of(call: _Call, client: ModelClient, rendered: CaseResult, tim
         model=reply.model or call.request["model"],
         input_tokens=reply.input_tokens,
         output_tokens=reply.output_tokens,
+        cut_off=reply.is_cut_off,
         seconds=round(reply.seconds, 3),
     )

@@ -89,6 +89,7 @@ class Import(ChangeBody):
     templates: dict[str, Template]
     filters: Filters = Field(default_factory=list)
     cases: dict[str, Cases] = Field(default_factory=dict)
+    only_samples: Annotated[Names, Field(description="The names in `cases` that keep their other cases.")] = []
     label: str | None = None
     force: Force = False
     propose: Propose = False
@@ -105,7 +106,16 @@ class Import(ChangeBody):
             None if self.label is None else label_key(self.label),
         )
         cases = {name_key(name): _valid(listed) for name, listed in self.cases.items()}
-        return changes.Import(drafts, label, self.force, self.overwrite, self.compare_only, cases, self.propose)
+        return changes.Import(
+            drafts,
+            label,
+            self.force,
+            self.overwrite,
+            self.compare_only,
+            cases,
+            self.propose,
+            list(map(name_key, self.only_samples)),
+        )
 
 
 class CopiedVersion(Body):

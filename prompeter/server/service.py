@@ -64,7 +64,7 @@ class Service:
         self._stopping.set()
         self.dispatcher.wait()
         if self._owns_workers:
-            self._workers.retire(keep=0, idle_seconds=0)
+            self._workers.retire(idle_seconds=0)
         self.backend.close()
 
     async def get(self, ref: str) -> Prompt:

@@ -22,8 +22,8 @@ from prompeter.errors import InvalidArgumentError, PrompeterError, UnavailableEr
 T = TypeVar("T")
 
 MEMORY = 1024 * limits.MIB
-IDLE_SECONDS = 20
-_RETIRE_ABOVE = 120 * limits.MIB  # Python seldom gives memory back, so a worker that has grown is replaced.
+IDLE_SECONDS = 30
+_RETIRE_ABOVE = 150 * limits.MIB  # Python seldom gives memory back, so a worker that has grown is replaced.
 
 
 class Workers:
@@ -57,10 +57,10 @@ class Workers:
             raise result
         return result  # type: ignore[no-any-return]
 
-    def retire(self, keep: int = 1, idle_seconds: float = IDLE_SECONDS) -> None:
-        """Stop the workers that have been idle for some time, except the `keep` that were used last."""
+    def retire(self, idle_seconds: float = IDLE_SECONDS) -> None:
+        """Stop the workers that have been idle for some time."""
         with self._lock:
-            spare = [each for each in self._idle[: len(self._idle) - keep] if monotonic() - each[1] >= idle_seconds]
+            spare = [each for each in self._idle if monotonic() - each[1] >= idle_seconds]
             self._idle = [each for each in self._idle if each not in spare]
         for process, _ in spare:
             _stop(process)

@@ -1,7 +1,8 @@
 """Reads the cases of names. They stay plain data, since one release may run thousands of them."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from sqlalchemy import select
@@ -10,13 +11,16 @@ from prompeter.errors import DatabaseError
 from prompeter.storage.readers import Reader, rows_for
 from prompeter.storage.tables import KEYS, cases
 
-_OF_NAMES: Any = select(cases.c.name_key, cases.c.document, cases.c.replaced).where(cases.c.name_key.in_(KEYS))
+_OF_NAMES: Any = select(cases.c.name_key, cases.c.document, cases.c.earlier).where(cases.c.name_key.in_(KEYS))
 
-Replaced = dict[str, list[str | None]]
-"""For each case that was changed in the registry since a file last agreed with it: the digests of what it was.
 
-None stands for a time when there was no such case.
-"""
+class Earlier(NamedTuple):
+    """Digests of what a name's cases were before, by which an import knows a file that is behind."""
+
+    edited: Mapping[str, Sequence[str | None]] = MappingProxyType({})
+    """What each case was that has changed in the registry since a file last agreed with it. None is no such case."""
+    imported: Sequence[str] = ()
+    """Each file of cases that was imported, oldest first."""
 
 
 class StoredCases(NamedTuple):
@@ -24,19 +28,20 @@ class StoredCases(NamedTuple):
 
     key: str
     document: str = "[]"
-    replaced: str = "{}"
+    earlier: str = "[{},[]]"
 
     def cases(self) -> list[dict[str, Any]]:
-        found: list[dict[str, Any]] = self._parse(self.document, list)
-        return found
+        return self._parse(self.document)
 
-    def replaced_digests(self) -> Replaced:
-        found: Replaced = self._parse(self.replaced, dict)
-        return found
+    def earlier_digests(self) -> Earlier:
+        match self._parse(self.earlier):
+            case [dict(edited), list(imported)]:
+                return Earlier(edited, imported)
+        raise self.damaged()
 
-    def _parse(self, text: str, kind: type) -> Any:
+    def _parse(self, text: str) -> list[Any]:
         try:
-            if isinstance(value := json.loads(text), kind):
+            if isinstance(value := json.loads(text), list):
                 return value
         except ValueError:
             pass

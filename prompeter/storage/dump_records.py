@@ -88,7 +88,7 @@ class _Hold(_Record):
 
 
 class _Cases(_Record):
-    replaced: Text
+    earlier: Text
     document: Text
 
 

@@ -169,7 +169,7 @@ cases = Table(
     "prompeter_cases",
     metadata,
     Column("name_key", KEY, primary_key=True),
-    *texts("replaced", "document"),
+    *texts("earlier", "document"),
     _of_name("prompeter_cases_name"),
 )
 

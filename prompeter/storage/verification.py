@@ -119,10 +119,10 @@ def _version_problem(row: Any, indexes: bool) -> str | None:
 
 
 def _damaged_cases(transaction: Transaction) -> Iterator[DatabaseError]:
-    for row in transaction.stream(select(cases.c.name_key, cases.c.document, cases.c.replaced), DOCUMENTS_AT_A_TIME):
+    for row in transaction.stream(select(cases.c.name_key, cases.c.document, cases.c.earlier), DOCUMENTS_AT_A_TIME):
         stored = StoredCases._make(row)
         try:
-            stored.replaced_digests()
+            stored.earlier_digests()
             validate_cases(stored.cases())
         except (DatabaseError, TemplateError):
             yield stored.damaged()

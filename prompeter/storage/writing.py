@@ -156,7 +156,7 @@ def _mark_latest(transaction: Transaction, changes: ChangeSet) -> None:
 
 def _write_cases(transaction: Transaction, changes: ChangeSet) -> None:
     transaction.run(_DELETE_CASES, [{"key": key} for key in changes.cases if changes.planned_on[key]])
-    rows = [{"name_key": key, "document": document, "replaced": old} for key, document, old in changes.cases.values()]
+    rows = [{"name_key": key, "document": document, "earlier": old} for key, document, old in changes.cases.values()]
     transaction.insert(cases, rows)
 
 

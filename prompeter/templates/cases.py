@@ -1,14 +1,14 @@
 """A case: a named set of inputs, with checks on the rendered text and on a model's reply."""
 
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from prompeter import limits
 from prompeter.errors import Problem, TemplateError, brief
 from prompeter.templates.document import canonical, problems_of
-from prompeter.templates.model import JsonObject, Model, Text, plain_json
+from prompeter.templates.model import FieldError, JsonObject, Model, Text, plain_json
 
 CaseData = dict[str, Any]
 """A valid case as plain data, without the fields that are at their default."""
@@ -59,6 +59,19 @@ class Case(Model):
     """Checks on the rendered text."""
     reply: Checks | None = None
     """Checks on a model's reply."""
+
+    @model_validator(mode="after")
+    def _has_no_check_among_its_inputs(self) -> Self:
+        for name in ("prompt", "reply"):
+            if (
+                isinstance(value := self.inputs.get(name), dict)
+                and value
+                and value.keys() <= Checks.model_fields.keys()
+            ):
+                raise FieldError(
+                    ("inputs", name), f"these are checks. Indent {name!r} as far as 'inputs', not further."
+                )
+        return self
 
     def data(self) -> CaseData:
         """Return the case as a file holds it."""

@@ -1,8 +1,7 @@
 description: Answers from retrieved passages, with numbered citations.
 keywords: [qa, instruct, rag, en, citations]
 config:
-  temperature: 0
-  max_tokens: 600
+  max_tokens: 2000
 system: |-
   Answer the question from the numbered passages alone.
   After each claim, cite its passage like this: [1].

@@ -131,8 +131,19 @@ def test_two_versions_are_shown_side_by_side(cli, released):
 def test_a_run_with_no_case_does_not_pass(cli, released, local):
     local.publish("bare", text("x"))
     assert "bare@1 has no cases" in cli("test bare", 1).stderr
-    assert "bare@1 has no cases" in cli("test bare faq").stderr
+    assert "bare@1 has no cases" in cli("test bare faq", 1).stderr
     assert "has no effect without --run" in cli("test faq --model x", 2).stderr
+
+
+def test_a_draft_under_another_name_is_compared_on_the_same_cases(cli, released):
+    write({"faq-new.j2": "{{ question }}"})
+    assert "kind\tpassed\tfailed" in cli("test faq@production faq-new.j2", 1).stdout
+
+
+def test_the_lock_file_is_held_to_the_cases(cli, released, local):
+    local.publish("faq", text("{{ question }}"))
+    cli("lock add faq@1")
+    assert "case 'kind' now fails" in cli("lock add faq@2", 1).stderr
 
 
 def test_render_and_diff_take_cases(cli, released):

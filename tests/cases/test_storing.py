@@ -102,6 +102,23 @@ def test_an_exported_file_that_was_never_imported_is_only_behind(local):
     assert "third" in Path("prompts/faq.cases.yaml").read_text()
 
 
+def test_an_old_checkout_does_not_remove_newer_cases(local):
+    for cases in ([case("a")], [case("a"), case("b")]):
+        local.import_files(file_of(*cases))
+    report = local.import_files(file_of(case("a")))
+    assert (list(questions(local)), report.cases) == (["a", "b"], {})
+    assert "the cases of faq are behind: 'b'" in report.notes[0]
+    assert local.import_files("prompts/faq.cases.yaml", overwrite=True).cases == {"faq": "removed 'b'"}
+    assert local.import_files("prompts").notes == []
+
+
+def test_a_sample_alone_removes_no_case(local):
+    local.import_files(file_of(case("a")))
+    local.set_cases("faq", [case("a"), case("b")])
+    report = local.import_files(write({"faq.inputs.json": '{"question": "Q"}'}, "prompts"), exclude="*.cases.yaml")
+    assert (list(questions(local)), report.notes) == (["a", "b", "sample"], [])
+
+
 def test_a_template_without_files_of_cases_keeps_the_stored_ones(local):
     local.import_files(file_of(case("a")))
     local.import_files(write({"faq.j2": FAQ + "!"}, "elsewhere"))
@@ -175,6 +192,7 @@ def test_unquoted_values_are_typed_by_their_field(local):
         ("faq.cases.yaml", "- name: a\n  prompt: {lacks: ['']}", "every text holds the empty phrase"),
         ("faq.cases.yaml", "- name: [", "invalid YAML"),
         ("faq.cases.json", json.dumps([{"name": str(n)} for n in range(1001)]), "a name may have 1,000 cases"),
+        ("faq.cases.yaml", "- name: a\n  inputs:\n    reply: {lacks: x}", ":3: 0.inputs.reply: these are checks"),
         ("faq.inputs.json", "[1]", "sample inputs are one mapping"),
         ("fax.cases.yaml", "[]", "there is no prompt 'fax' for these cases. Did you mean 'faq'?"),
     ],

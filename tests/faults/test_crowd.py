@@ -56,7 +56,7 @@ def reads_everything_and_writes_nothing(url, refusal):
         assert (registry.verify().ok, registry.status(PROMPTS).differs, registry.dump("dump.jsonl")) == (
             True,
             False,
-            13,
+            15,
         )
         with pytest.raises(DatabaseError, match=refusal):
             registry.publish("a", text("x"))

@@ -25,6 +25,9 @@ class FakeRegistry:
             raise NotFoundError(f"there is no prompt {name!r}.")
         return self.events
 
+    def cases(self, name):
+        return []
+
     def resolve(self, refs):
         return [self._find(parse_ref(ref)) for ref in refs]
 

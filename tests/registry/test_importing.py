@@ -24,6 +24,7 @@ def test_importing_again_adds_nothing_and_a_changed_base_renews_its_children(reg
 def test_every_starter_template_renders_its_sample_inputs(local, cli):
     for name in local.import_files(PROMPTS).new:
         assert cli(f"render {name}@1 --inputs {PROMPTS / name}.inputs.json").stdout.strip()
+    assert local.test(PROMPTS).passed and local.check(PROMPTS).warnings == []
 
 
 @pytest.mark.parametrize(

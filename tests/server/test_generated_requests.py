@@ -4,7 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.helpers import PROMPTS, STRESS
+
+pytest.importorskip("schemathesis")
 
 # A webhook with a made-up address would be called, so that route has tests of its own.
 LEFT_OUT = ("add_webhook",)

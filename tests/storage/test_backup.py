@@ -38,7 +38,7 @@ def test_a_registry_goes_to_postgresql_and_back_with_equal_dumps(local, postgres
             assert copy.search(all_versions=True, archived=None) == local.search(all_versions=True, archived=None)
             assert copy.history("team/faq") == local.history("team/faq")
             assert (copy.releases(), copy.get("extraction").name) == (local.releases(), "invoices")
-            assert len(copy.import_files(PROMPTS, label="staging").held) == 13
+            assert len(copy.import_files(PROMPTS, label="staging").held) == 15
             assert copy.get("team/faq@production").version == 2
             assert copy.rollback("production", "team/faq")[0].version == 3
             assert copy.publish("team/faq", plain("next")).version == 5
@@ -109,13 +109,19 @@ def test_an_edited_row_is_found_and_never_rendered(registry, db, edit, problem, 
 
 def test_every_table_and_column_is_in_the_dump_unless_it_is_derived(local):
     derived = {"prompeter_keywords", "prompeter_compatibility"}
-    assert {table.name for table, _ in RECORD_TYPES.values()} == set(tables_children_first()) - derived
-    with_history(local).dump("dump.jsonl")
+    passing = {"prompeter_sign_in_attempts"}
+    assert {table.name for table, _ in RECORD_TYPES.values()} == set(tables_children_first()) - derived - passing
+    with_history(local).admin.add_user("ann", "viewer")
+    local.admin.create_token("ann")
+    local.admin.protect("reviewed", 1)
+    local.admin.add_webhook("https://example.invalid")
+    local.propose("reviewed", "summary")
+    local.dump("dump.jsonl")
     with Registry("copy.db") as copy:
         copy.load("dump.jsonl")
     for db in ("prompeter.db", "copy.db"):
         sql(db, "UPDATE prompeter_names SET revision = 0")
-    for table in tables_children_first():
+    for table in set(tables_children_first()) - passing:
         original, loaded = (set(sql(db, f"SELECT * FROM {table}")) for db in ("prompeter.db", "copy.db"))
         assert original == loaded != set()
 

@@ -190,4 +190,4 @@ def test_threads_may_all_make_the_first_read_of_a_process(local):
         with ThreadPoolExecutor(len(names)) as pool:
             print(len(set(pool.map(lambda name: (barrier.wait(), registry.get(name).preview())[1], names))))
     """
-    assert python(code) == "13\n"
+    assert python(code) == "15\n"

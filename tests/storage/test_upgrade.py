@@ -15,7 +15,7 @@ import sqlalchemy
 
 from prompeter import DatabaseError, LockFile, Registry, load_lock
 from prompeter.storage.tables import REVISION_TABLE
-from tests.helpers import PROMPTS, ROOT, in_processes, live, names, need, plain, python, sql, write
+from tests.helpers import ROOT, in_processes, live, names, need, plain, python, sql, write
 from tests.servers import PASSWORD
 
 RELEASE = "38662c6"
@@ -50,7 +50,9 @@ OLD_TABLES = "names versions keywords dependencies labels events"
 @pytest.fixture(scope="module")
 def old_code(tmp_path_factory):
     """The environment in which Python imports release 0.1.0."""
-    archive = subprocess.run(["git", "archive", RELEASE, "prompeter", "migrations"], cwd=ROOT, capture_output=True)
+    archive = subprocess.run(
+        ["git", "archive", RELEASE, "prompeter", "migrations", "prompts"], cwd=ROOT, capture_output=True
+    )
     need(archive.returncode == 0, f"the commit {RELEASE}")
     folder = tmp_path_factory.mktemp("release")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
@@ -60,7 +62,7 @@ def old_code(tmp_path_factory):
 
 
 def write_history(db, old_code):
-    shutil.copytree(PROMPTS, "prompts")
+    shutil.copytree(Path(old_code["PYTHONPATH"], "prompts"), "prompts")
     write(FILES, "p")
     python(HISTORY, db, env=old_code)
     assert sql(db, f"SELECT * FROM {REVISION_TABLE}") == [("0001",)]
@@ -149,9 +151,14 @@ def test_the_roles_of_its_manual_keep_working(postgres, old_code):
         postgres.sql(f'GRANT {rights} ON {tables} TO "{role}"; GRANT SELECT ON {REVISION_TABLE} TO "{role}"', database)
     with Registry(url) as owner:
         owner.upgrade()
+        owner.admin.add_user("ann", "admin")
+        secret = owner.admin.add_webhook("https://example.invalid")[1]
     reading, writing = (postgres.url(database, f"{role}:{PASSWORD}") for role in ("App%3A1", "publisher"))
     with Registry(reading) as application, Registry(writing) as publisher:
         assert is_whole(application) and application.dump("new.jsonl") == 18
+        assert secret not in Path("new.jsonl").read_text() and Registry("new.db").load("new.jsonl") == 18
+        pytest.raises(DatabaseError, publisher.admin.users).match("permission denied")
+        assert publisher.admin.protect("reviewed", 1) and publisher.propose("reviewed", "user@2").number == 1
         pytest.raises(DatabaseError, application.rollback, "production").match("permission denied")
         publisher.set_label("production", "user@2")
         publisher.rename("user", "member")

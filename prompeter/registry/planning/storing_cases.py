@@ -6,7 +6,7 @@ from prompeter.errors import ConflictError, DatabaseError
 from prompeter.registry.case_merging import Merged, after_edit, after_import, listed
 from prompeter.registry.changes import Import, SetCases
 from prompeter.registry.planning.plan import Plan
-from prompeter.storage.cases import Replaced, StoredCases, cases_of
+from prompeter.storage.cases import Earlier, StoredCases, cases_of
 from prompeter.storage.changeset import PendingEvent
 from prompeter.templates.cases import CaseData, cases_document
 from prompeter.templates.document import canonical
@@ -23,17 +23,16 @@ def import_cases(plan: Plan, change: Import) -> None:
     plan.look_at(change.cases)
     filed = {plan[key].key: cases for key, cases in change.cases.items()}
     rows = cases_of(plan.reader, (key for key in filed if plan.changes.planned_on[key]))
-    conflicts = {}
+    partial, conflicts = {plan[key].key for key in change.only_samples if key in change.cases}, {}
     for key, cases in filed.items():
         stored, name = rows.get(key, StoredCases(key)), plan[key].name
-        if change.overwrite:
-            merged = after_import(_unless_damaged(stored)[0], {}, cases)
-        else:
-            merged = after_import(stored.cases(), stored.replaced_digests(), cases)
+        here, earlier = _unless_damaged(stored) if change.overwrite else (stored.cases(), stored.earlier_digests())
+        merged = after_import(here, earlier, cases, is_whole=key not in partial, overwrite=change.overwrite)
         _store(plan, stored, merged)
         if behind := merged.changes.behind:
             plan.outcome.notes.append(
-                f"the cases of {name} are behind: {listed(behind)} changed in the registry. An export brings them in."
+                f"the cases of {name} are behind: {listed(behind)} changed since. Export the prompt to bring its file "
+                "up to date, or import that file with overwrite to let it win. Delete a sample that was removed."
             )
         if conflict := merged.changes.conflict:
             conflicts[name] = list(conflict)
@@ -55,19 +54,23 @@ def planned_cases(plan: Plan, keys: Iterable[str]) -> dict[str, StoredCases]:
     return cases_of(plan.reader, keys) | plan.changes.cases
 
 
-def _unless_damaged(stored: StoredCases) -> tuple[list[CaseData], Replaced]:
+def _unless_damaged(stored: StoredCases) -> tuple[list[CaseData], Earlier]:
     """Replacing all of a name's cases is also the way to repair them."""
     try:
-        return stored.cases(), stored.replaced_digests()
+        return stored.cases(), stored.earlier_digests()
     except DatabaseError:
-        return [], {}
+        return [], Earlier()
 
 
 def _store(plan: Plan, stored: StoredCases, merged: Merged) -> None:
     state = plan[stored.key]
     if any(merged.changes):
         plan.outcome.cases[state.name] = merged.changes
-    if (row := StoredCases(stored.key, cases_document(merged.cases), canonical(merged.replaced))) != stored:
+    if (
+        row := StoredCases(
+            stored.key, cases_document(merged.cases), canonical([dict(merged.earlier.edited), merged.earlier.imported])
+        )
+    ) != stored:
         plan.update(state)
         plan.changes.cases[stored.key] = row
     # The first version of a name already says who brought its cases.

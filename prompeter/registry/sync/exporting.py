@@ -33,7 +33,7 @@ def export_to(backend: Backend, query: Query, names: Sequence[Ref], directory: P
     cases = {key: row.cases() for key, row in stored.items()}
 
     def are_cases_behind(key: str, filed: Sequence[CaseData]) -> bool:
-        changes = after_import(cases[key], stored[key].replaced_digests(), filed).changes
+        changes = after_import(cases[key], stored[key].earlier_digests(), filed, is_whole=True).changes
         return not changes.summary() and not changes.conflict
 
     known = Known(edited.keys(), is_behind, backend.renames(), cases, are_cases_behind)

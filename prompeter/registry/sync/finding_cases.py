@@ -57,6 +57,7 @@ class CaseFinder(NamedTuple):
         """Return what to run: all cases, or `only` some.
 
         Versions and drafts of one name get the same cases: those of its last file that has any, else the stored ones.
+        Of two prompts that are compared, one that has none borrows those of the other, if they share an input.
         """
         found = [each for target in targets for each in self._in_files(target)]
         filed = {each.key: each.cases for each in found if each.cases is not None}
@@ -65,6 +66,10 @@ class CaseFinder(NamedTuple):
             filed |= {renames[key]: cases for key, cases in filed.items() if key in renames}
         stored = self.backend.cases({each.key for each in found} - filed.keys())
         cases = {key: row.cases() for key, row in stored.items()} | filed
+        if len(found) == 2 and len(lending := [each for each in found if cases.get(each.key)]) == 1:
+            (other,) = (each for each in found if each is not lending[0])
+            if other.is_named and other.prompt.inputs.keys() & lending[0].prompt.inputs.keys():
+                cases[other.key] = cases[lending[0].key]
         known = dict.fromkeys(case["name"] for listed in cases.values() for case in listed)
         if unknown := [name for name in only if name not in known]:
             hint = did_you_mean(unknown[0], known, f"There is {quoted(list(known)[:20]) or 'none'}.").strip()
@@ -72,7 +77,7 @@ class CaseFinder(NamedTuple):
         return [
             Suite(source, each.prompt, [c for c in cases.get(each.key, []) if not only or c["name"] in only])
             for source, each in _told_apart(found).items()
-            if each.is_named or cases.get(each.key)
+            if each.is_named or any(not only or case["name"] in only for case in cases.get(each.key, ()))
         ]
 
     def _in_files(self, target: Target) -> list[_Found]:

@@ -50,7 +50,8 @@ class LinkedFolder(NamedTuple):
     cases: dict[str, FiledCases]
 
     def as_change(self) -> Import:
-        return Import(self.drafts, cases={key: filed.data() for key, filed in self.cases.items()})
+        cases = {key: filed.data() for key, filed in self.cases.items()}
+        return Import(self.drafts, cases=cases, only_samples=[key for key in cases if not self.cases[key].path])
 
 
 def link_folder(folder: Folder, fetch: Fetch, options: RenderOptions, *, skip_invalid: bool = False) -> LinkedFolder:
