@@ -27,4 +27,5 @@ class Reason(str):
 
 def as_blockers(name: str, old: int | None, new: int | None, reasons: Iterable[Reason]) -> list[Reason]:
     """Return the reasons with the prompt and its two versions named, as in ``faq@1 -> 2: ...``."""
-    return [Reason(each.kind, each.path, each.message, name, f"{name}@{old} -> {new}: ") for each in reasons]
+    prefix = f"{name}@{old} -> {new}: " if old else f"{name}@{new}: "
+    return [Reason(each.kind, each.path, each.message, name, prefix) for each in reasons]
