@@ -8,12 +8,14 @@ from prompeter.errors import Problem, TemplateError, brief
 from prompeter.files.plain_text import foreign_syntax, split_names
 from prompeter.importers.chat import Image, content_of, role_name
 from prompeter.importers.fields import Fields
-from prompeter.importers.wording import InputNames, Jinja, Piece, Text, write_texts
+from prompeter.importers.wording import InputNames, Jinja, Piece, Text, input_name, write_texts
 from prompeter.render.syntaxes import Syntax
+from prompeter.templates.base import Template
 
 _REFERENCE = re.compile(r"@@@langfusePrompt:((?:(?!@@@).)*+)@@@")
 _SELECTOR = re.compile(r"name=([^|]+)\|(?:version=([1-9][0-9]{0,8})|label=([^|]+))")
 _TAG = re.compile(r"\{\{(.*?)(\}\}|\Z)", re.DOTALL)
+_THEIR_NAMES = "langfuse_variables"
 
 
 class Reference(NamedTuple):
@@ -25,6 +27,12 @@ class Reference(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.name}@{self.version or self.label}"
+
+    @property
+    def tag(self) -> str:
+        """The reference as it stands in a text."""
+        selector = f"version={self.version}" if self.version else f"label={self.label}"
+        return f"@@@langfusePrompt:name={self.name}|{selector}@@@"
 
 
 def to_template(
@@ -47,13 +55,28 @@ def to_template(
     else:
         settings = {"metadata": {"config": config}}
         reader.notes.append("its config is no mapping, so it is kept as metadata.")
+    if reader.renamed:
+        settings.setdefault("metadata", {})[_THEIR_NAMES] = list(reader.renamed)
     return write_texts(body) | settings, list(dict.fromkeys(reader.notes))
+
+
+def their_names(template: Template) -> dict[str, str]:
+    """Return, for each input that `to_template` had to rename, what Langfuse's callers pass."""
+    names = template.metadata.get(_THEIR_NAMES)
+    return {input_name(name): name for name in names if isinstance(name, str)} if isinstance(names, list) else {}
+
+
+def their_config(template: Template) -> Any:
+    """Return the config that `to_template` was given, which need not be a mapping."""
+    return template.config or template.metadata.get("config", {})
 
 
 class _Reader:
     def __init__(self, syntax: Syntax | None, ref_of: Callable[[Reference], str]) -> None:
         self._syntax, self._ref_of = syntax, ref_of
         self.notes: list[str] = []
+        self.renamed: dict[str, None] = {}
+        """The variables, such as ``first-name``, whose inputs have another name here."""
         self._names = InputNames(self.notes)
 
     def message(self, message: Fields) -> dict[str, Any]:
@@ -100,6 +123,8 @@ class _Reader:
         done = 0
         for tag in _TAG.finditer(text):
             if tag[2] and (variable := self._names.variable(tag[1].strip(), tag[0])):
+                if variable.name != tag[1].strip():
+                    self.renamed[tag[1].strip()] = None
                 yield from (text[done : tag.start()], variable)
                 done = tag.end()
             elif split_names(tag[0])[1:] or re.match(r"\s*+\w++\s*+\|", tag[1]):

@@ -125,6 +125,22 @@ class SetCases(NamedTuple):
     cases: Sequence["CaseData"]
 
 
+class LangfusePublish(NamedTuple):
+    """Publishes a version, releases it under some labels and sets its name's tags, as Langfuse's SDKs do at once."""
+
+    draft: LinkedTemplate
+    labels: Sequence[str]
+    tags: Sequence[str] | None
+    """All the tags that the name is to have, or None to keep those that it has."""
+
+
+class LangfuseLabel(NamedTuple):
+    """Moves several labels to one version."""
+
+    ref: Ref
+    labels: Sequence[str]
+
+
 class Approve(NamedTuple):
     number: int
 
@@ -147,6 +163,8 @@ Change = (
     | Rename
     | Tag
     | SetCases
+    | LangfusePublish
+    | LangfuseLabel
     | Approve
     | Reject
 )

@@ -8,6 +8,7 @@ from prompeter.registry.permissions import check_change
 from prompeter.registry.planning import (
     copying,
     importing,
+    langfuse,
     naming,
     proposing,
     publishing,
@@ -33,6 +34,8 @@ _PLANNERS: dict[type, Callable[[Plan, Any], None]] = {
     changes.Approve: proposing.approve,
     changes.Reject: proposing.reject,
     changes.SetCases: storing_cases.set_cases,
+    changes.LangfusePublish: langfuse.publish,
+    changes.LangfuseLabel: langfuse.set_labels,
 }
 
 

@@ -6,6 +6,7 @@ from prompeter.errors import BreakingChangeError, ConflictError, NotFoundError
 from prompeter.names import Ref
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry.changes import Promote, RemoveLabel, SetLabel
+from prompeter.registry.langfuse_form import langfuse_changes, shown_tags
 from prompeter.registry.planning.holding_back import keeping_newer_bases, lift_holds, without_held
 from prompeter.registry.planning.plan import Plan, refuse_archived
 from prompeter.registry.planning.storing_cases import planned_cases
@@ -96,12 +97,21 @@ def release(plan: Plan, label: str, candidates: Sequence[LinkedTemplate], *, for
             if not force:
                 raise old
             breaking = [Reason("version_damaged", "", f"{old.details['ref']} is damaged, so nothing could be compared")]
+            old = None
         elif old:
             breaking = breaking_changes(old, candidate)
             if key in cases:
                 breaking += case_regressions(old, candidate, cases[key].cases())
-            blockers += as_blockers(candidate.name, old.version, candidate.version, breaking)
             plan.outcome.notes += (f"{candidate.ref}: {note}." for note in provider_notes(old, candidate))
+        if _is_read_by_langfuse(plan, key):
+            breaking += langfuse_changes(old, candidate)
+        blockers += as_blockers(candidate.name, old.version if old else None, candidate.version, breaking)
         plan.move(PendingEvent(plan[key].name, "set", label, candidate.version, current.get(key), breaking), candidate)
     if blockers and not force:
         raise BreakingChangeError(*blockers)
+
+
+def _is_read_by_langfuse(plan: Plan, key: str) -> bool:
+    """Return whether a name had the tag before this change. One that is only now moving in has no callers here."""
+    state = plan.changes.planned_on[plan.present_key(key)]
+    return state is not None and shown_tags(tags := state.tags.splitlines()) != tags
