@@ -1,0 +1,1 @@
+"""Langfuse's prompt routes, for applications that keep its SDKs."""
