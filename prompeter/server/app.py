@@ -1,5 +1,6 @@
 """Puts the routes together, and describes them in the OpenAPI document."""
 
+import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -16,6 +17,7 @@ from prompeter.server import account_pages
 from prompeter.server.api import admin, changes, prompts, records, schemas
 from prompeter.server.api.common import service_of
 from prompeter.server.gateway import Gateway, error_response
+from prompeter.server.langfuse import routes as langfuse
 from prompeter.server.responses import PROBLEM, HttpError, json_response
 from prompeter.server.service import Service
 
@@ -40,8 +42,18 @@ class _App(FastAPI):
             document["security"] = [{"token": []}]
             for operation in (each for path in document["paths"].values() for each in path.values()):
                 failure = operation["responses"]["default"]
-                failure["content"] = {PROBLEM: failure["content"]["application/json"]}
+                if "langfuse" not in operation["tags"]:
+                    failure["content"] = {PROBLEM: failure["content"]["application/json"]}
+            for schema in document["components"]["schemas"].values():
+                for field in schema.get("properties", {}).values():
+                    _describe_default(field)
         return super().openapi()
+
+
+def _describe_default(field: dict[str, Any]) -> None:
+    """Give a default in words. openapi-typescript would make callers pass every field that has the keyword."""
+    if "default" in field:
+        field["description"] = f"{field.get('description', '')} Default: `{json.dumps(field.pop('default'))}`.".lstrip()
 
 
 def build_app(service: Service) -> FastAPI:
@@ -74,6 +86,7 @@ def routes(lifespan: Any = None) -> FastAPI:
     failure: Any = {"default": {"model": schemas.Problem, "description": "An error."}}
     for module in (prompts, records, changes, admin):
         app.include_router(module.router, prefix="/api/v1", responses=failure)
+    app.include_router(langfuse.router)
     app.include_router(account_pages.router)
     app.add_api_route("/healthz", _health, methods=["GET", "HEAD"], include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("prompeter.server", "static")]))

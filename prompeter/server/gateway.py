@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from prompeter.errors import DatabaseError, PrompeterError, UnavailableError, escape_controls
 from prompeter.server import pages, sessions
+from prompeter.server.langfuse import errors as langfuse_errors
 from prompeter.server.responses import HttpError, problem_response
 from prompeter.server.service import Service
 from prompeter.server.tokens import not_signed_in
@@ -125,6 +126,8 @@ def error_response(request: Request, error: Exception) -> Response:
         message = "the server cannot use its database just now." if error.code != "worker_lost" else error.message
         error = kind(message, code=error.code, hint="Try again shortly. The server's log has the reason.")
     assert isinstance(error, PrompeterError)
+    if langfuse_errors.is_below(request.state.path):
+        return langfuse_errors.error_response(error)
     return problem_response(error) if is_api(request.state.path) else pages.error_page(request, error)
 
 
