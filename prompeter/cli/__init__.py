@@ -6,7 +6,21 @@ A command imports the library inside its function, so that `--help` starts as fa
 import click
 
 from prompeter import __version__
-from prompeter.cli import cases, files, find, moving_in, operate, organize, pin, proposals, release, render, serve, team
+from prompeter.cli import (
+    cases,
+    files,
+    find,
+    mcp,
+    moving_in,
+    operate,
+    organize,
+    pin,
+    proposals,
+    release,
+    render,
+    serve,
+    team,
+)
 from prompeter.cli.framework import Root
 
 JOBS = {
@@ -17,7 +31,7 @@ JOBS = {
     "Release": (*release.COMMANDS, *proposals.COMMANDS),
     "Organize": organize.COMMANDS,
     "Pin": pin.COMMANDS,
-    "Serve a team": (*serve.COMMANDS, *team.COMMANDS),
+    "Serve a team": (*serve.COMMANDS, *mcp.COMMANDS, *team.COMMANDS),
     "Operate": operate.COMMANDS,
 }
 
