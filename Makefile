@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+NODE := tests/peers/node
 
 .PHONY: demo test test-lowest lint test-peers stress bench
 
@@ -23,7 +24,7 @@ stress: .venv/.dev-installed
 	PROMPETER_STRESS=1 $(BIN)/pytest -n 2 --timeout 0
 
 # With the real MLflow, LangChain, pydantic-ai and Langfuse's SDKs, and with a small local model.
-test-peers: .venv-peers/.installed .venv-peers-old/.installed .venv-model/.installed
+test-peers: .venv-peers/.installed .venv-peers-old/.installed .venv-model/.installed $(NODE)/node_modules/.installed
 	MLFLOW_DISABLE_TELEMETRY=true .venv-peers/bin/pytest -m peers tests/peers
 
 bench: .venv/.dev-installed
@@ -56,6 +57,11 @@ $(BIN)/python:
 .venv-peers-old/.installed:
 	$(PYTHON) -m venv .venv-peers-old
 	.venv-peers-old/bin/pip install --quiet 'mlflow==3.4.*' 'sqlalchemy<2.1' psycopg2-binary
+	@touch $@
+
+# Langfuse's JS SDK, and what generates and checks a TypeScript client.
+$(NODE)/node_modules/.installed: $(NODE)/package.json
+	cd $(NODE) && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
 	@touch $@
 
 # The server for the local model. It takes about 1 GB.
