@@ -32,7 +32,8 @@ class LangfusePlaceholder(Body):
 
 
 def _kind_of_item(item: Any) -> str:
-    return "placeholder" if isinstance(item, dict) and item.get("type") == "placeholder" else "message"
+    kind = item.get("type") if isinstance(item, dict) else getattr(item, "type", None)
+    return "placeholder" if kind == "placeholder" else "message"
 
 
 # With a discriminator, an error tells only of the form that was meant.
