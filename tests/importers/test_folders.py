@@ -49,8 +49,11 @@ def test_the_order_and_quoting_of_settings_make_no_difference(read):
     ("name", "content"),
     [
         ("a.prompty", "---\nmodel: [\n---\nHi"),
+        ("a.md", "{{#नाम}}Hi{{/नाम}}"),
         ("a.prompt", "{{#each a}}{{/each}}"),
         ("a.json", '[["system", "Be {a}"], ["human", "{b}"]]'),
+        ("a.json", '[["user", "Hi {a}"]]'),
+        ("a.json", '[{"role": "user", "parts": [{"text": "Hi"}]}]'),
         ("a.json", '{"_type": "llm_chain", "prompt": {"_type": "prompt", "template": "Hi"}}'),
         ("a.json", json.dumps(LANGFUSE)),
     ],
@@ -64,7 +67,13 @@ def test_a_prompt_that_cannot_be_read_stops_the_import_of_its_folder(local, name
 
 def test_data_is_still_skipped(local):
     write({"rows.json": '[{"prompt": "a", "completion": "b"}]', "staff.yaml": "- {role: cook}", "a.md": "Hi"}, "p")
-    assert len(local.import_files("p").skipped) == 2
+    write({"site.yaml": "template_format: html", "accounts.json": '[["user", "al"], ["admin", "bo"]]'}, "p")
+    assert len(local.import_files("p").skipped) == 4
+
+
+def test_a_prompt_for_writing_a_readme_is_no_readme(local):
+    write(dict.fromkeys(["readme.prompt.md", "CHANGELOG.prompty", "NOTICE.prompt", "README.da.md"], "Hi"), "p")
+    assert local.import_files("p").new == ["CHANGELOG", "NOTICE", "readme.prompt"]
 
 
 def test_export_never_writes_another_tools_file(local):
@@ -77,6 +86,7 @@ def test_export_never_writes_another_tools_file(local):
         local.publish(name, plain("Edited"))
         with pytest.raises(ConflictError, match="another tool's format"):
             local.export("theirs", name, force=True)
+    assert len(local.export("ours").written) == len(NAMES)
     left = {path.relative_to("theirs").as_posix(): path.read_text() for path in Path("theirs").rglob("*.*")}
     assert left == FILES | COMPANIONS
 
@@ -87,3 +97,14 @@ def test_an_agents_markdown_keeps_its_loose_front_matter_as_text(read):
     assert file.template.metadata == {"name": "Ops: Night", "argument-hint": "[port] [day]", "model": "opus"}
     assert file.prompt.render(host="db") == "Check $ARGUMENTS on db.\n"
     assert all(named in file.notes for named in ("'Ops: Night'", "'$ARGUMENTS'", "'model'"))
+
+
+def test_a_prompty_file_is_found_wherever_one_of_ours_is(local):
+    write({"a.prompty": "---\nsample: {q: 1}\n---\nuser:\n{{q}}", "a.cases.yaml": "- {name: b, inputs: {q: 2}}"}, "p")
+    local.import_files("p")
+    local.import_files("p/a.cases.yaml")
+    assert [case.name for case in local.cases("a")] == ["sample", "b"]
+    write({"tone.prompt": "Be brief.", "main.j2": "{% include 'tone' %}"}, "q")
+    assert local.draft("q/main.j2").render() == "Be brief."
+    local.publish("set/a", plain("Old"))
+    assert local.prompt_set("set", prompts={"a": {"template": "q/tone.prompt"}})["a"].render() == "Be brief."
