@@ -48,9 +48,13 @@ REQUESTS = {
     "add_webhook": ("admin", {"url": "http://127.0.0.1:9/", "topics": ["proposal"]}),
     "queue_test_message": ("admin", {"number": 1}),
     "remove_webhook": ("admin", {"number": 1}),
+    "langfuse_create_prompt": ("editor", {"name": "posted", "prompt": "{{q}}", "labels": ["free"]}),
+    "langfuse_add_labels": ("editor", {"newLabels": ["free"]}),
+    **dict.fromkeys(("langfuse_delete_prompt", "langfuse_send_traces"), ("viewer", None)),
     **dict.fromkeys(("list_users", "list_tokens", "list_webhooks", "read_access_log"), ("admin", None)),
 }
-IN_PATH = {"folder": "team", "number": "1"}
+IN_PATH = {"folder": "team", "number": "1", "version": "1"}
+STATUSES = {"langfuse_create_prompt": 201, "langfuse_delete_prompt": 400, "langfuse_send_traces": 400}
 
 MOVES = [
     ("/set-label", {"label": "production", "refs": ["faq@2"]}),
@@ -88,7 +92,7 @@ def test_each_route_takes_the_roles_that_it_should(protected, call, role, monkey
         least, body = REQUESTS.get(name, ("viewer", None)) if method == "get" else REQUESTS[name]
         url = re.sub(r"\{(\w+)\}", lambda found: IN_PATH.get(found[1], "faq"), path)
         answer = call(protected, role, method, url, json={"token": spare} if name == "revoke_token" else body)
-        expected = 401 if role is None else 403 if ROLES.index(role) < ROLES.index(least) else 200
+        expected = 401 if role is None else 403 if ROLES.index(role) < ROLES.index(least) else STATUSES.get(name, 200)
         assert (name, answer.status_code) == (name, expected), answer.text
     assert protected.direct.get("faq@production").version == 1
     assert call(protected, role, "GET", "/openapi.json").status_code == (200 if role else 401)
