@@ -62,7 +62,9 @@ class Conversion:
         if default is not None and not accepts(wanted, type_of(default)):
             self.notes.append(f"the type of {brief(name)} is not carried over, since its default is of another.")
             wanted = None
-        self.inputs[name] = {"type": wanted, "default": default, "description": description}
+        self.inputs[name] = {"type": wanted, "description": description} | (
+            {} if default is None else {"default": default}
+        )
         if required:
             self._required.add(name)
 

@@ -108,3 +108,9 @@ def test_a_prompty_file_is_found_wherever_one_of_ours_is(local):
     assert local.draft("q/main.j2").render() == "Be brief."
     local.publish("set/a", plain("Old"))
     assert local.prompt_set("set", prompts={"a": {"template": "q/tone.prompt"}})["a"].render() == "Be brief."
+
+
+def test_an_input_that_another_tool_requires_gives_no_warning(local):
+    write({"a.prompt": "---\ninput: {schema: {n: integer}}\n---\n{{n}}"}, "p")
+    write({"b.prompty": "---\ninputs: {n: {kind: integer, required: true}}\n---\nSay {{n}}"}, "p")
+    assert local.check("p") == (["a", "b"], [], [], [])
