@@ -12,6 +12,7 @@ from prompeter.files.disk import read_text, real
 from prompeter.files.entry import Entry, Origin, SourceFile, make_entry
 from prompeter.files.yaml_reader import resolve, scalar, text_or_nothing
 from prompeter.importers.fields import Fields, as_written
+from prompeter.importers.free_settings import cleaned
 from prompeter.importers.lenient import blank_defaults
 from prompeter.importers.wording import InputNames, Text, Variable, input_name, write_texts
 from prompeter.names import TEXT_SUFFIXES, YAML_SUFFIXES
@@ -93,6 +94,7 @@ class Conversion:
         One that is a whole message may not, since that tool would drop the message and we would send it empty.
         """
         data = write_texts(dict(fields)) | {"metadata": self.metadata, "config": self.config, "inputs": self.inputs}
+        data = cleaned(data, self.notes)
         if blank_if_missing:
             contents = (message.get("content") for message in fields.get("messages", ()))
             for pieces in (content.stripped().pieces for content in contents if isinstance(content, Text)):

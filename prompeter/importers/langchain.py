@@ -12,6 +12,7 @@ from prompeter.importers import mustache
 from prompeter.importers.chat import Image, content_of, role_name
 from prompeter.importers.conversion import beside, load
 from prompeter.importers.fields import Fields
+from prompeter.importers.free_settings import cleaned
 from prompeter.importers.lenient import blank_defaults
 from prompeter.importers.settings import schema_format, take_settings
 from prompeter.importers.wording import InputNames, Jinja, Text, Variable, jinja_path, write_texts
@@ -104,7 +105,7 @@ class _Converter:
         template["inputs"] = {name: {"default": value} for name, value in self._defaults.items()}
         if template["syntax"] == "jinja2" and self._formats != {"f-string"}:
             self.notes += blank_defaults(template)
-        return template
+        return cleaned(template, self.notes)
 
     def _not_a_prompt(self, kind: str, fields: dict[str, Any]) -> TemplateError:
         problem = Problem(

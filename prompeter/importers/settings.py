@@ -8,7 +8,7 @@ from prompeter.files.yaml_reader import resolve, scalar
 from prompeter.importers.fields import Fields
 
 _COUNTS = ("max_tokens", "max_completion_tokens", "top_k", "seed", "n", "top_logprobs")
-_NUMBERS = ("temperature", "top_p", "frequency_penalty", "presence_penalty", *_COUNTS)
+NUMBERS = ("temperature", "top_p", "frequency_penalty", "presence_penalty", *_COUNTS)
 _TEXTS = ("model", "stop", "user", "reasoning_effort", "verbosity", "service_tier")
 _DATA = (
     "response_format",
@@ -20,7 +20,7 @@ _DATA = (
     "thinking",
     "store",
 )
-_SETTINGS = (*_TEXTS, *_NUMBERS, *_DATA)
+_SETTINGS = (*_TEXTS, *NUMBERS, *_DATA)
 _SYNONYMS = {
     **dict.fromkeys(("model_id", "ai_model_id", "model_name"), "model"),
     **dict.fromkeys(("max_output_tokens", "max_tokens_to_sample"), "max_tokens"),
@@ -44,7 +44,7 @@ def take_settings(fields: Fields) -> dict[str, Any]:
 
 
 def _value(fields: Fields, key: str, name: str) -> Any:
-    if name not in _NUMBERS:
+    if name not in NUMBERS:
         return resolve(fields.raw(key), str) if name in _TEXTS else fields.data(key)
     number = scalar(value.strip()) if isinstance(value := fields.raw(key), str) else value
     if type(number) not in (int, float):

@@ -114,3 +114,18 @@ def test_an_input_that_another_tool_requires_gives_no_warning(local):
     write({"a.prompt": "---\ninput: {schema: {n: integer}}\n---\n{{n}}"}, "p")
     write({"b.prompty": "---\ninputs: {n: {kind: integer, required: true}}\n---\nSay {{n}}"}, "p")
     assert local.check("p") == (["a", "b"], [], [], [])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.prompty", "---\nmodel: {options: {additionalProperties: {api_key: FAKE}}}\n---\nHi"),
+        ("a.prompt", "---\nmetadata: {api_key: FAKE}\n---\nHi"),
+        ("a.yaml", "_type: prompt\ntemplate: Hi\nmetadata: {openai_api_key: FAKE}"),
+        ("a.yaml", "template: Hi\nexecution_settings: {default: {api_key: FAKE}}"),
+        ("a.prompt.yml", "messages: [{role: user, content: Hi}]\nmodelParameters: {api_key: FAKE}"),
+    ],
+)
+def test_no_format_stores_a_credential(read, name, content):
+    file = read(name, content)
+    assert "FAKE" not in f"{file.template!r} {file.notes}" and "api_key" in file.notes

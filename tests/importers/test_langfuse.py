@@ -182,3 +182,12 @@ def test_a_silent_server_is_given_up(local, server, monkeypatch):
     monkeypatch.setattr(langfuse_client, "TIMEOUT", 0.05)
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(DatabaseError, match="timed out"):
         local.import_langfuse(f"http://127.0.0.1:{silent.getsockname()[1]}")
+
+
+def test_a_credential_is_dropped_and_a_number_in_quotes_becomes_one(local):
+    kept = {"model": "gpt-4o", "pad_token": "<p>", "prompt_cache_key": "faq", "schema": {"password": "string"}}
+    secrets = {"apiKey": "FAKE", "token": "hf_FAKE", "db": "postgresql://al:FAKE@db/app"}
+    config = kept | secrets | {"temperature": "0.2", "extra_headers": {"Authorization": "FAKE", "X-Team": "a"}}
+    notes = " ".join(imported(local, [version("a", 1, "Hi", config=config)]).notes)
+    assert local.get("a").config == kept | {"temperature": 0.2, "extra_headers": {"X-Team": "a"}}
+    assert "'config.apiKey' is not carried over" in notes and "is now a number" in notes and "FAKE" not in notes

@@ -1,10 +1,12 @@
 """What needs no MLflow. The tests in `tests/peers` use the real one."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from prompeter import DatabaseError
+from prompeter.importers import mlflow
 from tests.helpers import sql, write
 
 
@@ -22,3 +24,14 @@ def test_a_file_that_is_no_mlflow_registry_is_refused_and_left_alone(local, uri)
 def test_unity_catalog_is_said_to_be_unsupported(local, uri):
     with pytest.raises(DatabaseError, match="Unity Catalog cannot be imported"):
         local.import_mlflow(uri)
+
+
+def test_a_credential_in_the_config_or_the_tags_is_dropped(local, monkeypatch):
+    empty = dict.fromkeys(("response_format", "user_id", "commit_message"))
+    version = SimpleNamespace(version=1, template="Hi", is_text_prompt=True, aliases=[], creation_timestamp=0, **empty)
+    version.model_config, version.tags = {"model_name": "m", "extra_params": {"api_key": "FAKE"}}, {"password": "FAKE"}
+    monkeypatch.setattr(
+        mlflow, "_download", lambda _: [(SimpleNamespace(name="a", description="", tags={}), [version])]
+    )
+    assert "'config.api_key' is not carried over" in local.import_mlflow("unused").notes[0]
+    assert (local.get("a").config, local.get("a").template.metadata) == ({"model": "m"}, {})
