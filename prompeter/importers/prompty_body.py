@@ -14,10 +14,12 @@ from prompeter.importers.chat import Image, content_of
 from prompeter.importers.conversion import Conversion
 from prompeter.importers.wording import Jinja, Text, jinja_tree
 
-_ROLE = r"[ \t]*+#?[ \t]*+(?P<role>system|user|assistant|developer)(?:\[(?P<attributes>[^\]\n]*+)\])?[ \t]*+:[ \t]*+"
+_GAP = r"[^\S\n]*+"  # Prompty takes any space around a marker, such as a no-break one.
+_ROLE = rf"{_GAP}#?{_GAP}(?P<role>system|user|assistant|developer)(?:\[(?P<attributes>[^\]\n]*+)\])?{_GAP}:{_GAP}"
+_MARKER_WITH_TEXT = re.compile(rf"^{_ROLE}\S.*", re.IGNORECASE | re.MULTILINE)
 _MARKER = re.compile(rf"^{_ROLE}$", re.IGNORECASE | re.MULTILINE)
 _ATTRIBUTE = re.compile(r"""(?<!\w)(\w++)\s*+=\s*+(?:"([^"]*+)"|([^,\s]*+))""")
-_FUNCTION_MARKER = re.compile(r"^[ \t]*+#?[ \t]*+function[ \t]*+:[ \t]*+$", re.IGNORECASE | re.MULTILINE)
+_FUNCTION_MARKER = re.compile(rf"^{_GAP}#?{_GAP}function{_GAP}:{_GAP}$", re.IGNORECASE | re.MULTILINE)
 _STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 # A raw block or a tag may hold what looks like the start of a comment.
 _JINJA_TAG = re.compile(
@@ -83,6 +85,11 @@ class _Reader:
         body, marker, start = self._uncommented, None, 0
         if self._dialect.is_legacy and (function := _FUNCTION_MARKER.search(body)):
             raise self._refuse("the role 'function' cannot be carried over. Give it another role.", function.start())
+        if doubtful := _MARKER_WITH_TEXT.search(body):
+            self._conversion.notes.append(
+                f"the line {brief(doubtful[0].strip())} starts no message, here or in Prompty. "
+                "If it should, put each role on a line of its own."
+            )
         for following in (*_MARKER.finditer(body), None):
             end = following.start() if following else len(body)
             if marker or body[:end].strip():

@@ -137,3 +137,12 @@ def test_what_would_render_differently_is_refused(read, content, message):
     write({"secret.json": "{}", "p/.env": "KEY=1"})
     with pytest.raises(TemplateError, match=message):
         read("p/a.prompty", content)
+
+
+@pytest.mark.parametrize("space", [" ", "\xa0"])
+def test_a_role_starts_a_message_only_on_a_line_of_its_own(read, space):
+    file = read("a.prompty", f"system:{space}Be terse.\nuser:{space}{{{{q}}}}")
+    assert file.turns(q="Q") == [("system", f"system:{space}Be terse.\nuser:{space}Q")]
+    assert "starts no message" in file.notes
+    file = read("a.prompty", f"system:{space}\nBe terse.\n{space}user{space}:\nQ")
+    assert (file.turns(), file.notes) == ([("system", "Be terse."), ("user", "Q")], "")
