@@ -23,6 +23,8 @@ _WORDS = {
 }
 NUMBER = re.compile(r"-?(?:(0|[1-9][0-9]{0,308})|(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)")
 _NEEDS_QUOTES = "a text that starts with '{' needs quotes, as in \"{name}\", or a '|' block."
+_QUOTE_THE_VALUE = "Put the whole value in quotes."
+_PUNCTUATION = {":": "a colon", "?": "a question mark", "[": "a bracket", "]": "a bracket", "{": "a brace"}
 _WORDING = frozenset(
     ("template", "content", "system", "text", "text_before", "text_after", "question", "answer", "default")
 )
@@ -121,7 +123,7 @@ def _build(text: str, plain: Callable[[str], Any], max_size: int, max_depth: int
             elif not event.style:
                 # YAML reads `{name}` as `{name: }`, but only the second was meant as a mapping.
                 if not value and top.flow and not _after(lines, top.key_end).lstrip(" ").startswith(":"):
-                    raise _refuse(event, _NEEDS_QUOTES)
+                    raise _refuse(event, _why_no_value(top))
                 if top.key in _WORDING and _is_cut(value, _after(lines, event.end_mark)):
                     raise _refuse(
                         event,
@@ -164,6 +166,15 @@ def _build(text: str, plain: Callable[[str], Any], max_size: int, max_depth: int
     if len(documents) > 1:
         raise TemplateError("this holds several YAML documents, split by '---'. Give each a file of its own.")
     return documents[0] if documents else None
+
+
+def _why_no_value(mapping: _Open) -> str:
+    """Explain a key between braces that has no colon after it."""
+    if glued := re.match(r"[^\W\d][\w-]*+:(?![/<>^.])", mapping.key):
+        return f"the colon in {brief(mapping.key)} needs a space after it, as in {brief(glued[0] + ' ...')}."
+    if mapping.value:
+        return f"between braces a comma ends a value, so {brief(mapping.key)} is read as a key. {_QUOTE_THE_VALUE}"
+    return _NEEDS_QUOTES
 
 
 def _after(lines: list[str], mark: Any) -> str:
@@ -223,12 +234,15 @@ def _syntax_error(text: str, error: yaml.MarkedYAMLError) -> TemplateError:
         return TemplateError(Problem(limits.NESTED_TOO_DEEPLY, line=number + 1))
     if pasted := pasting_fault(text, number):
         hint = pasted
-    elif re.match(r"\s*(-\s+)?([^\s:]+:\s+)?\{", line) and not line.rstrip().endswith(","):
+    elif "\t" in line[: len(line) - len(line.lstrip())]:
+        hint = "Indent with spaces, not tabs."
+    elif "flow" in (error.context or "") and mark and (sign := _PUNCTUATION.get(lines[number][mark.column :][:1])):
+        hint = f"Between braces or brackets, {sign} cannot stand in a bare value. {_QUOTE_THE_VALUE}"
+        hint += " If a new key starts there, put a comma before it." * (sign == "a colon")
+    elif re.match(r"\s*(-\s+)?([^\s:]+:\s+)?\{(?! *[\w-]+:\s)", line) and not line.rstrip().endswith(","):
         hint = _NEEDS_QUOTES.capitalize()
     elif "escape" in f"{error.problem} {error.context}" or "hexdecimal" in str(error.problem):
         hint = "Within double quotes, write a backslash twice; or use single quotes."
-    elif "\t" in line[: len(line) - len(line.lstrip())]:
-        hint = "Indent with spaces, not tabs."
     else:
         hint = "Check the indentation and the quotes; a text with ': ' in it needs quotes or a '|' block."
     return TemplateError(Problem(f"invalid YAML: {error.problem}. {hint}", line=number + 1))

@@ -1,8 +1,10 @@
 import json
 
 import pytest
+import yaml
 
 from prompeter import PromptTemplate, TemplateError, check_files, get_prompt_template
+from prompeter.files import yaml_reader
 from tests.helpers import PROMPTS, draft, write
 
 YAML = "keywords: [rag, billing]\ndescription: Spørgsmål ”ja” 日本\ntemplate: |\n  One\n\n  {{ two }}\n"
@@ -204,3 +206,23 @@ def test_only_a_one_line_value_without_a_structure_of_ours_is_read_loosely():
     )
     with pytest.raises(TemplateError, match="invalid YAML"):
         read("a.md", "---\ntags: [a] [b]\n---\nHi")
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("  inputs: {question: Hello, how are you?}", r"a comma ends a value, so 'how are you\??' .* in quotes"),
+        ("  inputs: {question: It costs 1,000}", "a comma ends a value, so '000'"),
+        ("  inputs: {question: Ordré: 7}", "a colon cannot stand in a bare value. Put the whole value in quotes"),
+        ("  inputs: {question:Hello}", "the colon in 'question:Hello' needs a space after it"),
+        ("  inputs: {a: 1, question:Hello}", "the colon in 'question:Hello' needs a space after it"),
+        ("  inputs: {question: ?}", "a question mark cannot stand"),
+        ("  inputs: {question: Hi {{name}}}", "a brace cannot stand"),
+        ("\tinputs: {question: Hello}", "spaces, not tabs"),
+    ],
+)
+@pytest.mark.parametrize("loader", [yaml_reader._Loader, yaml.SafeLoader])
+def test_a_typo_between_braces_is_named(monkeypatch, loader, line, advice):
+    monkeypatch.setattr(yaml_reader, "_Loader", loader)
+    with pytest.raises(TemplateError, match=f"^line 2: .*{advice}"):
+        yaml_reader.load(f"- name: a\n{line}\n")
