@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
@@ -13,7 +13,7 @@ from prompeter.files.case_file import holds_cases
 from prompeter.files.disk import StrPath, real
 from prompeter.files.entry import Entry, NotATemplateError, PartlyInvalidError, ReadOptions
 from prompeter.files.template_file import read_file
-from prompeter.names import FOREIGN_SUFFIXES, Ref, fold, name_key
+from prompeter.names import Ref, fold, name_key
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.linking import Draft, Fetch, Linked, link
 from prompeter.prompt.options import RenderOptions
@@ -30,6 +30,15 @@ _NAMED_AS_A_PROMPT = re.compile(r"\.(prompty?|agent|instructions|chatmode)(\.|\Z
 class Skipped(NamedTuple):
     path: str
     reason: str
+
+
+class _Content(NamedTuple):
+    """What a file holds. It counts only if the file is no part of another."""
+
+    name: str
+    entries: Sequence[Entry] = ()
+    error: TemplateError | None = None
+    is_cases: bool = False
 
 
 class Folder:
@@ -51,13 +60,20 @@ class Folder:
         """The files of cases that were found, each with the name that its path gives."""
         self.companions: list[Path] = []
         """The files that were read only as parts of others."""
-        self._owners: dict[Path, Path] = {}
-        """For each file that was read as a part of another, such as its sample inputs, that other file."""
         files = {where: (path, given) for given in self.paths for path, where in self._files(given)}
-        owners_first = sorted(files.items(), key=lambda file: file[0].suffix.lower() not in FOREIGN_SUFFIXES)
-        for done, (where, (path, given)) in enumerate(owners_first, 1):
-            self._read(path, where, given)
+        contents: dict[Path, _Content] = {}
+        owners: dict[Path, Path] = {}  # For each part of another file, such as its sample inputs, that other file.
+        for done, (where, (path, given)) in enumerate(files.items(), 1):
+            contents[where] = content = self._read(path, where, given)
+            if where not in owners:
+                owners |= {part: path for entry in content.entries for part in entry.companions if part != where}
             self._progress("Reading", done, len(files))
+        for where, (path, given) in files.items():
+            if where in owners:
+                self.companions.append(path)
+                self.skipped.append(Skipped(str(path), f"read as a part of {owners[where]}"))
+            else:
+                self._take(path, contents[where], is_named=path == given)
         for key in self._contested:
             self.unreadable[key] = self.drafts.pop(key).name
 
@@ -143,32 +159,28 @@ class Folder:
         patterns = (pattern.removeprefix("./").removeprefix("**/").rstrip("/") for pattern in self.options.exclude)
         return any(fnmatch(spelling, pattern) for pattern in patterns for spelling in spellings)
 
-    def _read(self, path: Path, where: Path, given: Path) -> None:
-        if where in self._owners:
-            self.companions.append(path)
-            self.skipped.append(Skipped(str(path), f"read as a part of {self._owners[where]}"))
-            return
-        name = None
+    def _read(self, path: Path, where: Path, given: Path) -> _Content:
+        name = ""
         try:
             name = self._name(path, where, given)
             if holds_cases(path, self.options):
-                self.case_files[path] = name.rpartition(".")[0]
-                return
-            entries = read_file(path, self.options)
-        except NotATemplateError as error:
-            if path == given:
-                self.problems += error.problems
-            else:
-                self.skipped.append(Skipped(str(path), error.problems[0].message))
-            return
+                return _Content(name, is_cases=True)
+            return _Content(name, read_file(path, self.options))
         except TemplateError as error:
+            return _Content(name, error.entries if isinstance(error, PartlyInvalidError) else (), error)
+
+    def _take(self, path: Path, content: _Content, *, is_named: bool) -> None:
+        name, entries, error, is_cases = content
+        if is_cases:
+            self.case_files[path] = name.rpartition(".")[0]
+        elif isinstance(error, NotATemplateError) and not is_named:
+            self.skipped.append(Skipped(str(path), error.problems[0].message))
+        elif error:
             self.problems += error.problems
-            entries = error.entries if isinstance(error, PartlyInvalidError) else []
-            if name and not entries:
+            if name and not entries and not isinstance(error, NotATemplateError):
                 self.unreadable[fold(name)] = name
         for entry in entries:
-            self._owners |= dict.fromkeys(entry.companions, path)
-            self._add(entry, entry.template.name or str(name))
+            self._add(entry, entry.template.name or name)
 
     def _name(self, path: Path, where: Path, given: Path) -> str:
         if where.is_relative_to(self._root):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 from typing import Any
 
 from prompeter.errors import Problem, TemplateError, brief
@@ -44,7 +45,8 @@ def read(file: SourceFile) -> list[Entry]:
         raise TemplateError(f"this LangChain prompt is incomplete ({error}). Save it again from LangChain.") from None
     except RecursionError:
         raise TemplateError("this LangChain file is nested too deeply. Save only its prompt.") from None
-    return [make_entry(fields, Origin(file.path), file.options, list(dict.fromkeys(converter.notes)))]
+    entry = make_entry(fields, Origin(file.path), file.options, list(dict.fromkeys(converter.notes)))
+    return [entry._replace(companions=converter.companions)]
 
 
 def _scalar(word: str) -> Any:
@@ -76,6 +78,7 @@ class _Converter:
         """The partial variables of each text in a chat."""
         self._formats: set[str] = set()
         self.notes: list[str] = []
+        self.companions: list[Path] = []
         self._names = InputNames(self.notes)
 
     def convert(self, data: dict[str, Any]) -> dict[str, Any]:
@@ -253,11 +256,15 @@ class _Converter:
 
     def _field(self, fields: dict[str, Any], key: str, *default: str) -> str:
         if f"{key}_path" in fields:
-            return read_text(beside(self._file, fields[f"{key}_path"]), self._file.options.encoding)
+            return read_text(self._companion(fields[f"{key}_path"]), self._file.options.encoding)
         return str(fields.get(key, *default) or "") if default else str(fields[key])
 
     def _load(self, name: str) -> Any:
-        return resolve(load(self._file, beside(self._file, name)), _scalar)
+        return resolve(load(self._file, self._companion(name)), _scalar)
+
+    def _companion(self, name: str) -> Path:
+        self.companions.append(path := beside(self._file, name))
+        return path
 
 
 def _or_default(name: str, partials: Partials) -> str:

@@ -129,3 +129,15 @@ def test_an_input_that_another_tool_requires_gives_no_warning(local):
 def test_no_format_stores_a_credential(read, name, content):
     file = read(name, content)
     assert "FAKE" not in f"{file.template!r} {file.notes}" and "api_key" in file.notes
+
+
+def test_a_file_that_a_langchain_prompt_names_is_a_part_of_it(local):
+    write({"joke.yaml": "_type: prompt\ntemplate_path: joke.txt", "joke.txt": "On {topic}"}, "p")
+    write({"shots.yaml": "_type: few_shot\nexample_prompt_path: one.yaml\nexamples: [{q: 1}]\nsuffix: S"}, "p")
+    write({"one.yaml": "_type: prompt\ntemplate_path: one.md", "one.md": "{{% {q}"}, "p")
+    report = local.import_files("p")
+    assert (report.new, local.get("joke").render(topic="cats")) == (["joke", "shots"], "On cats")
+    assert report.skipped[0] == ("p/joke.txt", "read as a part of p/joke.yaml")
+    local.publish("one", plain("Other"))
+    local.export("p", force=True)
+    assert Path("p/one.md").read_text() == "{{% {q}"
