@@ -24,6 +24,7 @@ Progress = Callable[[str, int, int], object]
 """Told what is being done, how many are done, and how many there are."""
 
 _ABOUT_THE_FOLDER = re.compile(r"((?i:readme)|LICEN[CS]E|CHANGELOG|CONTRIBUTING|NOTICE)(\.[\w-]+)*|requirements.*\.txt")
+_AGENT_FOLDERS = ("agents", "chatmodes", "commands", "instructions", "prompts", "rules", "skills")
 _NAMED_AS_A_PROMPT = re.compile(r"\.(prompty?|agent|instructions|chatmode)(\.|\Z)", re.IGNORECASE)
 
 
@@ -151,7 +152,7 @@ class Folder:
         if member.is_symlink() and not (os.path.isfile(lies) and real(lies).is_relative_to(top)):
             return "a link to a folder, or to a file outside this one"
         if member.is_dir():
-            return "hidden" if member.name.startswith(".") else None
+            return _why_hidden(Path(member.path)) if member.name.startswith(".") else None
         return is_passed_over(member.name) if member.is_file() else "not a regular file"
 
     def _excluded(self, *paths: Path | PurePosixPath) -> bool:
@@ -210,6 +211,12 @@ class Folder:
 
 def as_paths(paths: Iterable[Paths]) -> list[Path]:
     return [Path(p) for given in paths for p in ([given] if isinstance(given, str | os.PathLike) else given)]
+
+
+def _why_hidden(folder: Path) -> str:
+    """Coding agents keep their prompts in hidden folders, so the reason for skipping one names those."""
+    inside = [str(folder / name) for name in _AGENT_FOLDERS if os.path.isdir(folder / name)]
+    return f"hidden. For the prompts in it, point import at {' and '.join(inside)}." if inside else "hidden"
 
 
 def _is_stored(draft: LinkedTemplate, fetch: Fetch) -> bool:

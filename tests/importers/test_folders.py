@@ -141,3 +141,12 @@ def test_a_file_that_a_langchain_prompt_names_is_a_part_of_it(local):
     local.publish("one", plain("Other"))
     local.export("p", force=True)
     assert Path("p/one.md").read_text() == "{{% {q}"
+
+
+def test_the_report_points_at_the_hidden_folders_of_coding_agents(local):
+    write(dict.fromkeys([".claude/skills/a/SKILL.md", ".git/x.md", "b.md"], "Hi"), "repo")
+    assert local.import_files("repo").skipped == [
+        ("repo/.claude", "hidden. For the prompts in it, point import at repo/.claude/skills."),
+        ("repo/.git", "hidden"),
+    ]
+    assert local.import_files("repo/.claude/skills").new == ["a/SKILL"]
