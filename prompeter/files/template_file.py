@@ -19,6 +19,7 @@ from prompeter.files.entry import (
     make_entry,
 )
 from prompeter.files.front_matter import split_front_matter
+from prompeter.files.misnamed import refuse_added_txt, refuse_stray_cases
 from prompeter.files.yaml_reader import as_typed, resolve, resolve_input, scalar, text_or_nothing
 from prompeter.names import JINJA_SUFFIXES, SUFFIXES, TEXT_SUFFIXES, name_fault
 from prompeter.templates.document import BODY_FIELDS
@@ -48,6 +49,7 @@ def parse_file(file: SourceFile) -> list[Entry]:
     try:
         if not file.text.strip():
             raise NotATemplateError(Problem("the file is empty.", source=str(file.path)))
+        refuse_added_txt(file)
         if importer := file.importer():
             return [entry._replace(is_foreign=True) for entry in importer.read(file)]
         if file.suffix in (*TEXT_SUFFIXES, *JINJA_SUFFIXES):
@@ -61,6 +63,7 @@ def parse_file(file: SourceFile) -> list[Entry]:
 
 def _read_structured(file: SourceFile) -> Entry:
     if not _looks_like_a_template(data := file.data):
+        refuse_stray_cases(file)
         message = "this is data, not a template: it has no 'template', 'messages', 'system' or 'question'."
         raise NotATemplateError(Problem(message, source=str(file.path)))
     data.pop("$schema", None)

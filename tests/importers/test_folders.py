@@ -150,3 +150,34 @@ def test_the_report_points_at_the_hidden_folders_of_coding_agents(local):
         ("repo/.git", "hidden"),
     ]
     assert local.import_files("repo/.claude/skills").new == ["a/SKILL"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("f.prompty", "system:\nHi"),
+        ("help.cases.yaml", "- {name: a}"),
+        ("a.yaml", "template: Hi"),
+        ("a.json", '[{"role": "user", "content": "Hi"}]'),
+        ("a.prompt", "---\ninput:\n  schema: {n: integer}\n---\n{{n}}"),
+        ("a.csv", "Name;Prompt\na;Hi"),
+        ("skprompt.txt", "Hi"),
+    ],
+)
+def test_the_txt_that_notepad_adds_is_an_error(read, name, content):
+    with pytest.raises(TemplateError, match=f"'.txt' at its end.* Rename it to {name}.$"):
+        read(f"{name}.txt", content)
+
+
+@pytest.mark.parametrize("name", ["a.prompt.txt", "a.json.txt", "a.yaml.txt", "a.csv.txt", "a.md.txt"])
+def test_a_plain_text_may_have_two_suffixes(read, name):
+    assert read(name, "Format: {{kind}}").prompt.render(kind="x") == "Format: x"
+
+
+@pytest.mark.parametrize("name", ["faq.case.yaml", "faq_cases.yml", "faq.yaml"])
+def test_misnamed_cases_are_an_error_beside_their_template_and_else_skipped(local, name):
+    write({name: "- {name: a, inputs: {q: 1}}", "fa.md": "Hi"}, "p")
+    assert "named NAME.cases.yaml" in local.check("p").skipped[0].reason
+    write({"faq.md": "{{q}}"}, "p")
+    with pytest.raises(TemplateError, match=r"named faq\.cases\.yaml"):
+        local.import_files("p")
