@@ -83,6 +83,11 @@ class SourceFile:
             return yaml_reader.load(self.text)
         return json_reader.load(self.text) if self.suffix == ".json" else None
 
+    @property
+    def has_github_suffix(self) -> bool:
+        """Whether this is named like `sum.prompt.yml`, as the files of GitHub Models are."""
+        return self.path.stem.lower().endswith(".prompt")
+
     def importer(self) -> Importer | None:
         """Return the reader of the other tool's format that this file is in, if any."""
         return next((importer for importer in self.options.importers if importer.claims(self)), None)

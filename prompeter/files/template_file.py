@@ -27,6 +27,9 @@ from prompeter.templates.model import split_commas
 from prompeter.templates.text import WHITESPACE_OPTIONS, TextTemplate
 
 _STRUCTURED_KEYS = {"tags", *TextTemplate.model_fields} - {"name", "description"}
+_NOT_READ_AS_GITHUB = (
+    "this is read as Jinja, not as a file of GitHub Models. Add a 'model' if it is one, and else 'syntax: jinja2'."
+)
 _CONVERTERS: dict[str, Callable[[str], Any]] = {"config": scalar, "metadata": as_typed}
 
 
@@ -67,7 +70,9 @@ def _read_structured(file: SourceFile) -> Entry:
         message = "this is data, not a template: it has no 'template', 'messages', 'system' or 'question'."
         raise NotATemplateError(Problem(message, source=str(file.path)))
     data.pop("$schema", None)
-    return make_entry(_typed(data), Origin(file.path, partial(yaml_reader.locate, file.text)), file.options)
+    is_in_doubt = file.has_github_suffix and data.keys() - {"name", "description"} == {"messages"}
+    notes = [_NOT_READ_AS_GITHUB] if is_in_doubt and not file.options.syntax else []
+    return make_entry(_typed(data), Origin(file.path, partial(yaml_reader.locate, file.text)), file.options, notes)
 
 
 def _looks_like_a_template(data: Any) -> bool:

@@ -14,6 +14,7 @@ from prompeter.importers.message_list import read_message
 from prompeter.importers.settings import schema_format, take_settings
 from prompeter.importers.wording import input_name
 from prompeter.render.values import printed
+from prompeter.templates.model import texts_in
 
 _OWN_KEYS = {"modelParameters", "responseFormat", "jsonSchema", "testData", "evaluators"}
 _KEYS = {*_OWN_KEYS, "name", "description", "model", "messages"}
@@ -24,14 +25,27 @@ _TAG = re.compile(r"\{\{([^{}]++)\}\}")
 def claims(file: SourceFile) -> bool:
     if not isinstance(data := file.data, dict) or "messages" not in data or data.keys() & _OUR_KEYS:
         return False
-    is_named_so = file.path.stem.lower().endswith(".prompt")
-    return bool(data.keys() & _OWN_KEYS) or ("model" in data and (is_named_so or data.keys() <= _KEYS))
+    if data.keys() & _OWN_KEYS:
+        return True
+    if "model" in data:
+        return file.has_github_suffix or data.keys() <= _KEYS
+    return file.has_github_suffix and data.keys() <= _KEYS and _has_github_names(data["messages"])
+
+
+def _has_github_names(messages: Any) -> bool:
+    """Without a model, a file is also one of ours. It is GitHub's if it has ``{{first-name}}`` and no other Jinja."""
+    texts = [text for _, text in texts_in(messages, ())]
+    names = [tag.strip() for text in texts for tag in _TAG.findall(text)]
+    is_plain = all(re.fullmatch(r"[\w.-]+", name) for name in names) and not any("{%" in text for text in texts)
+    return is_plain and any(re.search(r"\w-[^\W\d]", name) for name in names)
 
 
 def read(file: SourceFile) -> list[Entry]:
     conversion = Conversion(file, Origin(file.path, partial(yaml_reader.locate, file.text)))
     with conversion.locating():
         fields = Fields(file.data)
+        if file.data.keys().isdisjoint({"model", *_OWN_KEYS}):
+            conversion.notes.append("this is read as a file of GitHub Models. If it is Jinja, add 'syntax: jinja2'.")
         conversion.keep_as_metadata(fields, ["name"])
         messages = [read_message(message, conversion) for message in fields.sections("messages")]
         conversion.config = {"model": model} if (model := fields.text("model")) else {}

@@ -57,3 +57,15 @@ def test_more_test_data_than_a_name_may_have_cases_is_named(read, monkeypatch):
     monkeypatch.setattr(limits, "CASES", 2)
     file = read("a.yml", "messages: [{role: user, content: '{{a}}'}]\ntestData: [{a: 1}, {a: 2}, {a: 3}]")
     assert len(file.cases) == 2 and "the first 2 of its 3 rows" in file.notes
+
+
+def test_a_file_with_githubs_suffix_and_no_model_is_read_by_its_tags(read):
+    def chat(content):
+        return f"name: Sum\nmessages: [{{role: user, content: '{content}'}}]\n"
+
+    file = read("d.prompt.yml", chat("Hi {{first-name}}"))
+    assert file.turns(first_name="Al") == [("user", "Hi Al")] and "as a file of GitHub Models" in file.notes
+    for content in ("Hi {{name}}", "{{n-1}}", "{{ a - b }}", "{{a-b}} {{ c | upper }}", "{{user.name}}"):
+        file, stated = read("d.prompt.yml", chat(content)), read("d.prompt.yml", chat(content) + "syntax: jinja2")
+        assert file.prompt.digest == stated.prompt.digest == read("d.yml", chat(content)).prompt.digest
+        assert "read as Jinja" in file.notes and not stated.notes
