@@ -52,7 +52,7 @@ def resolve(value: Any, convert: Callable[[str], Any]) -> Any:
         return {key: resolve(member, convert) for key, member in value.items()}
     if type(value) is list:
         return [resolve(member, convert) for member in value]
-    return convert(value) if type(value) is Plain else value
+    return convert(value) if isinstance(value, Plain) else value
 
 
 def text_or_nothing(word: str) -> str | None:

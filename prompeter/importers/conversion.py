@@ -10,10 +10,11 @@ from prompeter.errors import TemplateError, brief, quoted
 from prompeter.files import json_reader, yaml_reader
 from prompeter.files.disk import read_text, real
 from prompeter.files.entry import Entry, Origin, SourceFile, make_entry
-from prompeter.files.yaml_reader import resolve, scalar, text_or_nothing
+from prompeter.files.yaml_reader import resolve
 from prompeter.importers.fields import Fields, as_written
 from prompeter.importers.free_settings import cleaned
 from prompeter.importers.lenient import blank_defaults
+from prompeter.importers.scalars import PythonPlain, typed
 from prompeter.importers.wording import InputNames, Text, Variable, input_name, write_texts
 from prompeter.names import TEXT_SUFFIXES, YAML_SUFFIXES
 from prompeter.render.values import InputType, accepts, type_of
@@ -58,24 +59,30 @@ class Conversion:
         self, name: str, *, kind: str = "", default: Any = None, description: str = "", required: bool = False
     ) -> None:
         """Declare an input. `kind` is a type of JSON Schema, and `default` may still have unquoted scalars."""
-        name, wanted = input_name(name), _TYPES.get(kind)
-        default = resolve(default, text_or_nothing if wanted == "string" else scalar if wanted else as_written)
-        if default is not None and not accepts(wanted, type_of(default)):
-            self.notes.append(f"the type of {brief(name)} is not carried over, since its default is of another.")
-            wanted = None
-        self.inputs[name] = {"type": wanted, "description": description} | (
-            {} if default is None else {"default": default}
-        )
+        declared = self.inputs[name := input_name(name)] = {"type": _TYPES.get(kind), "description": description}
+        if (default := self._value(name, default, "default")) is not None:
+            declared["default"] = default
         if required:
             self._required.add(name)
 
     def values(self, given: Fields) -> dict[str, Any]:
-        """Take sample inputs. One that is declared as a string stays text, even if it looks like a number."""
-        values = {}
-        for key in given:
-            kind = self.inputs.get(name := input_name(key), {}).get("type")
-            values[name] = resolve(given.raw(key), str if kind == "string" else scalar if kind else as_written)
-        return values
+        """Take sample inputs."""
+        return {input_name(key): self._value(input_name(key), given.raw(key), "sample") for key in given}
+
+    def _value(self, name: str, given: Any, what: str) -> Any:
+        """Return a value of an input as the other tool reads it, which checks it against no declared type."""
+        value, declared = resolve(given, self._typed), self.inputs.get(name, {})
+        if declared.get("type") == "string" and type(value) in (int, float) and value:  # As a text, 0 would be true.
+            return str(value)
+        if value is not None and not accepts(declared.get("type"), type_of(value)):
+            self.notes.append(f"the type of {brief(name)} is not carried over, since its {what} is of another.")
+            declared["type"] = None
+        return value
+
+    def _typed(self, word: str) -> Any:
+        if str(value := typed(word)).lower() != word.lower() and value is not None:
+            self.notes.append(f"{brief(str(word))} without quotes means {brief(value)}, as it does in the other tool.")
+        return value
 
     def companion(self, name: str) -> Any:
         """Read a file that this one names, as a part of it."""
@@ -120,11 +127,11 @@ def beside(file: SourceFile, name: str) -> Path:
 
 
 def load(file: SourceFile, path: Path) -> Any:
-    """Return the data of a JSON or YAML file, or the text of any other."""
+    """Return the data of a JSON or YAML file, or the text of any other. Only Python's tools name such files."""
     text = read_text(path, file.options.encoding)
     try:
         if path.suffix.lower() in YAML_SUFFIXES:
-            return yaml_reader.load(text)
+            return yaml_reader.load(text, PythonPlain)
         return json_reader.load(text) if path.suffix.lower() == ".json" else text
     except TemplateError as error:
         raise error.within(str(file.path.parent / path.relative_to(real(file.path.parent)))) from None

@@ -7,11 +7,13 @@ from typing import Any
 from prompeter.errors import Problem, TemplateError, brief
 from prompeter.files.entry import Entry, SourceFile
 from prompeter.files.front_matter import split_fenced
+from prompeter.files.yaml_reader import resolve
 from prompeter.importers import mustache
 from prompeter.importers.chat import History, Image, Marked, Role, to_messages
 from prompeter.importers.conversion import Conversion
 from prompeter.importers.fields import Fields
 from prompeter.importers.picoschema import NamedSchemaError, to_json_schema
+from prompeter.importers.scalars import JavaScriptPlain
 from prompeter.importers.settings import schema_format, take_settings
 from prompeter.importers.wording import Piece, Text
 
@@ -34,7 +36,7 @@ def read(file: SourceFile) -> list[Entry]:
         document = document._replace(body=document.body.lstrip())
     conversion = Conversion(file, document.origin(file.path))
     with conversion.locating():
-        fields = Fields(front_matter)
+        fields = Fields(resolve(front_matter, JavaScriptPlain))
         _declare_inputs(fields.section("input"), conversion)
         conversion.config = {"model": model} if (model := fields.text("model")) else {}
         conversion.config |= take_settings(fields.section("config")) | _output(fields.section("output"), conversion)

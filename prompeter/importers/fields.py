@@ -5,6 +5,7 @@ from typing import Any
 
 from prompeter.errors import Field, Problem, TemplateError, brief
 from prompeter.files.yaml_reader import resolve, scalar, text_or_nothing
+from prompeter.importers.scalars import typed
 
 
 class Fields:
@@ -39,7 +40,7 @@ class Fields:
         return self._values.get(key)
 
     def data(self, key: str) -> Any:
-        return resolve(self.raw(key), scalar)
+        return resolve(self.raw(key), typed)
 
     def text(self, key: str) -> str:
         if isinstance(value := self.raw(key), dict | list | bool):

@@ -11,6 +11,7 @@ from prompeter.files.entry import Entry, Origin, SourceFile
 from prompeter.importers.conversion import Conversion
 from prompeter.importers.fields import Fields
 from prompeter.importers.message_list import read_message
+from prompeter.importers.scalars import GoPlain, data_of
 from prompeter.importers.settings import schema_format, take_settings
 from prompeter.importers.wording import input_name
 from prompeter.render.values import printed
@@ -43,7 +44,7 @@ def _has_github_names(messages: Any) -> bool:
 def read(file: SourceFile) -> list[Entry]:
     conversion = Conversion(file, Origin(file.path, partial(yaml_reader.locate, file.text)))
     with conversion.locating():
-        fields = Fields(file.data)
+        fields = Fields(data_of(file, GoPlain))
         if file.data.keys().isdisjoint({"model", *_OWN_KEYS}):
             conversion.notes.append("this is read as a file of GitHub Models. If it is Jinja, add 'syntax: jinja2'.")
         conversion.keep_as_metadata(fields, ["name"])

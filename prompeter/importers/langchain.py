@@ -8,13 +8,14 @@ from typing import Any
 from prompeter.errors import Problem, TemplateError, brief
 from prompeter.files.disk import read_text
 from prompeter.files.entry import Entry, NotATemplateError, Origin, SourceFile, make_entry
-from prompeter.files.yaml_reader import resolve, scalar
+from prompeter.files.yaml_reader import resolve
 from prompeter.importers import mustache
 from prompeter.importers.chat import Image, content_of, role_name
 from prompeter.importers.conversion import beside, load
 from prompeter.importers.fields import Fields
 from prompeter.importers.free_settings import cleaned
 from prompeter.importers.lenient import blank_defaults
+from prompeter.importers.scalars import PythonPlain, data_of, typed
 from prompeter.importers.settings import schema_format, take_settings
 from prompeter.importers.wording import InputNames, Jinja, Text, Variable, jinja_path, write_texts
 from prompeter.names import name_fault
@@ -23,7 +24,6 @@ from prompeter.render.syntaxes import Syntax, split
 _CHATS = ("ChatPromptTemplate", "StructuredPrompt")
 _KINDS = ("prompt", "few_shot", "PromptTemplate", *_CHATS)
 _SYNTAXES: dict[str, Syntax] = {"f-string": "format", "jinja2": "jinja2", "mustache": "variables"}
-_TEXT_TO_PYYAML = re.compile(r"-?(\d+[eE][-+]?|\d*\.\d*[eE])\d+")
 
 Partials = dict[str, Any]
 
@@ -37,7 +37,7 @@ def claims(file: SourceFile) -> bool:
 def read(file: SourceFile) -> list[Entry]:
     converter = _Converter(file)
     try:
-        data = resolve(file.data, _scalar)
+        data = resolve(data_of(file, PythonPlain), typed)
         fields = converter.convert(
             {"_type": "ChatPromptTemplate", "messages": data} if isinstance(data, list) else data
         )
@@ -47,11 +47,6 @@ def read(file: SourceFile) -> list[Entry]:
         raise TemplateError("this LangChain file is nested too deeply. Save only its prompt.") from None
     entry = make_entry(fields, Origin(file.path), file.options, list(dict.fromkeys(converter.notes)))
     return [entry._replace(companions=converter.companions)]
-
-
-def _scalar(word: str) -> Any:
-    """LangChain saves a text such as ``1e3`` without quotes, since YAML 1.1 does not take it for a number."""
-    return str(word) if _TEXT_TO_PYYAML.fullmatch(word) else scalar(word)
 
 
 def _unwrap(data: dict[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -260,7 +255,7 @@ class _Converter:
         return str(fields.get(key, *default) or "") if default else str(fields[key])
 
     def _load(self, name: str) -> Any:
-        return resolve(load(self._file, self._companion(name)), _scalar)
+        return resolve(load(self._file, self._companion(name)), typed)
 
     def _companion(self, name: str) -> Path:
         self.companions.append(path := beside(self._file, name))

@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from prompeter.errors import Field, Problem, TemplateError, brief
-from prompeter.files.yaml_reader import resolve, scalar
+from prompeter.files.yaml_reader import resolve
+from prompeter.importers.scalars import typed
 
 _SCALARS = ("string", "number", "integer", "boolean", "null")
 _KEY = re.compile(r"(?P<name>[^(?]+)(?P<optional>\??)(?:\((?P<kind>\w+)\s*(?:,\s*+(?P<description>.*))?\))?", re.DOTALL)
@@ -19,7 +20,7 @@ def to_json_schema(schema: Any, field: Field) -> dict[str, Any]:
     if isinstance(schema, dict) and (
         schema.get("type") in (*_SCALARS, "object", "array") or isinstance(schema.get("properties"), dict)
     ):
-        return {"type": "object", **resolve(schema, scalar)}
+        return {"type": "object", **resolve(schema, typed)}
     return _convert(schema, field)
 
 
@@ -60,5 +61,5 @@ def _member(kind: str | None, value: Any, field: Field) -> dict[str, Any]:
     if kind == "enum":
         if not isinstance(value, list):
             raise TemplateError(Problem("must be a list of the allowed values.", field))
-        return {"enum": resolve(value, scalar)}
+        return {"enum": resolve(value, typed)}
     return {"type": "array", "items": _convert(value, field)} if kind == "array" else _convert(value, field)

@@ -8,9 +8,11 @@ from prompeter import limits
 from prompeter.errors import Field, Problem, TemplateError, brief
 from prompeter.files.entry import Entry, SourceFile
 from prompeter.files.front_matter import split_fenced
+from prompeter.files.yaml_reader import Plain, resolve
 from prompeter.importers.conversion import Conversion
 from prompeter.importers.fields import Fields
 from prompeter.importers.prompty_body import Dialect, read_body
+from prompeter.importers.scalars import PythonPlain
 from prompeter.importers.settings import schema_format, take_settings
 
 _BLANK_LINES = re.compile(r"(?:[ \t]*+\n)*+")
@@ -33,7 +35,7 @@ def read(file: SourceFile) -> list[Entry]:
     document, front_matter = split_fenced(file.text, _FENCE, blank.end() if blank else 0)
     conversion = Conversion(file, document.origin(file.path))
     with conversion.locating():
-        fields = Fields(_resolved(front_matter, (), conversion))
+        fields = Fields(_resolved(resolve(front_matter, PythonPlain), (), conversion))
         if "base" in fields:
             raise fields.error("inheriting from another file cannot be carried over. Copy its fields in.", "base")
         given = fields.raw("model")
@@ -87,7 +89,7 @@ def _resolved(value: Any, path: Field, conversion: Conversion, *, in_companion: 
     conversion.notes.append(
         f"{'.'.join(map(str, path))} {outcome}, since the variable {brief(variable)} is never read."
     )
-    return type(value)(fallback) if fallback else None
+    return (Plain(fallback) if isinstance(value, Plain) else fallback) or None
 
 
 def _engine(fields: Fields) -> str:

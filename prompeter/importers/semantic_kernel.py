@@ -8,10 +8,12 @@ from typing import Any
 from prompeter.errors import Problem, TemplateError, brief
 from prompeter.files import yaml_reader
 from prompeter.files.entry import Entry, NotATemplateError, Origin, SourceFile
+from prompeter.files.yaml_reader import resolve
 from prompeter.importers import mustache
 from prompeter.importers.conversion import Conversion
-from prompeter.importers.fields import Fields
+from prompeter.importers.fields import Fields, as_written
 from prompeter.importers.message_tags import has_message_tags, read_message_tags
+from prompeter.importers.scalars import PythonPlain, data_of, typed
 from prompeter.importers.settings import take_settings
 from prompeter.importers.wording import Jinja, Piece, Text, Variable, jinja_tree
 
@@ -91,7 +93,7 @@ def read(file: SourceFile) -> list[Entry]:
                 raise TemplateError(
                     "this defines an agent, not a prompt. Put its instructions into a file of their own."
                 )
-            if "template" not in (fields := Fields(file.data)):
+            if "template" not in (fields := Fields(data_of(file, PythonPlain))):
                 raise TemplateError(f"these are a Semantic Kernel prompt's settings, with no 'template' or {_PROMPT}.")
             text, kind = fields.text("template"), fields.text("template_format")
             template = _read_fields(fields, conversion)
@@ -106,7 +108,7 @@ def _read_fields(fields: Fields, conversion: Conversion) -> dict[str, Any]:
     for variable in variables:
         conversion.declare(
             variable.text("name"),
-            default=variable.raw("default" if "default" in variable else "defaultValue"),
+            default=_default(variable, conversion),
             description=variable.text("description"),
             required=variable.data("is_required") is True,
         )
@@ -120,6 +122,18 @@ def _read_fields(fields: Fields, conversion: Conversion) -> dict[str, Any]:
     template = {"description": fields.text("description")}
     conversion.note_unread(fields)
     return template
+
+
+def _default(variable: Fields, conversion: Conversion) -> Any:
+    """The Python package ignores a default such as ``no`` or ``0``. Any other that is no text is for .NET."""
+    given = variable.raw("default" if "default" in variable else "defaultValue")
+    if resolve(given, typed) == 0:
+        name = brief(variable.text("name"))
+        conversion.notes.append(
+            f"the default of {name} is ignored, as in Python's kernel. Put it in quotes to keep it."
+        )
+        return None
+    return resolve(given, as_written)
 
 
 def _wording(text: str, kind: str, conversion: Conversion) -> dict[str, Any]:

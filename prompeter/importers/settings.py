@@ -46,7 +46,7 @@ def take_settings(fields: Fields) -> dict[str, Any]:
 def _value(fields: Fields, key: str, name: str) -> Any:
     if name not in NUMBERS:
         return resolve(fields.raw(key), str) if name in _TEXTS else fields.data(key)
-    number = scalar(value.strip()) if isinstance(value := fields.raw(key), str) else value
+    number = scalar(value.strip()) if isinstance(value := fields.data(key), str) else value
     if type(number) not in (int, float):
         raise fields.error(f"must be a number, not {brief(value)}.", key)
     return int(number) if name in _COUNTS and isinstance(number, float) and number.is_integer() else number

@@ -134,13 +134,13 @@ def test_no_format_stores_a_credential(read, name, content):
 def test_a_file_that_a_langchain_prompt_names_is_a_part_of_it(local):
     write({"joke.yaml": "_type: prompt\ntemplate_path: joke.txt", "joke.txt": "On {topic}"}, "p")
     write({"shots.yaml": "_type: few_shot\nexample_prompt_path: one.yaml\nexamples: [{q: 1}]\nsuffix: S"}, "p")
-    write({"one.yaml": "_type: prompt\ntemplate_path: one.md", "one.md": "{{% {q}"}, "p")
+    write({"one.yaml": "_type: prompt\ntemplate_path: one.md", "one.md": "Q: {q}"}, "p")
     report = local.import_files("p")
     assert (report.new, local.get("joke").render(topic="cats")) == (["joke", "shots"], "On cats")
     assert report.skipped[0] == ("p/joke.txt", "read as a part of p/joke.yaml")
     local.publish("one", plain("Other"))
     local.export("p", force=True)
-    assert Path("p/one.md").read_text() == "{{% {q}"
+    assert Path("p/one.md").read_text() == "Q: {q}"
 
 
 def test_the_report_points_at_the_hidden_folders_of_coding_agents(local):

@@ -36,7 +36,7 @@ def test_few_shot_examples_are_written_out(local):
     saved = {"_type": "few_shot", "prefix": "P", "suffix": "{q}?", "examples": "e.yaml"}
     saved["example_prompt"] = {"template_path": "t.txt"}
     prompt, _ = imported(local, saved, **{"lc/e.yaml": "- {q: 1, a: no}", "lc/t.txt": "{q}={a}"})
-    assert prompt.render(q="2") == "P\n\n1=no\n\n2?"
+    assert prompt.render(q="2") == "P\n\n1=False\n\n2?"
 
 
 def test_a_chat_prompt_keeps_its_messages_in_one_syntax(local):

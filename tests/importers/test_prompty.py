@@ -36,9 +36,9 @@ def test_roles_inputs_settings_and_the_example_come_along(read):
     ]
     assert file.prompt.config == {"model": "gpt-4o", "temperature": 0.2, "max_tokens": 50, "stop": ["END"]}
     assert [name for name, spec in file.prompt.inputs.items() if spec.required] == ["ticket"]
-    assert file.cases == [{"name": "sample", "inputs": {"ticket": "1.10"}}]
+    assert file.cases == [{"name": "sample", "inputs": {"ticket": "1.1"}}]
     assert (file.template.keywords, file.template.metadata) == (["support"], {"name": "Ticket: triage"})
-    assert file.notes == "not carried over: 'model.connection'."
+    assert file.notes.endswith(" means 1.1, as it does in the other tool. not carried over: 'model.connection'.")
 
 
 def test_a_value_cannot_start_a_message(read):
