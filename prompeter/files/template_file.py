@@ -19,6 +19,7 @@ from prompeter.files.entry import (
     make_entry,
 )
 from prompeter.files.front_matter import split_front_matter
+from prompeter.files.misnamed import refuse_added_txt, refuse_stray_cases
 from prompeter.files.yaml_reader import as_typed, resolve, resolve_input, scalar, text_or_nothing
 from prompeter.names import JINJA_SUFFIXES, SUFFIXES, TEXT_SUFFIXES, name_fault
 from prompeter.templates.document import BODY_FIELDS
@@ -26,6 +27,9 @@ from prompeter.templates.model import split_commas
 from prompeter.templates.text import WHITESPACE_OPTIONS, TextTemplate
 
 _STRUCTURED_KEYS = {"tags", *TextTemplate.model_fields} - {"name", "description"}
+_NOT_READ_AS_GITHUB = (
+    "this is read as Jinja, not as a file of GitHub Models. Add a 'model' if it is one, and else 'syntax: jinja2'."
+)
 _CONVERTERS: dict[str, Callable[[str], Any]] = {"config": scalar, "metadata": as_typed}
 
 
@@ -48,6 +52,7 @@ def parse_file(file: SourceFile) -> list[Entry]:
     try:
         if not file.text.strip():
             raise NotATemplateError(Problem("the file is empty.", source=str(file.path)))
+        refuse_added_txt(file)
         if importer := file.importer():
             return [entry._replace(is_foreign=True) for entry in importer.read(file)]
         if file.suffix in (*TEXT_SUFFIXES, *JINJA_SUFFIXES):
@@ -61,10 +66,13 @@ def parse_file(file: SourceFile) -> list[Entry]:
 
 def _read_structured(file: SourceFile) -> Entry:
     if not _looks_like_a_template(data := file.data):
+        refuse_stray_cases(file)
         message = "this is data, not a template: it has no 'template', 'messages', 'system' or 'question'."
         raise NotATemplateError(Problem(message, source=str(file.path)))
     data.pop("$schema", None)
-    return make_entry(_typed(data), Origin(file.path, partial(yaml_reader.locate, file.text)), file.options)
+    is_in_doubt = file.has_github_suffix and data.keys() - {"name", "description"} == {"messages"}
+    notes = [_NOT_READ_AS_GITHUB] if is_in_doubt and not file.options.syntax else []
+    return make_entry(_typed(data), Origin(file.path, partial(yaml_reader.locate, file.text)), file.options, notes)
 
 
 def _looks_like_a_template(data: Any) -> bool:

@@ -2,17 +2,20 @@
 
 import json
 import re
+from pathlib import Path
 from typing import Any
 
 from prompeter.errors import Problem, TemplateError, brief
 from prompeter.files.disk import read_text
 from prompeter.files.entry import Entry, NotATemplateError, Origin, SourceFile, make_entry
-from prompeter.files.yaml_reader import resolve, scalar
+from prompeter.files.yaml_reader import resolve
 from prompeter.importers import mustache
 from prompeter.importers.chat import Image, content_of, role_name
 from prompeter.importers.conversion import beside, load
 from prompeter.importers.fields import Fields
+from prompeter.importers.free_settings import cleaned
 from prompeter.importers.lenient import blank_defaults
+from prompeter.importers.scalars import PythonPlain, data_of, typed
 from prompeter.importers.settings import schema_format, take_settings
 from prompeter.importers.wording import InputNames, Jinja, Text, Variable, jinja_path, write_texts
 from prompeter.names import name_fault
@@ -21,7 +24,6 @@ from prompeter.render.syntaxes import Syntax, split
 _CHATS = ("ChatPromptTemplate", "StructuredPrompt")
 _KINDS = ("prompt", "few_shot", "PromptTemplate", *_CHATS)
 _SYNTAXES: dict[str, Syntax] = {"f-string": "format", "jinja2": "jinja2", "mustache": "variables"}
-_TEXT_TO_PYYAML = re.compile(r"-?(\d+[eE][-+]?|\d*\.\d*[eE])\d+")
 
 Partials = dict[str, Any]
 
@@ -35,7 +37,7 @@ def claims(file: SourceFile) -> bool:
 def read(file: SourceFile) -> list[Entry]:
     converter = _Converter(file)
     try:
-        data = resolve(file.data, _scalar)
+        data = resolve(data_of(file, PythonPlain), typed)
         fields = converter.convert(
             {"_type": "ChatPromptTemplate", "messages": data} if isinstance(data, list) else data
         )
@@ -43,12 +45,8 @@ def read(file: SourceFile) -> list[Entry]:
         raise TemplateError(f"this LangChain prompt is incomplete ({error}). Save it again from LangChain.") from None
     except RecursionError:
         raise TemplateError("this LangChain file is nested too deeply. Save only its prompt.") from None
-    return [make_entry(fields, Origin(file.path), file.options, list(dict.fromkeys(converter.notes)))]
-
-
-def _scalar(word: str) -> Any:
-    """LangChain saves a text such as ``1e3`` without quotes, since YAML 1.1 does not take it for a number."""
-    return str(word) if _TEXT_TO_PYYAML.fullmatch(word) else scalar(word)
+    entry = make_entry(fields, Origin(file.path), file.options, list(dict.fromkeys(converter.notes)))
+    return [entry._replace(companions=converter.companions)]
 
 
 def _unwrap(data: dict[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -75,6 +73,7 @@ class _Converter:
         """The partial variables of each text in a chat."""
         self._formats: set[str] = set()
         self.notes: list[str] = []
+        self.companions: list[Path] = []
         self._names = InputNames(self.notes)
 
     def convert(self, data: dict[str, Any]) -> dict[str, Any]:
@@ -104,7 +103,7 @@ class _Converter:
         template["inputs"] = {name: {"default": value} for name, value in self._defaults.items()}
         if template["syntax"] == "jinja2" and self._formats != {"f-string"}:
             self.notes += blank_defaults(template)
-        return template
+        return cleaned(template, self.notes)
 
     def _not_a_prompt(self, kind: str, fields: dict[str, Any]) -> TemplateError:
         problem = Problem(
@@ -252,11 +251,15 @@ class _Converter:
 
     def _field(self, fields: dict[str, Any], key: str, *default: str) -> str:
         if f"{key}_path" in fields:
-            return read_text(beside(self._file, fields[f"{key}_path"]), self._file.options.encoding)
+            return read_text(self._companion(fields[f"{key}_path"]), self._file.options.encoding)
         return str(fields.get(key, *default) or "") if default else str(fields[key])
 
     def _load(self, name: str) -> Any:
-        return resolve(load(self._file, beside(self._file, name)), _scalar)
+        return resolve(load(self._file, self._companion(name)), typed)
+
+    def _companion(self, name: str) -> Path:
+        self.companions.append(path := beside(self._file, name))
+        return path
 
 
 def _or_default(name: str, partials: Partials) -> str:

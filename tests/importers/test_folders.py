@@ -108,3 +108,76 @@ def test_a_prompty_file_is_found_wherever_one_of_ours_is(local):
     assert local.draft("q/main.j2").render() == "Be brief."
     local.publish("set/a", plain("Old"))
     assert local.prompt_set("set", prompts={"a": {"template": "q/tone.prompt"}})["a"].render() == "Be brief."
+
+
+def test_an_input_that_another_tool_requires_gives_no_warning(local):
+    write({"a.prompt": "---\ninput: {schema: {n: integer}}\n---\n{{n}}"}, "p")
+    write({"b.prompty": "---\ninputs: {n: {kind: integer, required: true}}\n---\nSay {{n}}"}, "p")
+    assert local.check("p") == (["a", "b"], [], [], [])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.prompty", "---\nmodel: {options: {additionalProperties: {api_key: FAKE}}}\n---\nHi"),
+        ("a.prompt", "---\nmetadata: {api_key: FAKE}\n---\nHi"),
+        ("a.yaml", "_type: prompt\ntemplate: Hi\nmetadata: {openai_api_key: FAKE}"),
+        ("a.yaml", "template: Hi\nexecution_settings: {default: {api_key: FAKE}}"),
+        ("a.prompt.yml", "messages: [{role: user, content: Hi}]\nmodelParameters: {api_key: FAKE}"),
+    ],
+)
+def test_no_format_stores_a_credential(read, name, content):
+    file = read(name, content)
+    assert "FAKE" not in f"{file.template!r} {file.notes}" and "api_key" in file.notes
+
+
+def test_a_file_that_a_langchain_prompt_names_is_a_part_of_it(local):
+    write({"joke.yaml": "_type: prompt\ntemplate_path: joke.txt", "joke.txt": "On {topic}"}, "p")
+    write({"shots.yaml": "_type: few_shot\nexample_prompt_path: one.yaml\nexamples: [{q: 1}]\nsuffix: S"}, "p")
+    write({"one.yaml": "_type: prompt\ntemplate_path: one.md", "one.md": "Q: {q}"}, "p")
+    report = local.import_files("p")
+    assert (report.new, local.get("joke").render(topic="cats")) == (["joke", "shots"], "On cats")
+    assert report.skipped[0] == ("p/joke.txt", "read as a part of p/joke.yaml")
+    local.publish("one", plain("Other"))
+    local.export("p", force=True)
+    assert Path("p/one.md").read_text() == "Q: {q}"
+
+
+def test_the_report_points_at_the_hidden_folders_of_coding_agents(local):
+    write(dict.fromkeys([".claude/skills/a/SKILL.md", ".git/x.md", "b.md"], "Hi"), "repo")
+    assert local.import_files("repo").skipped == [
+        ("repo/.claude", "hidden. For the prompts in it, point import at repo/.claude/skills."),
+        ("repo/.git", "hidden"),
+    ]
+    assert local.import_files("repo/.claude/skills").new == ["a/SKILL"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("f.prompty", "system:\nHi"),
+        ("help.cases.yaml", "- {name: a}"),
+        ("a.yaml", "template: Hi"),
+        ("a.json", '[{"role": "user", "content": "Hi"}]'),
+        ("a.prompt", "---\ninput:\n  schema: {n: integer}\n---\n{{n}}"),
+        ("a.csv", "Name;Prompt\na;Hi"),
+        ("skprompt.txt", "Hi"),
+    ],
+)
+def test_the_txt_that_notepad_adds_is_an_error(read, name, content):
+    with pytest.raises(TemplateError, match=f"'.txt' at its end.* Rename it to {name}.$"):
+        read(f"{name}.txt", content)
+
+
+@pytest.mark.parametrize("name", ["a.prompt.txt", "a.json.txt", "a.yaml.txt", "a.csv.txt", "a.md.txt"])
+def test_a_plain_text_may_have_two_suffixes(read, name):
+    assert read(name, "Format: {{kind}}").prompt.render(kind="x") == "Format: x"
+
+
+@pytest.mark.parametrize("name", ["faq.case.yaml", "faq_cases.yml", "faq.yaml"])
+def test_misnamed_cases_are_an_error_beside_their_template_and_else_skipped(local, name):
+    write({name: "- {name: a, inputs: {q: 1}}", "fa.md": "Hi"}, "p")
+    assert "named NAME.cases.yaml" in local.check("p").skipped[0].reason
+    write({"faq.md": "{{q}}"}, "p")
+    with pytest.raises(TemplateError, match=r"named faq\.cases\.yaml"):
+        local.import_files("p")
