@@ -29,12 +29,12 @@ def dumped(registry):
 
 def test_a_registry_goes_to_postgresql_and_back_with_equal_dumps(local, postgres):
     with Registry(postgres.new_database()) as server, Registry("back.db") as back:
-        assert with_history(local).dump("1.jsonl") == server.load("1.jsonl") == 16
+        assert with_history(local).dump("1.jsonl") == server.load("1.jsonl") == 18
         server.dump("2.jsonl")
         back.load("2.jsonl")
         assert Path("1.jsonl").read_bytes() == Path("2.jsonl").read_bytes() == dumped(back).encode()
         for copy in (server, back):
-            assert copy.verify() == (16, [])
+            assert copy.verify() == (18, [])
             assert copy.search(all_versions=True, archived=None) == local.search(all_versions=True, archived=None)
             assert copy.history("team/faq") == local.history("team/faq")
             assert (copy.releases(), copy.get("extraction").name) == (local.releases(), "invoices")
@@ -115,7 +115,7 @@ def test_every_table_and_column_is_in_the_dump_unless_it_is_derived(local):
     local.admin.create_token("ann")
     local.admin.protect("reviewed", 1)
     local.admin.add_webhook("https://example.invalid")
-    local.propose("reviewed", "summary")
+    local.propose("reviewed", "invoices")
     local.dump("dump.jsonl")
     with Registry("copy.db") as copy:
         copy.load("dump.jsonl")
