@@ -24,6 +24,7 @@ _STEPS_PER_CHECK = 2048
 _SECONDS_PER_CHECK = 0.02
 _PROFILER_SLOWDOWN = 20
 _LOOSE_TEXTS = 500_000  # Short texts take many times their length in memory until they are joined.
+_VIEWS: tuple[type, ...] = (range, type({}.items()), type({}.keys()), type({}.values()))
 _UNITS = {
     "output": "of text",
     "memory": "of values in memory",
@@ -42,19 +43,15 @@ def exceeded(limit: str, value: float, verb: str = "passes") -> RenderError:
     return RenderError(message, code="limit_exceeded", details={"limit": limit, "value": value})
 
 
-class OutputOverflowError(Exception):
-    """The text has outgrown the room that was left. The compiled function turns this into a RenderError."""
-
-
-def overflow() -> NoReturn:
-    raise OutputOverflowError
+def stop(limit: str, value: float) -> NoReturn:
+    raise exceeded(limit, value)
 
 
 class Budget:
     """One render's account. Most renders touch little of it, so the starting values stand on the class."""
 
-    has_containers = False
-    """Whether the template has built or changed a container. Until then, no value needs to be measured."""
+    has_changed_inputs = False
+    """Whether a value of the caller's may hold something that the template has put there."""
     filters: Any = None
     inputs: Any = None
     _steps_granted = _STEPS_PER_CHECK
@@ -95,7 +92,7 @@ class Budget:
         self.check_clock_at = now + _SECONDS_PER_CHECK
 
     def expect_time(self, nanoseconds: float) -> None:
-        """Refuse an operation that would take too long, since it cannot be interrupted."""
+        """Refuse an operation that cannot be interrupted, and whose time can grow with the square of its input."""
         if nanoseconds > self.limits.seconds * 1e9:
             raise exceeded("seconds", self.limits.seconds, "would pass")
 
@@ -113,11 +110,16 @@ class Budget:
                 self.has_large_text |= len(value) > MIB
                 self.track(value, getsizeof(value))
         elif isinstance(value, CONTAINERS):
-            self.has_containers = True
             self.track(value, ITEM * (4 + len(value)))
         elif isinstance(value, int):
             check_bits(value.bit_length())
         return value
+
+    def keep_new(self, container: Any) -> Any:
+        """Count a container whose members the template has just put in."""
+        self.keep_members([*container, *container.values()] if type(container) is dict else container)
+        self.track(container, ITEM * (4 + len(container)))
+        return container
 
     def keep_members(self, members: Iterable[Any]) -> None:
         """Count the short texts and the long numbers that go into a container. `keep` has seen all else."""
@@ -127,6 +129,12 @@ class Budget:
                     self.track(member, getsizeof(member))
             elif isinstance(member, (str, bytes)) and 2 * ITEM < len(member) <= 16 * SHORT:
                 self.track(member, getsizeof(member))
+
+    def is_input(self, value: Any) -> bool:
+        """Whether a value is the caller's through and through. Jinja makes pairs and views that are not tracked."""
+        if isinstance(value, tuple) and len(value) == 2:
+            return False
+        return not (self.has_changed_inputs or id(value) in self._tracked or type(value) in _VIEWS)
 
     def track(self, value: Any, size: int, *, grown: bool = False) -> None:
         """Count `size` bytes for a value: once, or each time that it has `grown` or shrunk."""

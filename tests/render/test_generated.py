@@ -53,7 +53,7 @@ def by_us(template, program):
 @pytest.mark.parametrize("batch", range(BATCHES))
 def test_generated_templates_render_as_in_plain_jinja(batch, monkeypatch):
     if batch == 0:  # as in a template that is too large to compile its parts in place
-        monkeypatch.setattr(compiler, "_INLINED_NODES", 0)
+        monkeypatch.setattr(compiler, "_INLINED_SIZE", 0)
     seeds, rendered = range(batch, PROGRAMS, BATCHES), 0
     for seed in seeds:
         program = Program(seed)

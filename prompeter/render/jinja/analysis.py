@@ -4,7 +4,7 @@ Each block, macro and included template is summed up once, as the names that it 
 The place that uses it then drops what it sets itself, and adds the condition under which it gets there.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import reduce
 from typing import Any
 
@@ -15,7 +15,7 @@ from prompeter.render.jinja.branching import condition_of
 from prompeter.render.jinja.scope import LIST_OF, PAIR_WITH, Effort, Macro, MaybeBound, Module, Scope, items_of
 from prompeter.render.jinja.source import (
     ATTRIBUTE_AT,
-    Source,
+    Linked,
     block_called,
     imported_names,
     names_in,
@@ -29,16 +29,16 @@ _WALKS = (*_SAME_ITEMS, *_ONE_ITEM, *ATTRIBUTE_AT, "batch", "slice", "items", "d
 
 
 class Analysis:
-    """The needs of a template; `chain` is its source, then those of its ancestors."""
+    """The needs of a template. `analysis_of` returns the analysis of one that it names."""
 
-    def __init__(self, chain: Sequence[Source], linked: Callable[[Source, str], "Analysis"]) -> None:
-        self._chain = chain
-        self._linked = linked
+    def __init__(self, template: Linked, analysis_of: Callable[[Any], "Analysis"]) -> None:
+        self._template = template
+        self._analysis_of = analysis_of
         self._blocks: dict[tuple[str, int], Needs] = {}
         self._at: tuple[int, str | None] = (0, None)  # the template and block being read
         self._extended = False
         self._top = top = Scope(Effort(), {})
-        for index, source in enumerate(chain):
+        for index, source in enumerate(member.source for member in template.chain):
             self._at, self._extended = (index, None), False
             top.effort.spend(source.tracking_work)
             top.hidden = _set_first(source.tree)
@@ -60,7 +60,8 @@ class Analysis:
                     self._read(child, scope)
             case nodes.Block() if not silent:
                 names = scope.names if node.scoped or scope.shared is None else scope.shared
-                scope.take_on(self._block(node.name, 0), {} if block and not node.scoped else names)
+                needs = self._block(node.name, self._template.owners(node.name)[0])
+                scope.take_on(needs, {} if block and not node.scoped else names)
             case nodes.If():
                 self._branches([node, *node.elif_], node.else_, scope)
             case nodes.For():
@@ -94,7 +95,7 @@ class Analysis:
                 self._walk(node.body, scope)
 
     def _other(self, node: nodes.Include | nodes.Import | nodes.FromImport) -> "Analysis":
-        return self._linked(self._chain[self._at[0]], node.template.as_const())
+        return self._analysis_of(self._template.chain[self._at[0]].links[node.template.as_const()])
 
     def _import(self, node: nodes.Import | nodes.FromImport, scope: Scope) -> None:
         other = self._other(node)
@@ -152,20 +153,16 @@ class Analysis:
         self._walk(node.body, inner)
         return Macro(inner.needs, parameters, scope.names)
 
-    def _block(self, name: str, start: int) -> Needs:
-        """Sum up the first block called `name` from the template at `start` upwards."""
-        index = self._owner(name, start)
-        if index < len(self._chain) and (name, index) not in self._blocks:
+    def _block(self, name: str, index: int) -> Needs:
+        """Sum up a block of the template at `index` in the chain."""
+        if (name, index) not in self._blocks:
             outer, self._at = self._at, (index, name)
             self._blocks[name, index] = {}  # a block may render itself
-            block = self._chain[index].blocks[name]
+            block = self._template.chain[index].source.blocks[name]
             scope = Scope(self._top.effort, {}, self._top.macros(), hidden=_set_first(block))
             self._walk(block.body, scope)
             self._blocks[name, index], self._at = scope.needs, outer
-        return self._blocks.get((name, index), {})
-
-    def _owner(self, block: str, start: int) -> int:
-        return next((i for i in range(start, len(self._chain)) if block in self._chain[i].blocks), len(self._chain))
+        return self._blocks[name, index]
 
     def _read(self, node: nodes.Node | None, scope: Scope, when: Condition = ALWAYS) -> Path | None:
         """Record what an expression needs. If it is an input or a part of one, return its path."""
@@ -235,12 +232,9 @@ class Analysis:
         keywords = {keyword.key: self._read(keyword.value, scope) for keyword in node.kwargs}
         self._read(node.dyn_args, scope)
         self._read(node.dyn_kwargs, scope)
-        if name := block_called(node):
-            scope.take_on(self._block(name, 0), {} if block else scope.names)
-        elif block and (levels := super_levels(function)):
-            for _ in range(levels):
-                index = self._owner(block, index + 1)
-            scope.take_on(self._block(block, index), {})
+        if block_called(node) or (block and super_levels(function)):
+            if found := self._template.find_block(node, block, index):
+                scope.take_on(self._block(*found), {} if block else scope.names)
         elif macro := scope.macro(function):
             scope.call(macro, arguments, keywords)
         elif not isinstance(function, nodes.Getattr):

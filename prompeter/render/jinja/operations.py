@@ -2,12 +2,14 @@
 
 import codecs
 import operator
-from collections.abc import Callable, Mapping, MappingView
+import re
+from collections.abc import Callable, Mapping, MappingView, ValuesView
+from itertools import islice
 from sys import getrefcount
 from typing import Any
 
 from prompeter.errors import RenderError
-from prompeter.render.budget import CONTAINERS, ITEM, SHORT, Budget, check_bits
+from prompeter.render.budget import CONTAINERS, ITEM, SHORT, Budget, check_bits, stop
 from prompeter.render.jinja.printing import checked, expect_text, iterate, measure, paced, percent, printable
 from prompeter.render.stable_text import SCALARS, members, ordered
 
@@ -20,32 +22,30 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "%": operator.mod,
     "**": operator.pow,
 }
+_NUMBERS = (int, float)
 _TEXTS = (str, bytes)
 _SEQUENCES = (str, bytes, list, tuple)
 
 
-def built(budget: Budget, container: Any) -> Any:
-    """Count a container whose members the template has just put in."""
-    budget.has_containers = True
-    budget.keep_members([*container, *container.values()] if type(container) is dict else container)
-    budget.track(container, ITEM * (4 + len(container)))
-    return container
-
-
 def operate(budget: Budget, symbol: str, left: Any, right: Any) -> Any:
+    if type(left) in _NUMBERS and type(right) in _NUMBERS and abs(left) < 1e99 and abs(right) < 1e99 and symbol != "**":
+        return OPERATORS[symbol](left, right)
     if isinstance(left, int) and isinstance(right, int):
         if symbol == "**" and abs(left) > 1:
             check_bits((left.bit_length() - 1) * right)
     elif symbol == "%" and isinstance(left, _TEXTS):
         return percent(budget, left, right)
     elif symbol == "+" and isinstance(left, _SEQUENCES) and isinstance(right, _SEQUENCES):
-        _expect_sequence(budget, len(left) + len(right), left, right)
+        if (length := len(left) + len(right)) <= SHORT and type(left) is str:
+            return operator.add(left, right)
+        _expect_sequence(budget, length, left, right)
     elif symbol == "*":
         sequence, times = (left, right) if isinstance(left, _SEQUENCES) else (right, left)
         if isinstance(sequence, _SEQUENCES) and hasattr(times, "__index__"):
             _expect_sequence(budget, len(sequence) * operator.index(times), sequence)
     elif symbol == "-" and (isinstance(left, MappingView) or isinstance(right, MappingView)):
-        left, right = (checked(budget, list(iterate(budget, side))) for side in (left, right))
+        left, right = (list(iterate(budget, side)) for side in (left, right))
+        measure(budget, left + right, "memory")
         unwanted = set(paced(budget, right))  # Python's result is a set. This one keeps the order of the left side.
         return budget.keep({member: None for member in paced(budget, left) if member not in unwanted}).keys()
     return budget.keep(OPERATORS[symbol](left, right))
@@ -57,8 +57,11 @@ def _expect_sequence(budget: Budget, length: int, *sources: Any) -> None:
 
 def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[[Budget, Any, Any], Any]:
     def guarded(budget: Budget, left: Any, right: Any) -> Any:
+        if type(left) in _NUMBERS:
+            return compare(left, right)
         budget.check_clock()
-        if type(left) not in SCALARS and type(right) not in SCALARS:
+        # The smaller side bounds the work, and lists of different lengths are unequal at once.
+        if type(left) not in SCALARS and type(right) not in SCALARS and not budget.is_input(right):
             by_length = compare in (operator.eq, operator.ne) and type(left) is type(right) is list
             if not (by_length and len(left) != len(right)):
                 checked(budget, left)
@@ -69,12 +72,18 @@ def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[[Budget, Any, An
 
 def contains(budget: Budget, item: Any, container: Any) -> bool:
     budget.check_clock()
-    size = measure(budget, item, "memory") if type(item) not in SCALARS or type(item) is str else 0
-    if isinstance(container, (list, tuple)) and size * len(container) > 10**8:
-        container = paced(budget, container)
-    elif isinstance(container, MappingView) and size > SHORT:
-        budget.expect_time(size * len(container) / 10)
+    step = _comparisons_at_once(budget, item)
+    if isinstance(container, (list, tuple, ValuesView)) and len(container) > step and not budget.is_input(container):
+        rest = iter(container)
+        return any(item in islice(rest, step) for _ in paced(budget, range(0, len(container), step)))
     return item in container
+
+
+def _comparisons_at_once(budget: Budget, item: Any) -> int:
+    """Return with how many values an item can be compared between two checks of the clock."""
+    if type(item) in SCALARS:
+        return 10**8 // (len(item) + 1 if type(item) is str else 1) + 1
+    return min(10**8 // measure(budget, [item], "memory"), 1000) + 1  # It may be, or hold, an input of any size.
 
 
 COMPARISONS: dict[str, Callable[[Budget, Any, Any], Any]] = {
@@ -96,7 +105,7 @@ def call_method(budget: Budget, method: Any, args: tuple[Any, ...], kwargs: dict
     if name in _TAKE_ITERABLES:
         iterables = args[:1] if name == "fromkeys" else args
         args = (
-            *(a if isinstance(a, Mapping) else list(iterate(budget, a)) for a in iterables),
+            *(a if isinstance(a, Mapping) else budget.keep(list(iterate(budget, a))) for a in iterables),
             *args[len(iterables) :],
         )
     if name not in ("append", "extend", "insert", "join"):  # Any other may hash or compare its arguments.
@@ -123,10 +132,19 @@ def _call_on_container(budget: Budget, method: Any, args: tuple[Any, ...], kwarg
     else:
         result = method(*args, **kwargs)
     if len(owner) != before or name == "update":
-        budget.has_containers = True
+        budget.has_changed_inputs |= budget.is_input(owner)
         budget.track(owner, ITEM * (len(owner) - before), grown=True)
         budget.keep_members((*args, *kwargs.values(), *(members(args[0]) if args and name == "update" else ())))
     return budget.keep(result) if getrefcount(result) <= 2 else result
+
+
+def call_foreign(budget: Budget, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Call a function of the application's. It is trusted with its arguments, and may store them anywhere."""
+    budget.check_clock()
+    for argument in (*args, *kwargs.values()):
+        budget.has_changed_inputs |= type(argument) not in SCALARS and not budget.is_input(argument)
+    result = function(*args, **kwargs)
+    return budget.keep(result) if getrefcount(result) <= 2 else result  # Otherwise it is the caller's.
 
 
 # Each check takes the budget, and then the owner and the arguments of a method or a filter.
@@ -152,11 +170,20 @@ def count_lines(text: Any) -> int:
     return 1 + int(sum(map(text.count, "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029" if isinstance(text, str) else b"\n\r")))
 
 
+def check_words(budget: Budget, text: Any, word: str = r"\S+", size: int = 2 * ITEM) -> None:
+    """Refuse to take a text apart if its words, at `size` bytes each, would not fit."""
+    if len(text) > (most := budget.limits.memory // size):
+        words = re.finditer(word if isinstance(text, str) else word.encode(), text)
+        if next(islice(words, most, None), None):
+            stop("memory", budget.limits.memory)
+
+
 def _check_split(budget: Budget, text: Any, sep: Any = None, maxsplit: int = -1) -> None:
-    if len(text) > SHORT:
-        spaces = len(text) // 4 if len(text) > budget.limits.memory // ITEM else 0
-        pieces = text.count(sep) if sep else spaces
-        budget.expect_memory(2 * ITEM * (pieces if maxsplit < 0 else min(pieces, maxsplit)))
+    if len(text) > SHORT and not 0 <= maxsplit <= budget.limits.memory // (2 * ITEM):
+        if sep:
+            budget.expect_memory(2 * ITEM * text.count(sep))
+        else:
+            check_words(budget, text)
 
 
 def _check_rsplit(budget: Budget, text: Any, sep: Any = None, maxsplit: int = -1) -> None:
@@ -166,7 +193,8 @@ def _check_rsplit(budget: Budget, text: Any, sep: Any = None, maxsplit: int = -1
 
 def check_tags(budget: Budget, text: Any) -> None:
     """Removing tags copies the rest of the text for each tag, and then splits it into words."""
-    budget.expect_time(len(text) * (100 + text.count("<") / 50))
+    budget.expect_time(len(text) * min(text.count("<"), text.count(">")) / 50)
+    check_words(budget, text, r"&|[^\s&]+")
 
 
 def check_escape(budget: Budget, text: Any) -> None:
@@ -188,8 +216,8 @@ def _check_translate(budget: Budget, text: Any, table: Any, *_: Any, **__: Any) 
 
 
 def _check_scan(budget: Budget, owner: Any, item: Any = None, *_: Any) -> None:
-    if isinstance(owner, CONTAINERS):
-        budget.expect_time(len(owner) * measure(budget, item, "memory") * (0.1 if isinstance(item, str) else 2))
+    if isinstance(owner, CONTAINERS) and len(owner) > _comparisons_at_once(budget, item):
+        checked(budget, owner)
 
 
 def _check_sort(budget: Budget, owner: Any, *, key: Any = None, reverse: Any = False) -> None:
@@ -201,21 +229,13 @@ def _check_sort(budget: Budget, owner: Any, *, key: Any = None, reverse: Any = F
 def _check_join(budget: Budget, separator: Any, items: Any) -> None:
     texts = [item for item in items if isinstance(item, _TEXTS)]
     if hasattr(separator, "__html__"):  # Markup also joins what is no text.
-        printable(budget, items)
+        measure(budget, items, "output")
     expect_text(budget, sum(map(len, texts)) + len(separator) * len(items), separator, *texts)
 
 
-_TAKE_ITERABLES = frozenset(
-    {"extend", "fromkeys", "join", "update", "union", "intersection", "difference", "symmetric_difference"}
-    | {
-        "intersection_update",
-        "difference_update",
-        "symmetric_difference_update",
-        "isdisjoint",
-        "issubset",
-        "issuperset",
-    }
-)
+_SET_OPERATIONS = ("difference", "intersection", "symmetric_difference")
+_TAKE_ITERABLES = {"extend", "fromkeys", "isdisjoint", "issubset", "issuperset", "join", "union", "update"}
+_TAKE_ITERABLES |= {*_SET_OPERATIONS, *(f"{name}_update" for name in _SET_OPERATIONS)}
 _CHECKS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("center", "ljust", "rjust", "zfill"), check_padding),
     **dict.fromkeys(("strip", "lstrip", "rstrip", "rfind", "rindex", "rpartition"), check_search),

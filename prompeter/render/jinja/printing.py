@@ -1,18 +1,19 @@
 """Turns a template's values into text, and measures those that could be endless to print, hash or compare.
 
-A list that holds one list twice, sixty levels deep, is tiny in memory and has 2**60 leaves. Only a template that
-builds containers can make such a value, so nothing is measured before it has built one.
+A list that holds one list twice, sixty levels deep, is tiny in memory and has 2**60 leaves. Only what a template
+builds can explode like that, so a value of the caller's is not looked into unless the template has repeated it.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
+from itertools import repeat
 from typing import Any, TypeVar
 
 from jinja2.runtime import LoopContext
 
 from prompeter.errors import RenderError
-from prompeter.render.budget import ITEM, SHORT, Budget, exceeded
+from prompeter.render.budget import ITEM, SHORT, Budget, stop
 from prompeter.render.stable_text import SCALARS, members, ordered, refuse_addresses, stable_text, with_sorted_sets
 
 T = TypeVar("T")
@@ -20,40 +21,43 @@ T = TypeVar("T")
 _PERCENT_SIZES = re.compile(r"%(?:\([^()]*\))?[-#0 +]*(\*|\d*)(?:\.(\*|\d*))?.?")
 
 
-def measure(budget: Budget, value: Any, limit: str) -> int:
-    """Return about how many characters a value prints as, and refuse it if that passes the named limit."""
+def measure(budget: Budget, values: Collection[Any], limit: str) -> int:
+    """Return about how many characters some values print as, and refuse them if that passes the named limit."""
     most: int = getattr(budget.limits, limit)
-    sizes: dict[int, tuple[int, Any]] = {}  # Holding each value keeps its id from being reused.
+    seen: dict[int, Any] = {}  # Holding each value keeps its id from being reused.
+    sizes: dict[tuple[int, bool], int] = {}
 
-    def size_of(value: Any) -> int:
-        if (kind := type(value)) in SCALARS:
-            return len(value) if kind is str else value.bit_length() // 4 if kind is int else 4
+    def total(held: Collection[Any], is_repeated: bool) -> int:
+        budget.check_clock()
+        if (size := 3 * len(held)) <= most and type(held) is not range:
+            kinds = set(map(type, held))  # A long list is mostly of one kind.
+            if kinds == {float} or (kinds == {int} and max(max(held), -min(held)) < 2**64):
+                size += 4 * len(held) if float in kinds else 0
+            else:
+                size += sum(map(len, held) if kinds == {str} else map(size_of, held, repeat(is_repeated)))
+        return size if size <= most else stop(limit, most)
+
+    def size_of(value: Any, is_repeated: bool) -> int:
         if isinstance(value, (str, bytes)):
             return len(value)
-        if id(value) not in sizes:
+        if type(value) in SCALARS:
+            return value.bit_length() // 4 if type(value) is int else 4
+        key = id(value), (is_repeated := is_repeated or id(value) in seen)
+        seen[id(value)] = value
+        if key not in sizes and (is_repeated or not budget.is_input(value)):
             if limit == "memory":  # A comparison ends at a value that holds itself, but printing may not.
-                sizes[id(value)] = 0, value
-            budget.check_clock()
-            held = members(value)
-            if (size := 3 * len(value if type(value) is range else held)) <= most:
-                kinds = set(map(type, held)) if len(held) > 8 else None  # A long list is mostly of one kind.
-                if kinds == {float} or (kinds == {int} and max(max(held), -min(held)) < 2**64):
-                    size += 4 * len(held) if float in kinds else 0
-                else:
-                    size += sum(map(len if kinds == {str} else size_of, held))
-            if size > most:
-                raise exceeded(limit, most)
-            sizes[id(value)] = size, value
-        return sizes[id(value)][0]
+                sizes[key] = 0
+            sizes[key] = total(value if type(value) is range else members(value), is_repeated)
+        return sizes.get(key, 0)
 
-    return size_of(value) if budget.has_containers or isinstance(value, str) else 0
+    return total(values, False)
 
 
-def checked(budget: Budget, value: T) -> T:
-    """Let through a value that is about to be hashed or compared."""
+def checked(budget: Budget, value: T, limit: str = "memory") -> T:
+    """Let through a value that is about to be hashed or compared, or with the limit "output", to be printed."""
     budget.check_clock()
-    if type(value) not in SCALARS:
-        measure(budget, value, "memory")
+    if type(value) not in SCALARS and not budget.is_input(value):
+        measure(budget, [value], limit)
     return value
 
 
@@ -85,18 +89,12 @@ def show(budget: Budget | None, value: Any) -> str:
     is_flat = type(value) is list and len(value) <= ITEM and SCALARS.issuperset(map(type, value))
     if is_flat and not (budget and budget.has_large_text) and len(text := str(value)) <= SHORT:
         return text
-    if budget is None:
-        return stable_text(value)
-    measure(budget, value, "output")
-    return budget.keep(stable_text(value))
+    return budget.keep(stable_text(checked(budget, value, "output"))) if budget else stable_text(value)
 
 
 def printable(budget: Budget, value: Any) -> Any:
     """Return a value for other code to print. That code's result must pass `refuse_addresses`."""
-    if type(value) in SCALARS:
-        return value
-    measure(budget, value, "output")
-    return with_sorted_sets(value)
+    return value if type(value) in SCALARS else with_sorted_sets(checked(budget, value, "output"))
 
 
 def expect_text(budget: Budget, length: int, *sources: Any) -> None:
@@ -131,12 +129,13 @@ def percent(budget: Budget, text: Any, operand: Any) -> Any:
     given = operand if isinstance(operand, tuple) else (operand,)
     if stars:
         length += stars * max([abs(number) for number in given if isinstance(number, int)], default=0)
-    if keys and isinstance(operand, dict):  # One value may be printed many times.
-        length += sum(measure(budget, operand.get(key), "output") for key in keys)
+    shown = operand
+    if len(given) > 4 or keys or budget.has_large_text or not SCALARS.issuperset(map(type, given)):
+        named = [operand.get(key) for key in keys] if isinstance(operand, dict) else []  # One may be named often.
+        length += measure(budget, [*given, *named], "output")
+        shown = with_sorted_sets(operand)
     expect_text(budget, length, text)
-    if len(given) <= 4 and not budget.has_large_text and SCALARS.issuperset(map(type, given)):
-        return budget.keep(text % operand)
-    result = text % printable(budget, operand)
+    result = text % shown
     refuse_addresses(result if isinstance(result, str) else result.decode("latin-1"), operand)
     return budget.keep(result)
 

@@ -7,7 +7,7 @@ from prompeter.errors import PrompeterError, RenderError, quoted
 from prompeter.limits import Limits
 from prompeter.render.body import Body, PlainBody
 from prompeter.render.budget import Budget
-from prompeter.render.code import TOO_DEEP, Code
+from prompeter.render.code import BUILDS, TOO_DEEP, Code
 from prompeter.render.conditions import Needs
 from prompeter.render.inputs import Declared
 from prompeter.render.jinja.analysis import Analysis
@@ -20,19 +20,19 @@ from prompeter.render.lazy import lazy
 from prompeter.render.values import Filters, copy_containers
 
 
-class JinjaBody(Body):
+class JinjaBody(Linked, Body):
     def __init__(
-        self, source: Source, links: Mapping[str, Body], declared: Declared, filters: Filters, limits: Limits
+        self, source: Source, bodies: Mapping[str, Body], declared: Declared, filters: Filters, limits: Limits
     ) -> None:
         self._defaults, self._supplied, self._limits = declared.defaults, filters, limits
-        self._links = {target: self._as_jinja(links[target]) for target in source.references}
-        self._template: Linked = Linked(source, {target: body._template for target, body in self._links.items()})
+        links = {target: self._as_jinja(bodies[target]) for target in source.references}
+        super().__init__(source, links)
         # A text that only includes another stands for it: it is stripped and overridden like it.
-        if self._links or source.blocks:
+        if links or source.blocks:
             included = source.sole_include()
-            self.blocks = self._links[included].blocks if included else block_names(self._template)
+            self.blocks = links[included].blocks if included else block_names(self)
         own = [name for name in source.filters if name not in FILTERS]
-        self.filters = tuple(dict.fromkeys([*own, *(f for body in self._links.values() for f in body.filters)]))
+        self.filters = tuple(dict.fromkeys([*own, *(name for body in links.values() for name in body.filters)]))
 
     def _as_jinja(self, body: Body) -> "JinjaBody":
         if isinstance(body, PlainBody):
@@ -49,9 +49,9 @@ class JinjaBody(Body):
                 defaults = f"{code.constant(_copies)}({defaults}, values)"
             code.line(f"values = {{**{defaults}, **values}}")
         if self._supplied:
-            code.line(f"budget.filters = {code.constant(self._supplied)}; budget.inputs = values", code.shared_budget)
+            code.line(f"budget.filters = {code.constant(self._supplied)}; budget.inputs = values", BUILDS)
         with _refusing_depth():
-            Compiler(code, self._supplied).lower(self._template)
+            Compiler(code, self._supplied).lower(self)
         return f"{code.text()}.strip()" if self.blocks else code.text()
 
     def preview(self, budget: Budget) -> str:
@@ -59,25 +59,21 @@ class JinjaBody(Body):
         try:
             return str(code.finish(self.lower(code))(placeholders, self._limits.output, budget))
         except PrompeterError:  # it computes with its inputs, so only its text can be shown
-            return self._template.source.text
+            return self.source.text
 
     @lazy
     def _analysis(self) -> Analysis:
-        chain = [self]
-        while (parent := chain[-1]._template.source.parent) is not None:
-            chain.append(chain[-1]._links[parent])
-        links = {body._template.source: body._links for body in chain}
         with _refusing_depth():
-            return Analysis(list(links), lambda source, name: links[source][name]._analysis)
+            return Analysis(self, lambda other: other._analysis)
 
     @property
     def needs(self) -> Needs:
         return self._analysis.needs
 
     def verify(self, filters: Iterable[str]) -> None:
-        if self._template.source.only_prints_names():  # nothing in that can fail, and compiling is most of a publish
+        if self.source.only_prints_names():  # nothing in that can fail, and compiling is most of a publish
             return
-        check(self._template, {*FILTERS, *self._supplied, *filters})
+        check(self, {*FILTERS, *self._supplied, *filters})
         _ = self._analysis
         code = Code(self._limits)
         code.finish(self.lower(code))

@@ -46,14 +46,11 @@ class Namespace(SimpleNamespace):
         return f"<Namespace {vars(self)!r}>"
 
 
-class Module(SimpleNamespace):
+class Module(Namespace):
     """An imported template. It prints as its text, and its attributes are what it exports."""
 
-    def __init__(self, text: str, exports: dict[str, Any]) -> None:
-        vars(self).update(exports, _text=text)
-
     def __str__(self) -> str:
-        return str(vars(self)["_text"])
+        return str(self._text)
 
     __html__, __repr__ = __str__, object.__repr__
 
@@ -143,7 +140,7 @@ def formatter(text: str, method: str) -> Callable[..., str]:
         CURRENT.get().expect_memory(4 * ITEM * sum(map(text.count, "{.[")))
         own = _EscapingFormatter(_SANDBOX, escape=text.escape) if isinstance(text, Markup) else _Formatter(_SANDBOX)
         refuse_addresses(result := own.vformat(text, args, kwargs), (args, kwargs))
-        return type(text)(result)
+        return CURRENT.get().keep(type(text)(result))
 
     if method == "format_map":
         return lambda mapping: format_text((), mapping)

@@ -126,9 +126,8 @@ class Source:
         self.bound: set[str] = set()
         """Every name that the text sets."""
         calls: list[nodes.Call] = []
-        names, branches, self.size = set(), 0, 0
+        names, branches = set(), 0
         for node in descendants(tree):
-            self.size += 1
             if type(node) in (nodes.TemplateData, nodes.Output):
                 continue
             self.bound.update(_names_set(node))
@@ -208,6 +207,16 @@ class Linked:
         self.source, self.links = source, links
         self.chain: list[Linked] = [self] if source.parent is None else [self, *links[source.parent].chain]
         """This template, then its bases."""
+
+    def owners(self, block: str) -> list[int]:
+        """Return the places in the chain of the templates that have a block."""
+        return [level for level, member in enumerate(self.chain) if block in member.source.blocks]
+
+    def find_block(self, call: nodes.Call, block: str | None, level: int) -> tuple[str, int] | None:
+        """Return the name and the owner of what ``self.name()`` or ``super()`` renders, from within the given block."""
+        owners = self.owners(name := block_called(call) or block or "")
+        index = 0 if block_called(call) else owners.index(level) + super_levels(call.node)
+        return (name, owners[index]) if index < len(owners) else None
 
 
 def _is_blank(node: nodes.Node) -> bool:
