@@ -24,7 +24,7 @@ _STEPS_PER_CHECK = 2048
 _SECONDS_PER_CHECK = 0.02
 _PROFILER_SLOWDOWN = 20
 _LOOSE_TEXTS = 500_000  # Short texts take many times their length in memory until they are joined.
-_VIEWS: tuple[type, ...] = (range, type({}.items()), type({}.keys()), type({}.values()))
+_VIEWS: tuple[type, ...] = (type({}.items()), type({}.keys()), type({}.values()))
 _UNITS = {
     "output": "of text",
     "memory": "of values in memory",
@@ -138,12 +138,16 @@ class Budget:
 
     def track(self, value: Any, size: int, *, grown: bool = False) -> None:
         """Count `size` bytes for a value: once, or each time that it has `grown` or shrunk."""
-        entry = self._tracked.setdefault(id(value), [value, 0])
-        if grown or not entry[1]:
-            self._memory += (size := max(size, -entry[1]))
-            entry[1] += size
-            if self._memory > self._sweep_at:
-                self._sweep(0)
+        if (entry := self._tracked.get(id(value))) is None:
+            size = size if size > 0 else 0
+            self._tracked[id(value)] = [value, size]
+        elif grown:
+            entry[1] += (size := max(size, -entry[1]))
+        else:
+            return
+        self._memory += size
+        if self._memory > self._sweep_at:
+            self._sweep(0)
 
     def _sweep(self, needed: int) -> None:
         """Forget the values that only this budget refers to. The newest go first, as they may hold older ones."""

@@ -30,6 +30,8 @@ ORDINARY = {
     "{{ rows|tojson(indent=2) }}": lambda: {"rows": rows(10_000)},
     "{{ book|wordwrap }}": lambda: {"book": ("Some words of a long book. " * 40 + "\n") * 2000},
     "{{ book|title|urlize|wordcount }} {{ book|list|length }}": lambda: {"book": "see a.com or not " * 20_000},
+    "{{ blob|title|length }} {{ blob|wordcount }} {{ blob|striptags|length }}": lambda: {"blob": "Ab" * 31_000_000},
+    "{{ data|urlize|length }}": lambda: {"data": "[" + "(1.5,2)," * 20_000 + "]"},
     "{{ rows|selectattr('id', 'in', ids)|list|length }}": lambda: {"rows": rows(10_000), "ids": [*range(0, 2000, 2)]},
     "{% for m in h %}{% if h != [] and m != h[-1] %}{{ m.id }}{% endif %}{% endfor %}": lambda: {"h": rows(2000)},
     TABLE: lambda: {"table": [list(range(30))] * 10_000},
@@ -78,7 +80,8 @@ def test_our_own_work_grows_in_line_with_the_input(source):
     assert calls(1000) < 12 * calls(100)
 
 
-def test_the_callers_values_are_not_measured():
+@pytest.mark.parametrize("start", ["", "{% set l = [] %}{% do l.append(a) %}{% set ns = namespace(l=l) %}"])
+def test_the_callers_values_are_not_measured(start):
     class Untouchable(list):
         def __iter__(self):
             raise AssertionError
@@ -86,9 +89,17 @@ def test_the_callers_values_are_not_measured():
     deep = []
     for _ in range(5000):
         deep = [deep]
-    source = "{{ a == b }} {{ a in pair }} {{ pair|list|length }} {{ deep|length }} {{ deep != [] }}"
+    source = start + "{{ a == b }} {{ a in pair }} {{ pair|list|length }} {{ deep|length }} {{ deep != [] }}"
     a = Untouchable([1])
     assert limited(source, Limits(memory=1000)).render(a=a, b=a, pair=[a, a], deep=deep) == "True True 2 1 True"
+
+
+def test_the_callers_values_are_not_measured_within_what_a_template_builds():
+    source = (
+        "{{ [a] == [b] }} {{ {'k': a} != {'k': b} }} {{ [a] in [1, [b]] }} {{ [1, a].index(b) }} {{ [a, b]|max == a }}"
+    )
+    a, b = rows(1000), rows(1000)
+    assert limited(source, Limits(memory=2000)).render(a=a, b=b) == "True False True 1 True"
 
 
 @pytest.mark.parametrize(

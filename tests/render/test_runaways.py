@@ -47,6 +47,11 @@ EXPRESSIONS = [
     "('<b>' * 10**6)|striptags",
     "('(' * 10**6 ~ 'a' ~ ')' * 10**6 ~ 'x')|urlize",
     "('a b ' * 10**7)|title",
+    "('ab ' * 5 * 10**7)|wordcount",
+    "('ab ' * 5 * 10**7)|wordwrap",
+    "('a.com ' * 10**7)|urlize",
+    "('&lt;' * 4 * 10**7)|striptags",
+    "('é' * 10**8)|urlencode",
     "('ab ' * 5 * 10**7).split()|length",
     "('a' * 10**7).rfind('a' * 10**6 ~ 'b' ~ 'a' * 10**6)",
     "('a' * 10**7).strip('b' * 10**7 ~ 'a')",
@@ -64,6 +69,13 @@ def variable(times):
 
 def stored(examples):
     return {"example_texts": {"default": examples}}
+
+
+def given(source):
+    """A template that brings its own input `d`."""
+    numbers = [0.5] * 50_000
+    default = {"l": [], "ls": [[]] * 61, "a": numbers, "b": numbers, "c": [*numbers[1:], 1]}
+    return {"template": source, "inputs": {"d": {"default": default}}}
 
 
 RUNAWAYS = [
@@ -93,6 +105,17 @@ RUNAWAYS = [
     BIG + "{% for i in range(99999) %}{{ 'ab' in big }}{% endfor %}",
     "{% macro m(n) %}{% if n %}{{ m(n - 1) }}{{ m(n - 1) }}{% endif %}{% endmacro %}{{ m(50) }}",
     "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}",
+    *(given(f"{TREE}{{% do d.l.append(ns.v) %}}{{{{ {e} }}}}") for e in ("d", "d|tojson", "[d]|join")),
+    given(TREE + "{% set d.k|default(ns.v, true) %}{% endset %}{{ d }}"),
+    given("{% for i in range(60) %}{% do d.ls[i].extend([d.ls[i + 1]] * 2) %}{% endfor %}{{ d.ls|first }}"),
+    *(
+        given(f"{{{{ {e} }}}}")
+        for e in ("[[d.a]] * 10**6", "[d.a] * 10**6 == [d.b] * 10**6", "('%s' * 9999) % ((d,) * 9999)")
+    ),
+    given("{{ ([d.a] * 10**6).count(d.b) }}"),
+    given("{{ d.c in [d.a] * 10**6 }}"),
+    *(f"{TREE}{{{{ {e} }}}}" for e in ("{'k': ns.v}|dictsort", "{'k': ns.v}.values()", "[{'k': ns.v}]|groupby('k')")),
+    "{% include 'wide' %}" * 1000,
     BIG + "{{ big }}😀" * 40,
     BIG + "".join(f"{{% set a{n} = big|upper %}}{{{{ a{n}|length }}}}" for n in range(99)),
     BIG + "".join(f"{{% set a{n} %}}{{{{ big }}}}.{{% endset %}}" for n in range(99)),
@@ -127,7 +150,8 @@ ATTEMPT = """
         print(str(source)[:150], file=sys.stderr, flush=True)
         signal.setitimer(signal.ITIMER_PROF, 10)
         try:
-            print(json.dumps(draft(source, **(fan if "fan0" in source else {})).render()[:20]))
+            others = fan if "fan0" in source else {"wide": "x" * 4_000_000} if "'wide'" in source else {}
+            print(json.dumps(draft(source, **others).render()[:20]))
         except PrompeterError as error:
             print(json.dumps(str(error)))
 """

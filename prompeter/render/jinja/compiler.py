@@ -50,6 +50,8 @@ class Compiler:
         self._in_progress: list[Unit] = []
         self._labels: dict[Linked, str] = {}
         self._loops = 0
+        self._whole_turn: nodes.Node | None = None
+        """A statement that is all of its loop's body, so that no run of output goes on past it."""
 
     def lower(self, template: Linked) -> None:
         code, definitions = self._code, self._code.position()
@@ -209,7 +211,7 @@ class Compiler:
     def _branches(self, node: nodes.If, frame: Frame) -> None:
         """Where the branches only print and set, each makes one text, and the run of output goes on past them."""
         code, inner, weight = self._code, replace(frame, is_certain=False), 0
-        text = code.name() if _is_straight(node) and not frame.is_silent else None
+        text = code.name() if _is_straight(node) and not frame.is_silent and node is not self._whole_turn else None
         header = f"if {self._expressions.condition(node.test, frame)}"
         for branch in (node, *node.elif_, *[None] * bool(node.else_ or text)):
             code.place = (branch or node).lineno, frame.label
@@ -245,7 +247,7 @@ class Compiler:
         code.flush()
         if not (node.test or resizes):
             # As in Jinja, `length` is what `len` says, and `last` is what iterating finds. A data frame's differ.
-            code.line(f"if type({items}) is list: {length} = {length}_last = len({items})", length)
+            code.line(f"if {items}.__class__ is list: {length} = {length}_last = len({items})", length)
             code.line(f"else: {items}, {length}, {length}_last = listed(budget, {items})", length)
             known.attributes.update(length=length, last=f"({number} == {length}_last)")
             known.attributes.update(revindex=f"({length} - {number} + 1)", revindex0=f"({length} - {number})")
@@ -253,9 +255,8 @@ class Compiler:
         if resizes or any(isinstance(part, nodes.Break) for part in within):
             code.line(counting)
         else:
-            code.line(
-                f"if type({items}) is list and (_ := budget.free_steps - len({items})) >= 0: budget.free_steps = _"
-            )
+            fits = f"{items}.__class__ is list and (_ := budget.free_steps - len({items})) >= 0"
+            code.line(f"if {fits}: budget.free_steps = _")
             code.line(f"else: {counting}")
         if node.test:
             code.line(f"{items} = {self._filtering(node, node.test, frame)}({items})")
@@ -272,6 +273,7 @@ class Compiler:
                 body.names["loop"].local, body.names["loop"].known = loop, known
             for target in map(body.lookup, targets):
                 target.is_dict = None if target.stores_left else code.offer(f"{target.local}.__class__ is dict")
+            self._whole_turn = node.body[0] if len(node.body) == 1 else None
             self._statements(node.body, body)
             code.line(f"{is_empty} = False", is_empty)  # As in Jinja, a turn that ends early does not count.
         if node.else_:
@@ -294,7 +296,7 @@ class Compiler:
             code.line(f"{local_of(target)} = {value}")
             return value
         parts = [code.name() for _ in target.items]
-        code.line(f"[{', '.join(parts)}] = {value} if type({value}) is tuple else ordered({value})")
+        code.line(f"[{', '.join(parts)}] = {value} if {value}.__class__ is tuple else ordered({value})")
         return f"({''.join(f'{self._unpack(*pair, local_of)}, ' for pair in zip(target.items, parts, strict=True))})"
 
     def _assign(self, target: nodes.Node, value: str, frame: Frame, *, any_owner: bool = False) -> None:

@@ -87,14 +87,22 @@ class Expressions:
         return code.constant(GLOBALS[node.name])
 
     def write(self, node: nodes.Node, frame: Frame) -> None:
-        if isinstance(node, nodes.Getattr) and node.attr in ("index", "length") and (n := _loop_attribute(node, frame)):
-            self._code.write(self._code.numeral(n), weight=0)
-        else:
-            self.write_local(self._fetch(node, frame) or self._code.store(self.value(node, frame)))
+        """Print an expression. A count needs no check of its type."""
+        code = self._code
+        local = self._fetch(node, frame) or code.store(self.value(node, frame))
+        match node:
+            case nodes.Getattr(attr="index" | "index0" | "length") if _loop_attribute(node, frame):
+                code.write(code.numeral(local), weight=0)
+            case nodes.Filter(name="length" | "count") if node.name not in self._filters:
+                code.write(code.numeral(local), weight=0)
+            case _:
+                self.write_local(local)
 
     def write_local(self, name: str) -> None:
         """Print the value of a local that nothing else needs."""
-        self._code.line(f"if {name}.__class__ is not str and type({name}) is not int: {name} = show(budget, {name})")
+        self._code.line(
+            f"if {name}.__class__ is not str and {name}.__class__ is not int: {name} = show(budget, {name})"
+        )
         self._code.write(name)
 
     def condition(self, test: nodes.Node, frame: Frame) -> str:
@@ -112,7 +120,7 @@ class Expressions:
         result, quoted = code.name(), f"'{code.marker(key)}'"
         general = f"{_getter(node)}({owner.local}, {quoted})"
         is_dict = owner.is_dict or f"{owner.local}.__class__ is dict"
-        code.line(f"try: {result} = {general} if not {is_dict} else {owner.local}[{quoted}]")
+        code.line(f"try: {result} = {owner.local}[{quoted}] if {is_dict} else {general}")
         code.line(f"except KeyError: {result} = {general}")
         return result
 

@@ -108,9 +108,9 @@ def _check_indent(budget: Budget, text: Any, width: Any = 4, *_: Any, **__: Any)
 def _check_wordwrap(
     budget: Budget, text: Any, width: int = 79, break_long_words: Any = True, wrapstring: Any = "", *_: Any, **__: Any
 ) -> None:
-    check_words(budget, text, r"[^-\s]+|\s(?=\s)", 4 * ITEM)
+    check_words(budget, text, r"[^-\s]+|[^\S \t]", 4 * ITEM)
     if break_long_words:  # Each line that is cut from a long word copies the rest of it.
-        budget.expect_time(_squares(r"\S{999,}|\s{999,}", text) / (20 * max(width, 1)))
+        budget.expect_time(_squares(r"(?<!\S)\S{999,}|(?<!\s)\s{999,}", text) / (20 * max(width, 1)))
     lines = operations.count_lines(str(text)) + 2 * len(text) // max(width, 1)
     expect_text(budget, lines * len(wrapstring or ""), text)
 
@@ -120,7 +120,7 @@ def _check_urlize(budget: Budget, text: Any, *args: Any, **kwargs: Any) -> None:
     extra = sum(len(show(budget, argument)) for argument in (*args, *kwargs.values()))
     check_words(budget, text := str(text), size=8 * ITEM + extra)
     operations.check_escape(budget, text)
-    budget.expect_time(20 * _squares(r"(?:[)>.,]|&gt;){99,}+", text))
+    budget.expect_time(20 * _squares(r"[)>.,]{9,}", text.replace("&gt;", ">")))
 
 
 def _squares(pattern: str, text: str) -> int:
@@ -211,13 +211,13 @@ class _PrettyPrinter(PrettyPrinter):
 
 
 def _of_structure(function: Function, decode: Function = str) -> Function:
-    """Guard a filter that prints the members of a container, and may hold a reference for each character."""
+    """Guard a filter that prints the members of a container, and takes their texts apart."""
 
     def guarded(value: Any, /, *args: Any, **kwargs: Any) -> Any:
         budget = CURRENT.get()
         if isinstance(value, Iterator) and decode is unquote_plus:
             value = budget.keep(list(iterate(budget, value)))
-        budget.expect_memory(8 * measure(budget, [value], "output"))
+        budget.expect_memory(ITEM // 2 * measure(budget, [value], "output"))
         refuse_addresses(decode(text := function(with_sorted_sets(value), *args, **kwargs)), value)
         return budget.keep(text)
 
@@ -236,11 +236,6 @@ def _format(value: Any, /, *args: Any, **kwargs: Any) -> Any:
         raise TypeError("the filter 'format' takes positional or keyword arguments, but not both")
     budget = CURRENT.get()
     return percent(budget, value if isinstance(value, str) else show(budget, value), budget.keep(kwargs) or args)
-
-
-def _check_remainder(budget: Budget, value: Any, num: Any = 2) -> None:
-    if isinstance(value, str | bytes):  # The test applies %, which formats a text.
-        percent(budget, value, num)
 
 
 def _comparing_test(symbol: str) -> Function:
@@ -269,7 +264,7 @@ _GUARDS: dict[str, tuple[Any, Any]] = {
 FILTERS: dict[str, Function] = {
     # A pinned prompt renders the same text every time, so there is no `random`.
     **{name: _guard(f, *_GUARDS.get(name, ())) for name, f in JINJA_FILTERS.items() if name != "random"},
-    **{name: JINJA_FILTERS[name] for name in ("count", "d", "default", "length")},
+    **{name: JINJA_FILTERS[name] for name in ("abs", "count", "d", "default", "length")},
     **{name: _by_key(name) for name in ("groupby", "max", "min", "sort", "unique")},
     "batch": _in_lists("batch", lambda linecount, fill_with=None: 0 if fill_with is None else linecount),
     "format": _format,
@@ -287,8 +282,11 @@ _COMPARING_TESTS |= {"greaterthan": ">", "ge": ">="} | {symbol: symbol for symbo
 TESTS: dict[str, Function] = {
     **cast("dict[str, Function]", JINJA_TESTS),
     **{name: _comparing_test(symbol) for name, symbol in _COMPARING_TESTS.items()},
-    **{name: _guard(JINJA_TESTS[name], None, _check_remainder) for name in ("divisibleby", "even", "odd")},
     **{name: _guard(JINJA_TESTS[name], _text) for name in ("lower", "upper")},
+    # These three apply %, which formats a text.
+    "divisibleby": lambda value, num: operate(CURRENT.get(), "%", value, num) == 0,
+    "even": lambda value: operate(CURRENT.get(), "%", value, 2) == 0,
+    "odd": lambda value: operate(CURRENT.get(), "%", value, 2) == 1,
     "filter": lambda name: checked(CURRENT.get(), name) in FILTERS or name in (CURRENT.get().filters or ()),
     "test": lambda name: checked(CURRENT.get(), name) in TESTS,
 }

@@ -3,7 +3,7 @@
 import codecs
 import operator
 import re
-from collections.abc import Callable, Mapping, MappingView, ValuesView
+from collections.abc import Callable, Mapping, MappingView
 from itertools import islice
 from sys import getrefcount
 from typing import Any
@@ -23,6 +23,7 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "**": operator.pow,
 }
 _NUMBERS = (int, float)
+_SCANNED: tuple[type, ...] = (list, tuple, type({}.values()))
 _TEXTS = (str, bytes)
 _SEQUENCES = (str, bytes, list, tuple)
 
@@ -36,9 +37,10 @@ def operate(budget: Budget, symbol: str, left: Any, right: Any) -> Any:
     elif symbol == "%" and isinstance(left, _TEXTS):
         return percent(budget, left, right)
     elif symbol == "+" and isinstance(left, _SEQUENCES) and isinstance(right, _SEQUENCES):
-        if (length := len(left) + len(right)) <= SHORT and type(left) is str:
+        if (length := len(left) + len(right)) > SHORT:
+            _expect_sequence(budget, length, left, right)
+        elif type(left) is str:
             return operator.add(left, right)
-        _expect_sequence(budget, length, left, right)
     elif symbol == "*":
         sequence, times = (left, right) if isinstance(left, _SEQUENCES) else (right, left)
         if isinstance(sequence, _SEQUENCES) and hasattr(times, "__index__"):
@@ -71,19 +73,20 @@ def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[[Budget, Any, An
 
 
 def contains(budget: Budget, item: Any, container: Any) -> bool:
-    budget.check_clock()
-    step = _comparisons_at_once(budget, item)
-    if isinstance(container, (list, tuple, ValuesView)) and len(container) > step and not budget.is_input(container):
+    if type(container) in _SCANNED and len(container) > (step := _comparisons_at_once(budget, item, container)):
         rest = iter(container)
         return any(item in islice(rest, step) for _ in paced(budget, range(0, len(container), step)))
-    return item in container
+    return checked(budget, item) in container
 
 
-def _comparisons_at_once(budget: Budget, item: Any) -> int:
-    """Return with how many values an item can be compared between two checks of the clock."""
-    if type(item) in SCALARS:
-        return 10**8 // (len(item) + 1 if type(item) is str else 1) + 1
-    return min(10**8 // measure(budget, [item], "memory"), 1000) + 1  # It may be, or hold, an input of any size.
+def _comparisons_at_once(budget: Budget, item: Any, container: Any) -> int:
+    """Return with how many of a container's members an item can be compared between two checks of the clock."""
+    if type(item) in _NUMBERS or budget.is_input(container):
+        return len(container)
+    if type(item) is str:
+        return 10**8 // (len(item) + 1) + 1
+    size = 0 if budget.is_input(item) else measure(budget, [item], "memory")
+    return 10**8 // (size + 10**5) + 1  # The measure leaves out the inputs, which may be large.
 
 
 COMPARISONS: dict[str, Callable[[Budget, Any, Any], Any]] = {
@@ -171,7 +174,8 @@ def count_lines(text: Any) -> int:
 
 
 def check_words(budget: Budget, text: Any, word: str = r"\S+", size: int = 2 * ITEM) -> None:
-    """Refuse to take a text apart if its words, at `size` bytes each, would not fit."""
+    """Refuse to take a text apart if its words, at `size` bytes each, or the copies on the way would not fit."""
+    budget.expect_memory(len(text) * size // ITEM)
     if len(text) > (most := budget.limits.memory // size):
         words = re.finditer(word if isinstance(text, str) else word.encode(), text)
         if next(islice(words, most, None), None):
@@ -216,7 +220,7 @@ def _check_translate(budget: Budget, text: Any, table: Any, *_: Any, **__: Any) 
 
 
 def _check_scan(budget: Budget, owner: Any, item: Any = None, *_: Any) -> None:
-    if isinstance(owner, CONTAINERS) and len(owner) > _comparisons_at_once(budget, item):
+    if isinstance(owner, CONTAINERS) and len(owner) > _comparisons_at_once(budget, item, owner):
         checked(budget, owner)
 
 

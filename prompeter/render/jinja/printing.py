@@ -44,7 +44,7 @@ def measure(budget: Budget, values: Collection[Any], limit: str) -> int:
             return value.bit_length() // 4 if type(value) is int else 4
         key = id(value), (is_repeated := is_repeated or id(value) in seen)
         seen[id(value)] = value
-        if key not in sizes and (is_repeated or not budget.is_input(value)):
+        if key not in sizes and (is_repeated or type(value) is range or not budget.is_input(value)):
             if limit == "memory":  # A comparison ends at a value that holds itself, but printing may not.
                 sizes[key] = 0
             sizes[key] = total(value if type(value) is range else members(value), is_repeated)
