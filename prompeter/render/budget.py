@@ -67,7 +67,7 @@ class Budget:
         self.check_clock_at = 0.0
         self._tracked: dict[int, list[Any]] = {}
 
-    def count_steps(self, items: Iterable[T], output: list[str] | None = None) -> Iterator[T]:
+    def count_steps(self, items: Iterable[T], output: list[str]) -> Iterator[T]:
         """Yield the items of a loop, at one step each. `output` is the list of texts that the loop adds to."""
         for item in ordered(items):
             if not self.free_steps:
@@ -76,7 +76,7 @@ class Budget:
                     raise exceeded("steps", self.limits.steps)
                 self._steps_granted += self.free_steps
                 self.check_clock()
-                if output and len(output) > _LOOSE_TEXTS:
+                if len(output) > _LOOSE_TEXTS:
                     output[:] = ["".join(output)]
             self.free_steps -= 1
             yield item
@@ -160,7 +160,7 @@ class Budget:
 
 
 CURRENT: ContextVar[Budget] = ContextVar("budget")
-"""The running render's budget, for the code that Jinja's filters call back."""
+"""The running render's budget, for filters, tests and calls."""
 
 
 def check_bits(bits: int) -> None:

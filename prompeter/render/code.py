@@ -12,6 +12,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache, partial
+from itertools import pairwise
 from time import monotonic
 from traceback import walk_tb
 from types import CodeType
@@ -25,8 +26,8 @@ from prompeter.render.values import Values
 
 Place = tuple[int, str | None]
 """A line of a template, and the name of that template if it is not the one being rendered."""
-Line = tuple[int, str, str | None, Place | None]
-"""The depth and text of a line of Python, the name without which it is left out, and what it was made from."""
+Line = tuple[int, str, str | None]
+"""The depth and text of a line of Python, and the name without which it is left out."""
 Position = tuple[list[Any], int]
 """A point at which lines can be added later: the list that takes them, and their depth."""
 OnMissing = Callable[[str, Values], RenderError]
@@ -37,7 +38,7 @@ BUILDS = "builds"
 
 _UNROLLED_PIECES = 200  # A longer text is filled in by a loop, since Python takes long to compile a huge function.
 _VALUES_PER_RUN = 12  # A run is measured after it is joined, so this bounds how far it can overshoot.
-_CACHED_SOURCE = 20_000
+_CACHED_SIZE = 500
 _NUMERALS = tuple(map(str, range(1024)))
 _LOCAL = re.compile(r"v\d+")
 
@@ -108,7 +109,7 @@ class Code:
     def line(self, text: str, only_if: str | None = None) -> None:
         """Add a line. With `only_if`, it is left out unless another line that stays mentions that local."""
         self.size += 1
-        self._lines.append((self.depth, text, only_if, self.place))
+        self._lines.append(((self.depth, text, only_if), self.place))
 
     def store(self, expression: str) -> str:
         """Evaluate an expression now, and return the name of its value."""
@@ -225,21 +226,18 @@ class Code:
         self.depth = 1
         self.line("except Exception as error: fail(error, values)")
         self.line("finally: CURRENT.reset(token)", BUILDS)
-        lines = _without_unused(list(_flattened(self._lines)), self._needed)
-        source = "\n".join(
-            " " * depth + text + " pass" * (text[-1] == ":" and following[0] <= depth)
-            for (depth, text, _, _), following in zip(lines, [*lines[1:], lines[0]], strict=True)
-        )
+        lines, places = zip(*_flattened(self._lines), strict=True)
+        assemble = _assemble if self.size < _CACHED_SIZE else _assemble.__wrapped__
+        compiled, kept = assemble(lines, frozenset(self._needed))
         overflow = partial(stop, "output", self.limits.output)
-        fail = partial(_fail, self.globals, [line[3] for line in lines], on_missing)
+        fail = partial(_fail, self.globals, [places[index] for index in kept], on_missing)
         self.globals.update(ROOM=self.limits.output, LIMITS=self.limits, fail=fail, fill=_fill, overflow=overflow)
-        compiled = _compile(source) if len(source) < _CACHED_SOURCE else _compile.__wrapped__(source)
         exec(_with_texts(compiled, {marker: text for text, marker in self._markers.items()}), self.globals)
         function: Callable[..., Any] = self.globals["render"]
         return function
 
 
-def _flattened(lines: list[Any]) -> Iterator[Line]:
+def _flattened(lines: list[Any]) -> Iterator[tuple[Line, Place | None]]:
     for line in lines:
         if type(line) is list:
             yield from _flattened(line)
@@ -247,21 +245,23 @@ def _flattened(lines: list[Any]) -> Iterator[Line]:
             yield line
 
 
-def _without_unused(lines: list[Line], needed: set[str]) -> list[Line]:
-    """Leave out each line whose `only_if` is neither needed nor mentioned by a line that stays."""
+@lru_cache(maxsize=256)
+def _assemble(lines: tuple[Line, ...], needed: frozenset[str]) -> tuple[CodeType, list[int]]:
+    """Compile the lines that are used, and say which they are. Templates that differ only in wording share this."""
     unused: dict[str | None, list[str]] = {}
-    for _, text, only_if, _ in lines:
+    for _, text, only_if in lines:
         unused.setdefault(only_if, []).append(text)
     pending = [None, *needed]
     while pending:
-        if texts := unused.pop(pending.pop(), None):
-            pending += unused.keys() & _LOCAL.findall(" ".join(texts))
-    return [line for line in lines if line[2] not in unused]
+        pending += unused.keys() & _LOCAL.findall(" ".join(unused.pop(pending.pop(), ())))
+    kept = [index for index, (_, _, only_if) in enumerate(lines) if only_if not in unused]
+    source = []
+    for (depth, text, _), (next_depth, _, _) in pairwise(lines[index] for index in [*kept, 0]):
+        source.append(" " * depth + text + " pass" * (text[-1] == ":" and next_depth <= depth))
+    return _compile("\n".join(source)), kept
 
 
-@lru_cache(maxsize=256)
 def _compile(source: str) -> CodeType:
-    """Templates that differ only in their wording have the same source, and are compiled once."""
     try:
         return compile(source, "<template>", "exec")
     except (SyntaxError, MemoryError, RecursionError) as error:  # Python's compiler has limits of its own.

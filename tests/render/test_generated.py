@@ -13,7 +13,7 @@ from prompeter.templates.document import to_document, validate
 from tests.helpers import STRESS
 from tests.render.generated import Program
 
-BATCHES = 4
+BATCHES = 100 if STRESS else 4
 PROGRAMS = 100_000 if STRESS else 1_000
 
 
@@ -52,7 +52,7 @@ def by_us(template, program):
 
 @pytest.mark.parametrize("batch", range(BATCHES))
 def test_generated_templates_render_as_in_plain_jinja(batch, monkeypatch):
-    if batch == 0:  # as in a template that is too large to compile its parts in place
+    if batch % 4 == 0:  # as in a template that is too large to compile its parts in place
         monkeypatch.setattr(compiler, "_INLINED_SIZE", 0)
     seeds, rendered = range(batch, PROGRAMS, BATCHES), 0
     for seed in seeds:

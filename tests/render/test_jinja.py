@@ -143,6 +143,7 @@ def test_trim_blocks_and_lstrip_blocks_apply_to_their_own_template():
 
 
 def test_a_templates_text_never_becomes_python_source(monkeypatch):
+    code._assemble.cache_clear()
     sources, compile_source = [], code._compile
     monkeypatch.setattr(code, "_compile", lambda source: sources.append(source) or compile_source(source))
     jinja = (

@@ -84,7 +84,13 @@ RUNAWAYS = [
     *(f"{TREE}{{{{ {e} }}}}" for e in ("ns.v", "ns", "ns.v|tojson", "ns.v == ns.v[:]", "'%s' % [ns.v]", "{}[ns.v]")),
     *(
         f"{TUPLES}{{{{ {e} }}}}"
-        for e in ("{ns.v: 1}|length", "ns.v in {}", "{}.get(ns.v)", "[ns.v]|unique|list|length")
+        for e in (
+            "{ns.v: 1}|length",
+            "ns.v in {}",
+            "{}.get(ns.v)",
+            "[ns.v]|unique|list|length",
+            "dict([(ns.v, 1)])|length",
+        )
     ),
     *(DOUBLING.replace("START", "'ab'").replace("STEP", step) for step in ("ns.v ~ ns.v", "ns.v + ns.v", "ns.v * 2")),
     TUPLES + "{{ 1|attr(ns.v) }}",

@@ -72,8 +72,9 @@ class Compiler:
             bodies, module = [(level, body, names_in(body))], None
         else:
             bodies = [(level, each.source.tree.body, each.source.names) for level, each in enumerate(template.chain)]
-            stores = Counter(name for *_, names in bodies for name, use in names.items() for _ in range(use.stores))
-            context, module = context.extended(stores), module or KnownModule(code.name(), {})
+            stores = [name for *_, names in bodies for name, usage in names.items() for _ in range(usage.stores)]
+            context = context.extended(Counter(stores)) if stores else context
+            module = module or KnownModule(code.name(), {})
         for level, body, names in bodies:
             label = template.chain[level - 1].source.parent if level else self._labels.get(template)
             frame = Frame(context, template, level, label, code.buffer, block, module)

@@ -1,4 +1,4 @@
-"""Operators, and the methods of built-in types. Those whose result can far outgrow their operands are checked first."""
+"""Operators and calls. Those whose result can far outgrow their operands are checked first."""
 
 import codecs
 import operator
@@ -106,14 +106,14 @@ def call_method(budget: Budget, method: Any, args: tuple[Any, ...], kwargs: dict
     owner, name = method.__self__, method.__name__
     budget.check_clock()
     if name in _TAKE_ITERABLES:
-        iterables = args[:1] if name == "fromkeys" else args
-        args = (
-            *(a if isinstance(a, Mapping) else budget.keep(list(iterate(budget, a))) for a in iterables),
-            *args[len(iterables) :],
-        )
+        count = 1 if name == "fromkeys" else len(args)
+        args = (*(a if isinstance(a, Mapping) else list(iterate(budget, a)) for a in args[:count]), *args[count:])
     if name not in ("append", "extend", "insert", "join"):  # Any other may hash or compare its arguments.
-        for argument in args[:1] if name in ("get", "pop", "setdefault") else args:
-            checked(budget, argument)
+        for argument in args[:1] if name in ("fromkeys", "get", "pop", "setdefault") else args:
+            if name in _TAKE_ITERABLES and type(argument) is list:
+                measure(budget, argument, "memory")
+            else:
+                checked(budget, argument)
     if check := _CHECKS.get(name):
         check(budget, owner, *args, **kwargs)
     if isinstance(owner, (list, dict, set)):
