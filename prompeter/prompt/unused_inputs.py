@@ -21,10 +21,11 @@ def may_have_optional_inputs(linked: LinkedTemplate) -> bool:
 
     A misspelt input that is required is an error anyway, so a prompt with no optional one is never watched.
     """
-    document = linked.document
-    if "default" in document or "defined" in document or ("|" in document and _SHORT_DEFAULT.search(document)):
-        return True
-    return bool(linked.dependencies) and any(map(may_have_optional_inputs, linked.lineage()[:-1]))
+    for member in linked.lineage() if linked.dependencies else (linked,):
+        document = member.document
+        if "default" in document or "defined" in document or ("|" in document and _SHORT_DEFAULT.search(document)):
+            return True
+    return False
 
 
 class Watched(View):

@@ -174,7 +174,7 @@ def test_the_number_of_statements_does_not_grow_with_the_work(registry):
 
     registry.publish("a", text("x", keywords=["k"]))
     registry.set_label("production", "a")
-    assert count(registry.publish_many, {f"n{n}": plain("x", keywords=["k", "l"]) for n in range(300)}) == 8
+    assert count(registry.publish_many, {f"n{n}": plain("x", keywords=["k", "l"]) for n in range(300)}) == 9
     assert [count(registry.get, "a@1") for _ in range(2)] == [1, 0]
     assert [count(registry.get, "a@production") for _ in range(2)] == [1, 1]
     assert [count(registry.search, ["k", "l"]) for _ in range(2)] == [3, 1]

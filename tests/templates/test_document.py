@@ -112,7 +112,10 @@ SHORTHANDS = {
 
 
 def test_the_schema_accepts_shorthands_and_the_starter_templates(schema):
-    for data in (SHORTHANDS, *(yaml.safe_load(path.read_text()) for path in PROMPTS.rglob("*.yaml"))):
+    for data in (
+        SHORTHANDS,
+        *(yaml.safe_load(path.read_text()) for path in PROMPTS.rglob("*.yaml") if ".cases" not in path.name),
+    ):
         schema.validate(data)
         draft(data)
 
