@@ -44,11 +44,17 @@ class CachedReads:
         return members
 
     async def aget(self, text: str) -> Prompt:
+        key = cache_key(ref := parse_ref(text))
+        prompt: Prompt = self.cache.fresh(key) or await self._ask_async(ref, key)
+        return prompt
+
+    async def afolder(self, folder: Ref) -> Members:
+        members: Members = await self._ask_async(folder, cache_key(folder))
+        return members
+
+    async def _ask_async(self, ref: Ref, key: str) -> Any:
         import asyncio
 
-        key = cache_key(ref := parse_ref(text))
-        if fresh := self.cache.fresh(key):
-            return fresh
         last, result = self.cache.last(key), None
         if last is None:
             result = await asyncio.wrap_future(self._lookups.submit(key, partial(self._look_up, ref, key)))
@@ -57,8 +63,7 @@ class CachedReads:
                 result = await asyncio.wait_for(asyncio.wrap_future(future), WAIT_SECONDS)
             except TimeoutError:
                 result = self._gave_up(future)
-        prompt: Prompt = self._answer(key, last, result)
-        return prompt
+        return self._answer(key, last, result)
 
     def wrote(self, outcome: Outcome, started_at: int) -> None:
         """Take in this registry's own change, so that neither `label_ttl` nor an outage shows the old state."""

@@ -73,8 +73,13 @@ def shown_tags(tags: Iterable[str]) -> list[str]:
     return [word for word in tags if keyword_key(word) != LANGFUSE_TAG]
 
 
+def is_translated(template: LinkedTemplate) -> bool:
+    """Return whether `langfuse_form` has its answer ready."""
+    return KIND in template.memo
+
+
 def _translated(template: LinkedTemplate) -> LangfuseForm | Reason:
-    if KIND not in template.memo:
+    if not is_translated(template):
         try:
             template.memo[KIND] = _translate(template)
         except _UntranslatableError as error:

@@ -110,7 +110,9 @@ async def _start_session(request: Request, start: Callable[[], str], template: s
     except PrompeterError as error:
         return page(request, template, error, **fields)
     response = redirect(request, "/")
-    is_tls = request.url.scheme == "https" or (request.state.service.settings.origin or "").startswith("https:")
+    is_tls = request.scope.get("scheme") == "https" or (request.state.service.settings.origin or "").startswith(
+        "https:"
+    )
     life = int(sessions.SESSION_LIFE.total_seconds())
     response.set_cookie(
         sessions.COOKIE, cookie, life, path=url(request, "/"), secure=is_tls, httponly=True, samesite="lax"

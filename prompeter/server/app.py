@@ -15,7 +15,7 @@ from prompeter.errors import PrompeterError, brief
 from prompeter.server import account_pages
 from prompeter.server.api import admin, changes, prompts, records, schemas
 from prompeter.server.api.common import service_of
-from prompeter.server.gateway import TOO_LARGE, Gateway, error_response
+from prompeter.server.gateway import Gateway, error_response
 from prompeter.server.langfuse import routes as langfuse
 from prompeter.server.responses import PROBLEM, HttpError, json_response
 from prompeter.server.service import Service
@@ -29,7 +29,6 @@ _FAILURES = {
     400: ("the body is not JSON.", "invalid_request"),
     404: ("there is no such page or route.", "route_not_found"),
     405: ("this route does not take that method.", "method_not_allowed"),
-    413: (TOO_LARGE, "limit_exceeded"),
 }
 
 

@@ -1,33 +1,25 @@
-"""What every request passes first: the check of its host, its user, the security headers and the access log.
-
-A path needs a user unless it is listed here, so a new route is closed until it is opened on purpose.
-"""
+"""What every request passes first: the checks of its size, host and user, the security headers and the access log."""
 
 import logging
-from base64 import b64decode
-from contextlib import suppress
 from time import perf_counter
 
-from starlette.concurrency import run_in_threadpool
-from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from prompeter import limits
 from prompeter.errors import DatabaseError, PrompeterError, UnavailableError, escape_controls
-from prompeter.server import pages, sessions
+from prompeter.registry.http.wire import URL_LENGTH
+from prompeter.server import pages
+from prompeter.server.callers import identify, is_api
 from prompeter.server.langfuse import errors as langfuse_errors
 from prompeter.server.responses import HttpError, problem_response
 from prompeter.server.service import Service
-from prompeter.server.tokens import not_signed_in
 from prompeter.server.workers import frames_of
 
-URL_LENGTH = 60_000
-TOO_LARGE = f"a request has at most {limits.REQUEST_SIZE // limits.MIB} MiB."
+FORM_SIZE = 64 * 1024
 
-_OPEN = ("/static/", "/invitation/", "/setup/")
-_OPEN_PATHS = ("/healthz", "/sign-in")
+_NOT_ABOUT_THE_DATABASE = ("server_busy", "worker_lost")
 _HEADERS = [(b"x-content-type-options", b"nosniff")]
 _POLICY = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
 _PAGE_HEADERS = [
@@ -59,9 +51,9 @@ class Gateway:
                 message["headers"] = [*message["headers"], *(_HEADERS if is_api(path) else _PAGE_HEADERS)]
             await send(message)
 
-        request = Request(scope)
+        request = Request(scope, receive)
         try:
-            await (await self._refusal(request, path) or self._app)(scope, _limited(receive), send_with_headers)
+            await self._app(scope, await self._admit(request, path), send_with_headers)
         except ClientDisconnect:
             pass
         except Exception as error:
@@ -83,52 +75,44 @@ class Gateway:
         scope["root_path"], scope["path"] = root, root + (below or "/")
         return below or "/"
 
-    async def _refusal(self, request: Request, path: str) -> Response | None:
-        """Find the request's user. Raise, or return the answer, if it may go no further."""
-        headers = dict(request.scope["headers"])
+    async def _admit(self, request: Request, path: str) -> Receive:
+        """Raise if a request may go no further. Return what the app receives its body from."""
+        headers, size_limit = request.headers, limits.REQUEST_SIZE if is_api(path) else FORM_SIZE
         if len(path) + len(request.scope["query_string"]) > URL_LENGTH:
             raise HttpError(414, f"a URL has at most {URL_LENGTH:,} characters.", "limit_exceeded")
-        if int(headers.get(b"content-length", 0)) > limits.REQUEST_SIZE:
-            raise HttpError(413, TOO_LARGE, "limit_exceeded")
-        if path != "/healthz" and not self._service.settings.allows(headers.get(b"host", b"").decode("latin-1")):
+        _check_size(int(headers.get("content-length", 0)), size_limit)
+        if path != "/healthz" and not self._service.settings.allows(headers.get("host", "")):
             message = (
                 "the server is not reached under this name. Its operator can add it with $PROMPETER_ALLOWED_HOSTS."
             )
             raise HttpError(400, message, "host_not_allowed")
-        token = _token_in(headers.get(b"authorization", b"").decode("latin-1"))
-        if is_api(path) and token:
-            only_reads = request.method in ("GET", "HEAD") or path == "/api/v1/render"
-            request.state.user = await self._service.tokens.user_of(token, only_reads=only_reads)
-        elif path.startswith("/api/"):  # No cookie counts here, so no other site can make a browser call the API.
-            raise not_signed_in("this needs a token, in the header 'Authorization: Bearer TOKEN'.")
-        elif path not in _OPEN_PATHS and not path.startswith(_OPEN):
-            if cookie := request.cookies.get(sessions.COOKIE):
-                request.state.user = await run_in_threadpool(sessions.user_of, self._service.backend.database, cookie)
-            if request.state.user is None:
-                if is_api(path):
-                    raise not_signed_in("this needs a token, or a browser that is signed in.")
-                return pages.redirect(request, "/sign-in")
-        if not is_api(path) and request.method not in ("GET", "HEAD"):
+        await identify(request)
+        if request.method in ("GET", "HEAD"):
+            return request.receive
+        if not is_api(path):
             pages.refuse_other_sites(request)
-        return None
+        receive = await _read_ahead(request, size_limit)
+        await identify(request)  # A client may hold its body back until long after its token was revoked.
+        return receive
 
 
-def _limited(receive: Receive) -> Receive:
-    """Refuse a body that states no length once it passes the limit. Starlette's own limit answers in plain text."""
-    room = limits.REQUEST_SIZE
+async def _read_ahead(request: Request, size_limit: int) -> Receive:
+    """Read a whole body, and return what gives it to the app. Starlette's own limit would answer in plain text."""
+    chunks, size = [], 0
+    async for chunk in request.stream():
+        _check_size(size := size + len(chunk), size_limit)
+        chunks.append(chunk)
+    unread: list[Message] = [{"type": "http.request", "body": b"".join(chunks)}]
 
-    async def receive_within_the_limit() -> Message:
-        nonlocal room
-        message = await receive()
-        if (room := room - len(message.get("body", b""))) < 0:
-            raise HTTPException(413)
-        return message
+    async def receive() -> Message:
+        return unread.pop() if unread else await request.receive()
 
-    return receive_within_the_limit
+    return receive
 
 
-def is_api(path: str) -> bool:
-    return path.startswith("/api/") or path == "/openapi.json"
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise HttpError(413, f"the body of this request may have at most {limit:,} bytes.", "limit_exceeded")
 
 
 def error_response(request: Request, error: Exception) -> Response:
@@ -142,21 +126,16 @@ def error_response(request: Request, error: Exception) -> Response:
         # The database's address and its driver's words are for the operator alone.
         logger.warning("A request failed: %s", escape_controls(str(error)))
         kind = UnavailableError if isinstance(error, UnavailableError) else DatabaseError
-        message = "the server cannot use its database just now." if error.code != "worker_lost" else error.message
+        message = (
+            error.message if error.code in _NOT_ABOUT_THE_DATABASE else "the server cannot use its database just now."
+        )
         error = kind(message, code=error.code, hint="Try again shortly. The server's log has the reason.")
     assert isinstance(error, PrompeterError)
     if langfuse_errors.is_below(request.state.path):
         return langfuse_errors.error_response(error)
-    return problem_response(error) if is_api(request.state.path) else pages.error_page(request, error)
-
-
-def _token_in(authorization: str) -> str | None:
-    """Read a bearer token, or the password of a basic login, which is how Langfuse's clients send theirs."""
-    scheme, _, value = authorization.partition(" ")
-    if scheme.lower() == "basic":
-        with suppress(ValueError):
-            return b64decode(value).decode().partition(":")[2]
-    return value.strip() if scheme.lower() == "bearer" else None
+    if is_api(request.state.path):
+        return problem_response(error)
+    return pages.redirect(request, "/sign-in") if error.code == "not_signed_in" else pages.error_page(request, error)
 
 
 def _loggable(scope: Scope, path: str) -> str:

@@ -11,9 +11,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from prompeter.errors import AccessError, PrompeterError
 from prompeter.server import sessions
-from prompeter.server.responses import HttpError, headers_of, status_of
-
-FORM_SIZE = 64 * 1024
+from prompeter.server.responses import headers_of, status_of
 
 
 @cache
@@ -54,7 +52,7 @@ def redirect(request: Request, path: str) -> Response:
 def refuse_other_sites(request: Request) -> None:
     """Refuse a form that a page of another site has sent. A browser always says so in one of these headers."""
     site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
-    own = {f"{scheme}://{request.headers['host'].lower()}" for scheme in ("http", "https")}
+    own = {f"{scheme}://{request.headers.get('host', '').lower()}" for scheme in ("http", "https")}
     if site not in ("same-origin", "none") and (
         site or origin not in (None, request.state.service.settings.origin, *own)
     ):
@@ -63,11 +61,7 @@ def refuse_other_sites(request: Request) -> None:
 
 async def read_form(request: Request) -> dict[str, str]:
     """Return a form's fields. That of a signed-in user must also hold the token of their session."""
-    body = b""
-    async for chunk in request.stream():
-        if len(body := body + chunk) > FORM_SIZE:
-            raise HttpError(413, f"a form has at most {FORM_SIZE:,} bytes.", "limit_exceeded")
-    fields = dict(parse_qsl(body.decode(errors="replace")))
+    fields = dict(parse_qsl((await request.body()).decode(errors="replace")))
     if request.state.user and not hmac.compare_digest(
         fields.get("form_token", "").encode(), _form_token(request).encode()
     ):

@@ -1,13 +1,14 @@
 """What one server process keeps: the database, its cache, the workers and the work in the background."""
 
-import asyncio
 import logging
 import os
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
+
+from starlette.requests import Request
 
 from prompeter.errors import DatabaseError, InvalidArgumentError
 from prompeter.prompt.prompt import Prompt
@@ -16,11 +17,12 @@ from prompeter.registry.cached_reads import CachedReads
 from prompeter.registry.changes import Outcome
 from prompeter.registry.database_backend import DatabaseBackend
 from prompeter.server import bodies, tasks
+from prompeter.server.callers import user_of
+from prompeter.server.lanes import Lane
 from prompeter.server.settings import Settings
 from prompeter.server.tokens import Tokens
 from prompeter.server.webhooks import Dispatcher
 from prompeter.server.workers import Workers, frames_of
-from prompeter.storage.team_records import User
 from prompeter.storage.urls import Address
 
 T = TypeVar("T")
@@ -47,7 +49,7 @@ class Service:
         self._workers, self._owns_workers = workers or Workers(), workers is None
         # Each kind of work has threads of its own, so that a rollback never queues behind imports or previews.
         sizes = {"write": 2, "rollback": 1, "draft": 2, "render": 4}
-        self._threads = {kind: ThreadPoolExecutor(size, f"prompeter-{kind}") for kind, size in sizes.items()}
+        self.lanes = {kind: Lane(kind, size) for kind, size in sizes.items()}
         self._stopping = threading.Event()
         self._stopping.set()
 
@@ -71,25 +73,26 @@ class Service:
         """Return what a ref means or, while the database is away, what it last meant."""
         return self.cached.at_once(ref) or await self.cached.aget(ref)
 
-    async def render(self, work: Callable[..., T], *arguments: Any) -> T:
+    async def render(self, request: Request, work: Callable[..., T], *arguments: Any) -> T:
         """Render a stored version in this process, where its compiled function is kept. Its own limits hold."""
-        return await asyncio.wrap_future(self._threads["render"].submit(work, *arguments))
+        return await self.lanes["render"].run(request, partial(work, *arguments))
 
-    async def in_worker(self, task: Callable[..., T], user: User, *arguments: Any) -> T:
+    async def in_worker(self, request: Request, task: Callable[..., T], *arguments: Any) -> T:
         """Run one of `tasks` that changes nothing."""
-        work = self._threads["draft"].submit(self._workers.call, DRAFT_SECONDS, task, self.db, user, *arguments)
-        return await asyncio.wrap_future(work)
+        return await self.lanes["draft"].run(
+            request, lambda: self._workers.call(DRAFT_SECONDS, task, self.db, user_of(request), *arguments)
+        )
 
-    async def write(self, user: User, body: bodies.ChangeBody) -> Outcome:
+    async def write(self, request: Request, body: bodies.ChangeBody) -> Outcome:
         def work() -> Outcome:
             started_at = self.cached.cache.clock()
-            outcome = self._workers.call(WRITE_SECONDS, tasks.write, self.db, user, body)
+            outcome = self._workers.call(WRITE_SECONDS, tasks.write, self.db, user_of(request), body)
             if body.writes:
                 self.cached.wrote(outcome, started_at)
             return outcome
 
-        kind = "rollback" if isinstance(body, bodies.Rollback) else "write"
-        return await asyncio.wrap_future(self._threads[kind].submit(work))
+        kind = "rollback" if isinstance(body, bodies.Rollback) else "write" if body.writes else "draft"
+        return await self.lanes[kind].run(request, work)
 
 
 def _repeat(work: Callable[[], object], stopping: threading.Event) -> None:

@@ -6,6 +6,7 @@ pools cannot stop one task.
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -36,18 +37,15 @@ class Workers:
 
     def call(self, seconds: float, task: Callable[..., T], *arguments: Any) -> T:
         """Run a module's function in a worker, and return its result or raise its error."""
-        request, process, started = pickle.dumps((task, arguments)), self._take(), monotonic()
+        request, process = pickle.dumps(seconds) + pickle.dumps((task, arguments)), self._take()
         assert process.stdin and process.stdout
-        (alarm := threading.Timer(seconds, process.kill)).start()
         try:
             process.stdin.write(request)
             process.stdin.flush()
             result, is_spent = pickle.load(process.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except Exception:  # A reply that was cut short can fail to load in any way.
             _stop(process)
-            raise _stopped(seconds if monotonic() - started >= seconds else None) from None
-        finally:
-            alarm.cancel()
+            raise _stopped(seconds if process.returncode == -signal.SIGALRM else None) from None
         if is_spent:
             _stop(process)
         else:
@@ -99,14 +97,16 @@ def _stopped(seconds: float | None) -> PrompeterError:
 def _serve() -> None:
     """Run tasks until the server closes the pipe."""
     import resource
-    import signal
 
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A service manager sends it to all, and the server stops last.
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)  # The system ends a task that overruns, even if the server is gone.
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         while True:
+            signal.setitimer(signal.ITIMER_REAL, pickle.load(sys.stdin.buffer))
             result = _run(*pickle.load(sys.stdin.buffer))
+            signal.setitimer(signal.ITIMER_REAL, 0)
             replies.write(pickle.dumps((result, _memory_in_use() > _RETIRE_ABOVE)))
             replies.flush()
             del result

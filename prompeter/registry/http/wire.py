@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 Data = dict[str, Any]
 
+URL_LENGTH = 60_000
+
 
 @cache
 def reader_of(kind: Any) -> Callable[[Any], Any]:

@@ -8,9 +8,10 @@ from pydantic import Field
 from prompeter import limits
 from prompeter.registry.admin import Admin
 from prompeter.server.api import schemas
-from prompeter.server.api.common import DEFAULT_PAGE, Before, Limit, items_response, needing, service_of, user_of
+from prompeter.server.api.common import DEFAULT_PAGE, Before, Limit, items_response, needing, service_of
 from prompeter.server.api.schemas import list_of, model_of
 from prompeter.server.bodies import Body, Number
+from prompeter.server.callers import user_of
 from prompeter.server.responses import json_response, records_response
 from prompeter.storage.team_records import AccessEvent, Protection, Role, Token, User, Webhook, WebhookTopic
 

@@ -11,7 +11,7 @@ from prompeter.registry.http.wire import outcome_data
 from prompeter.registry.permissions import least_role
 from prompeter.server import bodies
 from prompeter.server.api import schemas
-from prompeter.server.api.common import needing, service_of, user_of
+from prompeter.server.api.common import needing, service_of
 from prompeter.server.responses import records_response
 from prompeter.storage.team_records import Role
 
@@ -45,7 +45,7 @@ _ROUTES = (
 
 def _add(path: str, kind: type[bodies.ChangeBody], summary: str, role: Role) -> None:
     async def change(request: Request, body: kind) -> Response:  # type: ignore[valid-type]
-        outcome = await service_of(request).write(user_of(request), body)
+        outcome = await service_of(request).write(request, body)
         return await run_in_threadpool(lambda: records_response(outcome_data(outcome)))
 
     name = path.strip("/").replace("-", "_")

@@ -8,9 +8,10 @@ from fastapi import Depends, Query, Request, Response
 from prompeter import limits
 from prompeter.registry.database_backend import DatabaseBackend
 from prompeter.registry.permissions import require
+from prompeter.server.callers import user_of
 from prompeter.server.responses import records_response
 from prompeter.server.service import Service
-from prompeter.storage.team_records import Role, User
+from prompeter.storage.team_records import Role
 
 T = TypeVar("T")
 
@@ -28,13 +29,8 @@ def backend_of(request: Request) -> DatabaseBackend:
     return service_of(request).backend
 
 
-def user_of(request: Request) -> User:
-    user: User = request.scope["state"]["user"]
-    return user
-
-
 def needing(role: Role) -> dict[str, Any]:
-    """Return the options of a route that turns a lower role away before its body is looked at.
+    """Return the options of a route that turns a lower role away before its body is validated.
 
     This only saves work. The rule itself stands where the change is made.
     """

@@ -1,5 +1,6 @@
 """The routes that give prompts: as stored, rendered, compared or tested."""
 
+import asyncio
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Request, Response
@@ -12,12 +13,13 @@ from prompeter.prompt.formats import Format
 from prompeter.prompt.prompt import unwrap
 from prompeter.prompt.prompt_set import folder_key
 from prompeter.registry.arguments import parse_time
+from prompeter.registry.cache import Members
 from prompeter.registry.http.wire import etag_of, prompt_data, versions_data
 from prompeter.review.case_results import CaseResult
 from prompeter.review.diff import Diff
 from prompeter.server import tasks
 from prompeter.server.api import schemas
-from prompeter.server.api.common import backend_of, items_response, service_of, user_of
+from prompeter.server.api.common import backend_of, items_response, service_of
 from prompeter.server.bodies import Body, Names, Subject
 from prompeter.server.responses import json_response, problem_data, records_response
 
@@ -79,14 +81,19 @@ async def render(request: Request, body: RenderRequest) -> Response:
     """Render a version as text, as messages, or as the request for a provider's API."""
     service = service_of(request)
     prompt = await service.get(body.ref)
-    return await service.render(lambda: json_response(tasks.rendered(prompt, body.format, body.inputs)))
+    return await service.render(request, lambda: json_response(tasks.rendered(prompt, body.format, body.inputs)))
 
 
 @router.get("/folders/{folder:path}", response_model=schemas.Folder)
-def get_folder(request: Request, folder: str, label: str | None = None) -> Response:
+async def get_folder(request: Request, folder: str, label: str | None = None) -> Response:
     """Get the latest or labelled version of each name in a folder, in one consistent state."""
     chosen = None if label in (None, "latest") else label_key(label or "")
-    members = service_of(request).cached.folder(Ref(folder, folder_key(folder), label=chosen))
+    # A route's own thread could wait behind searches that hang in an outage, although the answer is in memory.
+    members = await service_of(request).cached.afolder(Ref(folder, folder_key(folder), label=chosen))
+    return await asyncio.to_thread(_folder_response, members)
+
+
+def _folder_response(members: Members) -> Response:
     refs = {key: prompt.ref for key, prompt in members.items()}
     return json_response({"members": refs, "versions": versions_data(map(unwrap, members.values()))})
 
@@ -108,7 +115,7 @@ def resolve(request: Request, body: ResolveRequest) -> Response:
 @router.post("/preview", response_model=schemas.Rendered)
 async def preview(request: Request, body: PreviewRequest) -> Response:
     """Render a draft without storing it, or show a prompt with placeholders."""
-    answer = await service_of(request).in_worker(tasks.preview, user_of(request), body.prompt, body.format, body.inputs)
+    answer = await service_of(request).in_worker(request, tasks.preview, body.prompt, body.format, body.inputs)
     return json_response(answer)
 
 
@@ -116,12 +123,10 @@ async def preview(request: Request, body: PreviewRequest) -> Response:
 async def diff(request: Request, body: DiffRequest) -> Response:
     """Compare two prompts, and say how going from `a` to `b` could break a caller."""
     service = service_of(request)
-    return records_response(
-        await service.in_worker(tasks.diff, user_of(request), body.a, body.b, body.inputs, body.cases)
-    )
+    return records_response(await service.in_worker(request, tasks.diff, body.a, body.b, body.inputs, body.cases))
 
 
 @router.post("/test", response_model=schemas.list_of(CaseResult))
 async def run_cases(request: Request, body: CasesRequest) -> Response:
     """Render the stored cases of a prompt's name, and check the text. This calls no model."""
-    return items_response(await service_of(request).in_worker(tasks.run_cases, user_of(request), body.prompt))
+    return items_response(await service_of(request).in_worker(request, tasks.run_cases, body.prompt))

@@ -4,13 +4,16 @@ import asyncio
 from contextlib import suppress
 from typing import Any
 
+from starlette.requests import Request
+
 from prompeter.errors import DatabaseError, NotFoundError
 from prompeter.importers.langfuse_prompt import their_config
 from prompeter.names import Ref
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.prompt import unwrap
 from prompeter.registry.cached_reads import WAIT_SECONDS
-from prompeter.registry.langfuse_form import langfuse_form, shown_tags, with_references
+from prompeter.registry.langfuse_form import is_translated, langfuse_form, shown_tags, with_references
+from prompeter.server.api.common import service_of
 from prompeter.server.service import Service
 from prompeter.server.tokens import FRESH_SECONDS
 from prompeter.storage.names import require_name
@@ -21,9 +24,13 @@ from prompeter.storage.summaries import Summary
 PROJECT = {"id": "prompeter", "name": "Prompeter"}
 
 
-async def prompt_data(service: Service, ref: Ref, *, resolve: bool = True) -> dict[str, Any]:
+async def prompt_data(request: Request, ref: Ref, *, resolve: bool = True) -> dict[str, Any]:
+    service = service_of(request)
     template = unwrap(await service.get(str(ref)))
-    form = await service.render(langfuse_form if resolve else with_references, template)
+    if resolve and is_translated(template):  # This takes no work, and so must not wait behind slow renders.
+        form = langfuse_form(template)
+    else:
+        form = await service.render(request, langfuse_form if resolve else with_references, template)
     record, is_latest = await _record(service, template)
     labels = dict.fromkeys([*(record.labels if record else ()), *["latest"] * is_latest])
     if not ref.pinned:  # The record may be older or newer than the answer to the ref.

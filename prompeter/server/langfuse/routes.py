@@ -10,7 +10,7 @@ from prompeter.errors import InvalidArgumentError
 from prompeter.names import Ref, fold
 from prompeter.registry.arguments import parse_name, parse_time
 from prompeter.registry.langfuse_form import shown_tags
-from prompeter.server.api.common import backend_of, needing, service_of, user_of
+from prompeter.server.api.common import backend_of, needing, service_of
 from prompeter.server.langfuse import schemas
 from prompeter.server.langfuse.answers import PROJECT, prompt_data, summary_data
 from prompeter.server.langfuse.changes import AddLabels, Create, label_or_latest
@@ -55,16 +55,15 @@ async def langfuse_get_prompt(request: Request, name: str, given: Annotated[sche
         raise InvalidArgumentError("both a version and a label were given.", hint="Name one.")
     label = None if given.version else label_or_latest(given.label or "production")
     ref = parse_name(name)._replace(version=given.version, label=label)
-    return json_response(await prompt_data(service_of(request), ref, resolve=given.resolve))
+    return json_response(await prompt_data(request, ref, resolve=given.resolve))
 
 
 @router.post("/v2/prompts", status_code=201, response_model=schemas.LangfusePrompt, **needing("editor"))
 async def langfuse_create_prompt(request: Request, body: schemas.LangfuseNewPrompt) -> Response:
     """Publish a version with its labels and tags, all or nothing. The latest content makes no new version."""
-    service = service_of(request)
-    outcome = await service.write(user_of(request), Create(given=body, message=body.commit_message or ""))
+    outcome = await service_of(request).write(request, Create(given=body, message=body.commit_message or ""))
     (version,) = outcome.versions.values()
-    response = json_response(await prompt_data(service, Ref(version.name, version.key, version.version)))
+    response = json_response(await prompt_data(request, Ref(version.name, version.key, version.version)))
     response.status_code = 201
     return response
 
@@ -74,9 +73,8 @@ async def langfuse_add_labels(
     request: Request, name: str, version: Annotated[int, Path(ge=1, le=limits.VERSION)], body: schemas.LangfuseNewLabels
 ) -> Response:
     """Move labels to a version, all or nothing. Those that it has stay."""
-    service = service_of(request)
-    await service.write(user_of(request), AddLabels(name=name, version=version, labels=body.new_labels))
-    return json_response(await prompt_data(service, parse_name(name)._replace(version=version)))
+    await service_of(request).write(request, AddLabels(name=name, version=version, labels=body.new_labels))
+    return json_response(await prompt_data(request, parse_name(name)._replace(version=version)))
 
 
 @router.delete("/v2/prompts/{name:path}", **_ALWAYS_REFUSED)
