@@ -27,7 +27,7 @@ def checked_url(url: str, *, allow_private: bool) -> SplitResult:
         is_valid = parts.scheme in ("http", "https") and parts.port != 0 and bool((parts.hostname or "").encode("idna"))
     except ValueError:
         is_valid = False
-    if not is_valid or not re.fullmatch(rf"[!-~]{{1,{_URL_LENGTH}}}", url) or "@" in parts.netloc:
+    if not is_valid or not re.fullmatch(rf"[!-~]{{1,{_URL_LENGTH}}}", url) or re.search("[@%]", parts.netloc):
         message = "a webhook's URL is http:// or https:// and a host, in ASCII, with no space, user or password."
         raise InvalidArgumentError(message, code="invalid_webhook_url")
     host = str(parts.hostname).rstrip(".")

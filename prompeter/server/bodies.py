@@ -1,6 +1,7 @@
 """The bodies of the requests that change a registry. Each is checked as the library checks its arguments."""
 
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, NamedTuple
 
@@ -13,7 +14,7 @@ from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.linking import Fetch, draft_prompt, link_templates
 from prompeter.prompt.options import RenderOptions
 from prompeter.registry import changes
-from prompeter.registry.arguments import attribution, parse_name, parse_names, parse_tag, promotion
+from prompeter.registry.arguments import attribution, parse_name, parse_names, parse_tag, parse_time, promotion
 from prompeter.registry.permissions import require
 from prompeter.storage.query import checked_text
 from prompeter.storage.team_records import User
@@ -261,6 +262,10 @@ class Reject(ChangeBody):
         return changes.Reject(self.number)
 
 
+def label_keys(labels: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(map(label_key, labels)))
+
+
 def _valid(cases: Cases) -> list[CaseData]:
     return [case.data() for case in validate_cases(cases)]
 
@@ -272,6 +277,10 @@ def _link_copies(
     given = {(name_key(version.name), version.number): version for version in versions}
     if len(given) < len(versions):
         raise InvalidArgumentError("a version is listed twice.")
+    labelled = Counter((key, label) for (key, _), version in given.items() for label in label_keys(version.labels))
+    for (name, label), count in labelled.items():
+        if count > 1:
+            raise InvalidArgumentError(f"{label!r} is on {count} versions of {name!r}.", code="name_given_twice")
     linked: dict[tuple[str, int], LinkedTemplate] = {}
 
     def link(key: tuple[str, int], depth: int) -> LinkedTemplate:
@@ -295,7 +304,8 @@ def _link_copies(
         version = given[key]
         credit = f"(by {version.author} in {source})" if version.author not in ("", linker.user.name) else ""
         signed = attribution(linker.user.name, f"{version.message} {credit}".strip())
-        labels, tags = list(map(label_key, version.labels)), list(map(parse_tag, version.tags))
-        return changes.CopiedVersion(link(key, 0), version.number, signed, version.created_at, labels, tags)
+        labels, tags = label_keys(version.labels), list(map(parse_tag, version.tags))
+        created_at = version.created_at and parse_time(version.created_at)
+        return changes.CopiedVersion(link(key, 0), version.number, signed, created_at, labels, tags)
 
     return list(map(copied, sorted(given)))

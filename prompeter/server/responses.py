@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from datetime import datetime
 from http import HTTPStatus
 from typing import Any
 
@@ -29,7 +30,7 @@ _STATUS_OF_CLASS: dict[type[PrompeterError], int] = {
     errors.TemplateError: 422,
     errors.RenderError: 422,
 }
-_encode = json.JSONEncoder(separators=(",", ":")).encode
+_encode = json.JSONEncoder(separators=(",", ":"), default=datetime.isoformat, check_circular=False).encode
 
 
 class HttpError(errors.InvalidArgumentError):

@@ -144,3 +144,21 @@ def test_a_worker_has_a_cap_on_memory_and_may_die():
     pool = workers.Workers()
     assert "1024 MiB of memory" in str(pytest.raises(InvalidArgumentError, pool.call, 60, bytearray, 2**31).value)
     assert pytest.raises(UnavailableError, pool.call, 60, exit, 1).value.code == "worker_lost"
+
+
+def test_a_form_with_no_host_is_no_fault_of_the_server(served):
+    url = httpx.URL(served.url)
+    with socket.create_connection((url.host, url.port)) as connection:
+        connection.sendall(f"POST {url.path}/healthz HTTP/1.0\r\n\r\n".encode())
+        assert connection.recv(4096).startswith(b"HTTP/1.1 405")
+
+
+def test_a_copy_puts_a_label_on_one_version_and_has_real_times(served, call):
+    def copy(*extras):
+        versions = [{"name": "a", "number": n, "template": text(f"x{n}"), **more} for n, more in enumerate(extras, 1)]
+        return call(served, "editor", "POST", "/copy", json={"source": "elsewhere", "versions": versions}).json()
+
+    assert copy({"created_at": "0001-01-01T00:00:00+14:00"})["code"] == "invalid_time"
+    assert len(copy({"labels": ["live", "LIVE"]})["events"]) == 1
+    assert copy({}, {"labels": ["live"]}, {"labels": ["live"]})["code"] == "name_given_twice"
+    assert [event.version for event in served.direct.history("a")] == [1]

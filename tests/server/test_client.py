@@ -10,10 +10,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from prompeter import AccessError, DatabaseError, InvalidArgumentError, Registry, UnavailableError
+from prompeter import AccessError, DatabaseError, InvalidArgumentError, Registry, UnavailableError, limits
 from prompeter.prompt.prompt import unwrap
 from prompeter.registry.http.wire import prompt_data
 from prompeter.server import tokens
+from prompeter.server.responses import HttpError
 from tests.helpers import need, python, text
 from tests.proxy import Proxy
 from tests.servers import wait_until
@@ -149,3 +150,28 @@ def test_a_client_imports_nothing_of_the_server_or_of_sql(served):
     assert {"sqlalchemy", "fastapi", "prompeter.server"}.isdisjoint(
         python(code, served.url, served.token("viewer")).split()
     )
+
+
+def test_a_fault_of_the_server_is_an_outage(served, monkeypatch):
+    served.direct.publish("faq", text("x"))
+    known = (viewer := served.registry("viewer")).get("faq")
+
+    def fail(ref):
+        raise HttpError(500, "the server failed.", "internal_error")
+
+    monkeypatch.setattr(served.service, "get", fail)
+    assert viewer.get("faq") == known
+    assert pytest.raises(UnavailableError, viewer.get, "other").value.code == "internal_error"
+
+
+def test_a_search_that_no_url_can_hold_is_no_outage(served):
+    error = pytest.raises(InvalidArgumentError, served.registry("viewer").search, text="é" * 30_000).value
+    assert error.code == "limit_exceeded"
+
+
+def test_the_log_of_access_is_read_as_on_a_database(served, monkeypatch):
+    served.token("viewer")
+    monkeypatch.setattr(limits, "PAGE_SIZE", 3)
+    remote = served.registry("admin").admin
+    for arguments in ((5000,), (0,), (2, 4), (100, 2**40)):
+        assert remote.log(*arguments) == served.direct.admin.log(*arguments)

@@ -122,7 +122,16 @@ def test_a_private_address_is_refused_without_connecting(address):
 
 
 @pytest.mark.parametrize(
-    "url", ["file:///etc/x", "http://", "http://a:b@c.example", "http://a:99999", "http://a/\r\nb", "a.example"]
+    "url",
+    [
+        "file:///etc/x",
+        "http://",
+        "http://a:b@c.example",
+        "http://a:99999",
+        "http://a/\r\nb",
+        "http://[::1%25x]/",
+        "a.example",
+    ],
 )
 def test_a_malformed_url_is_refused(url):
     assert pytest.raises(InvalidArgumentError, checked_url, url, allow_private=True).value.code == "invalid_webhook_url"

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from prompeter.registry.http.transport import Transport
 from prompeter.registry.http.wire import reader_of
+from prompeter.storage.query import checked_count
 from prompeter.storage.team_records import AccessEvent, Protection, Role, Token, User, Webhook, WebhookTopic
 
 T = TypeVar("T")
@@ -19,7 +20,7 @@ class HttpAdmin:
         return user
 
     def users(self) -> list[User]:
-        return self._list("/users", User)
+        return self._http.items("/users", User)
 
     def add_user(self, name: str, role: Role) -> User:
         return self._change("/users/add", User, name=name, role=role)
@@ -37,7 +38,7 @@ class HttpAdmin:
         return self._http.post("/users/invite", lambda data: str(data["path"]), {"name": name})
 
     def tokens(self) -> list[Token]:
-        return self._list("/tokens", Token)
+        return self._http.items("/tokens", Token)
 
     def create_token(self, user: str, note: str = "") -> str:
         return self._http.post("/tokens/create", lambda data: str(data["token"]), {"user": user, "note": note})
@@ -46,7 +47,7 @@ class HttpAdmin:
         return self._change("/tokens/revoke", Token, token=token)
 
     def protections(self) -> list[Protection]:
-        return self._list("/protections", Protection)
+        return self._http.items("/protections", Protection)
 
     def protect(self, label: str, approvals: int = 0) -> Protection:
         return self._change("/protections/protect", Protection, label=label, approvals=approvals)
@@ -55,7 +56,7 @@ class HttpAdmin:
         return self._change("/protections/unprotect", Protection, label=label)
 
     def webhooks(self) -> list[Webhook]:
-        return self._list("/webhooks", Webhook)
+        return self._http.items("/webhooks", Webhook)
 
     def add_webhook(self, url: str, topics: Sequence[WebhookTopic] = ()) -> tuple[Webhook, str]:
         body = {"url": url, "topics": list(topics)}
@@ -70,11 +71,8 @@ class HttpAdmin:
         return self._change("/webhooks/remove", Webhook, number=number)
 
     def log(self, limit: int = 100, before: int | None = None) -> list[AccessEvent]:
-        return self._list("/access-log", AccessEvent, limit=limit, before=before)
-
-    def _list(self, path: str, kind: type[T], /, **query: Any) -> list[T]:
-        read = reader_of(kind)  # type: ignore[arg-type]
-        return self._http.get(path, lambda data: list(map(read, data["items"])), query)
+        query = {"before": None if before is None else checked_count("before", before)}
+        return self._http.pages("/access-log", AccessEvent, query, "before", checked_count("limit", limit))
 
     def _change(self, path: str, kind: type[T], /, **body: Any) -> T:
         result: T = self._http.post(path, reader_of(kind), body)  # type: ignore[arg-type]

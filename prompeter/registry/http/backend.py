@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 from urllib.parse import quote
 
@@ -9,7 +10,7 @@ from prompeter import limits
 from prompeter.errors import InvalidArgumentError, NotFoundError
 from prompeter.names import Ref, fold
 from prompeter.registry.http.requests import request_for, search_parameters
-from prompeter.registry.http.transport import LOOKUP_SECONDS, Transport
+from prompeter.registry.http.transport import LOOKUP_SECONDS, WRITE_SECONDS, Transport
 from prompeter.registry.http.wire import Data, VersionReader, altered, etag_of, read_error, read_outcome, reader_of
 from prompeter.storage.records import Attribution, Dependent, Event, LabelRecord, Release, VersionRecord
 
@@ -39,7 +40,8 @@ class HttpBackend:
     def write(self, change: Change, attribution: Attribution, *, dry_run: bool = False) -> Outcome:
         path, body = request_for(change)
         body |= {"message": attribution.message, "dry_run": dry_run}
-        return self._http.post(path, lambda data: read_outcome(data, self._reader), body, changes=not dry_run)
+        read = partial(read_outcome, reader=self._reader)
+        return self._http.post(path, read, body, changes=not dry_run, seconds=WRITE_SECONDS)
 
     def lookup(self, ref: Ref, known: LinkedTemplate | None = None) -> LinkedTemplate:
         def read(data: Data | None) -> LinkedTemplate:
@@ -76,7 +78,7 @@ class HttpBackend:
 
     def search(self, query: Query) -> list[VersionRecord]:
         parameters = search_parameters(query)
-        return self._pages("/prompts", VersionRecord, parameters, "after", parameters.get("limit"))
+        return self._http.pages("/prompts", VersionRecord, parameters, "after", parameters.get("limit"))
 
     def search_templates(self, query: Query) -> list[LinkedTemplate]:
         refs = [Ref(record.name, fold(record.name), record.version) for record in self.search(query)]
@@ -88,22 +90,22 @@ class HttpBackend:
         return record
 
     def versions(self, name: Ref) -> list[VersionRecord]:
-        return self._list(_path("versions", name), VersionRecord)
+        return self._http.items(_path("versions", name), VersionRecord)
 
     def keywords(self) -> dict[str, int]:
         return self._http.get("/keywords", dict)
 
     def labels(self, name: Ref | None) -> list[LabelRecord]:
-        return self._list("/labels", LabelRecord, {"name": name and name.name})
+        return self._http.items("/labels", LabelRecord, {"name": name and name.name})
 
     def history(self, name: Ref) -> list[Event]:
-        return self._list(_path("history", name), Event)
+        return self._http.items(_path("history", name), Event)
 
     def releases(self, label: str | None, limit: int | None, before: int | None) -> list[Release]:
-        return self._pages("/releases", Release, {"label": label, "before": before}, "before", limit)
+        return self._http.pages("/releases", Release, {"label": label, "before": before}, "before", limit)
 
     def dependents(self, name: Ref) -> list[Dependent]:
-        return self._list(_path("dependents", name), Dependent)
+        return self._http.items(_path("dependents", name), Dependent)
 
     def contents(self, keys: Iterable[str], *, only_edited: bool = False) -> dict[str, Contents]:
         from prompeter.storage.contents import Contents
@@ -121,7 +123,9 @@ class HttpBackend:
     def proposals(self, closed: bool, limit: int | None, before: int | None) -> list[Proposal]:
         from prompeter.storage.team_records import Proposal
 
-        return self._pages("/proposals", Proposal, {"closed": str(closed).lower(), "before": before}, "before", limit)
+        return self._http.pages(
+            "/proposals", Proposal, {"closed": str(closed).lower(), "before": before}, "before", limit
+        )
 
     def proposal(self, number: int) -> Proposal:
         from prompeter.storage.team_records import Proposal
@@ -146,28 +150,11 @@ class HttpBackend:
     def load(self, file: TextIO) -> NoReturn:
         raise _needs_the_database()
 
-    def _list(self, path: str, kind: Any, query: Data | None = None) -> list[Any]:
-        return self._http.get(path, lambda data: list(map(reader_of(kind), data["items"])), query)
-
     def _by_key(self, path: str, kind: Any, body: Data) -> dict[str, Any]:
         def read(data: Data) -> dict[str, Any]:
             return {key: reader_of(kind)(value) for key, value in data.items()}
 
         return self._http.post(path, read, body, changes=False) if body["keys"] else {}
-
-    def _pages(self, path: str, kind: Any, query: Data, cursor: str, limit: int | None) -> list[Any]:
-        """Read up to `limit` records, or all. `cursor` is the parameter that takes a page's `next`."""
-        found: list[Any] = []
-        wanted = limits.VERSION if limit is None else limit
-        while len(found) < wanted:
-            query = query | {"limit": min(wanted - len(found), limits.PAGE_SIZE)}
-            items, query[cursor] = self._http.get(
-                path, lambda data: (list(map(reader_of(kind), data["items"])), data["next"]), query
-            )
-            found += items
-            if query[cursor] is None:
-                break
-        return found
 
 
 def _path(collection: str, ref: Ref | str) -> str:

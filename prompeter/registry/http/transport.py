@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlencode, urlsplit
 
 from prompeter import limits
 from prompeter.errors import AccessError, DatabaseError, InvalidArgumentError, PrompeterError, UnavailableError
-from prompeter.registry.http.wire import read_error
+from prompeter.registry.http.wire import URL_LENGTH, Data, read_error, reader_of
 from prompeter.storage import forks
 
 if TYPE_CHECKING:
@@ -65,23 +65,46 @@ class Transport:
         """Return what `read` makes of the answer's JSON. It gets None if `etag` still holds."""
         if given := {name: value for name, value in (query or {}).items() if value is not None}:
             path = f"{path}?{urlencode(given, doseq=True)}"
+        if len(path) > URL_LENGTH:
+            message = f"this is more than the {URL_LENGTH:,} characters that a server takes in a URL."
+            raise InvalidArgumentError(message, code="limit_exceeded")
         headers = self._headers | {"If-None-Match": etag} if etag else self._headers
         return self._read(read, *self._ask("GET", path, headers, None, seconds))
 
-    def post(self, path: str, read: Callable[[Any], T], body: Any, *, changes: bool = True) -> T:
+    def post(
+        self, path: str, read: Callable[[Any], T], body: Any, *, changes: bool = True, seconds: float = READ_SECONDS
+    ) -> T:
         """Send JSON. A request that `changes` something is sent once, on a connection of its own."""
         content, headers = json.dumps(body).encode(), self._headers | {"Content-Type": "application/json"}
         if len(content) > limits.REQUEST_SIZE:
             message = f"this is more than the {limits.REQUEST_SIZE // limits.MIB} MiB that a server takes at once."
             raise InvalidArgumentError(message, code="limit_exceeded", hint="Send it in several parts.")
         if not changes:
-            return self._read(read, *self._ask("POST", path, headers, content, READ_SECONDS))
+            return self._read(read, *self._ask("POST", path, headers, content, seconds))
         connection = self._connect()
         try:
             answer = self._exchange(connection, "POST", path, headers, content, WRITE_SECONDS)
         except (OSError, HTTPException) as error:
             raise self._unreachable(error, "The change may have been made; look before you repeat it.") from None
         return self._read(read, *answer)
+
+    def pages(self, path: str, kind: Any, query: Data, cursor: str, limit: int | None) -> list[Any]:
+        """Read up to `limit` records, or all. `cursor` is the parameter that takes a page's `next`."""
+        found: list[Any] = []
+        wanted = limits.VERSION if limit is None else limit
+        while len(found) < wanted:
+            query = query | {"limit": min(wanted - len(found), limits.PAGE_SIZE)}
+            items, query[cursor] = self.get(
+                path, lambda data: (list(map(reader_of(kind), data["items"])), data["next"]), query
+            )
+            found += items
+            if query[cursor] is None:
+                break
+        return found
+
+    def items(self, path: str, kind: Any, query: Data | None = None) -> list[Any]:
+        """Read a list of records that has no pages."""
+        return self.get(path, lambda data: list(map(reader_of(kind), data["items"])), query)
 
     def _ask(
         self, method: str, path: str, headers: dict[str, str], body: bytes | None, seconds: float
@@ -144,6 +167,8 @@ class Transport:
             if status in (200, 304):
                 return read(data)
             error = read_error(data)
+            if status >= 500 and not isinstance(error, DatabaseError):  # The last answers are served for this too.
+                error = UnavailableError(error.message, code=error.code)
         except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
             error = self._foreign_answer(status)
         raise error.prefixed(self.label) if isinstance(error, DatabaseError) and status >= 500 else error

@@ -8,7 +8,7 @@ from pydantic import Field
 from prompeter import limits
 from prompeter.registry.admin import Admin
 from prompeter.server.api import schemas
-from prompeter.server.api.common import DEFAULT_PAGE, Before, Limit, items_response, needing, service_of
+from prompeter.server.api.common import DEFAULT_PAGE, Before, Limit, items_response, needing, page_response, service_of
 from prompeter.server.api.schemas import list_of, model_of
 from prompeter.server.bodies import Body, Number
 from prompeter.server.callers import user_of
@@ -167,7 +167,7 @@ def remove_webhook(request: Request, body: WebhookNumber) -> Response:
     return records_response(_admin(request).remove_webhook(body.number))
 
 
-@router.get("/access-log", response_model=list_of(AccessEvent), **_ADMIN)
+@router.get("/access-log", response_model=list_of(AccessEvent, int), **_ADMIN)
 def read_access_log(request: Request, limit: Limit = DEFAULT_PAGE, before: Before = None) -> Response:
     """List the changes to users, tokens, protection and webhooks, newest first."""
-    return items_response(_admin(request).log(limit, before))
+    return page_response(_admin(request).log(limit + 1, before), limit, lambda event: event.number)

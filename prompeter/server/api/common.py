@@ -9,8 +9,9 @@ from prompeter import limits
 from prompeter.registry.database_backend import DatabaseBackend
 from prompeter.registry.permissions import require
 from prompeter.server.callers import user_of
-from prompeter.server.responses import records_response
+from prompeter.server.responses import json_response, records_response
 from prompeter.server.service import Service
+from prompeter.storage.records import as_data
 from prompeter.storage.team_records import Role
 
 T = TypeVar("T")
@@ -45,6 +46,9 @@ def items_response(records: Sequence[Any]) -> Response:
     return records_response({"items": records})
 
 
-def page_response(records: Sequence[T], limit: int, cursor: Callable[[T], object]) -> Response:
+def page_response(
+    records: Sequence[T], limit: int, cursor: Callable[[T], object], data_of: Callable[[T], Any] = as_data
+) -> Response:
     """Answer with a page. `records` were read with a limit one higher, which shows whether there is a next one."""
-    return records_response({"items": records[:limit], "next": cursor(records[limit - 1]) if records[limit:] else None})
+    items = list(map(data_of, records[:limit]))
+    return json_response({"items": items, "next": cursor(records[limit - 1]) if records[limit:] else None})

@@ -60,7 +60,8 @@ def search(request: Request, given: Annotated[Search, Query()]) -> Response:
     if given.archived:
         criteria["archived"] = {"true": True, "false": False, "any": None}[given.archived]
     found = backend_of(request).search(query.Query.of(given.keyword, query.Criteria(**criteria)))  # type: ignore[typeddict-item]
-    return page_response(found, given.limit, lambda record: record.ref)
+    # These records hold no others, so they need none of the slower `as_data`.
+    return page_response(found, given.limit, lambda record: record.ref, VersionRecord._asdict)
 
 
 @router.get("/records/{ref:path}", response_model=model_of(VersionRecord))

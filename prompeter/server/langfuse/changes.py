@@ -5,7 +5,7 @@ from prompeter.importers.langfuse_prompt import Reference, to_template
 from prompeter.names import label_key, name_key
 from prompeter.registry import changes
 from prompeter.registry.arguments import parse_name, parse_tag
-from prompeter.server.bodies import ChangeBody, Linker
+from prompeter.server.bodies import ChangeBody, Linker, label_keys
 from prompeter.server.langfuse.schemas import LangfuseNewPrompt
 
 
@@ -19,7 +19,7 @@ class Create(ChangeBody):
         # The SDKs leave Jinja's statements as they stand, so those are text here too.
         template, _ = to_template(given.model_dump(), syntax="variables", ref_of=_ref_of)
         draft = linker.drafts({given.name: template}, ())[name_key(given.name)]
-        labels = _keys([label for label in given.labels or () if label != "latest"])
+        labels = label_keys([label for label in given.labels or () if label != "latest"])
         return changes.LangfusePublish(draft, labels, None if given.tags is None else list(map(parse_tag, given.tags)))
 
 
@@ -29,15 +29,11 @@ class AddLabels(ChangeBody):
     labels: list[str]
 
     def change(self, linker: Linker) -> changes.Change:
-        return changes.LangfuseLabel(parse_name(self.name)._replace(version=self.version), _keys(self.labels))
+        return changes.LangfuseLabel(parse_name(self.name)._replace(version=self.version), label_keys(self.labels))
 
 
 def label_or_latest(label: str) -> str:
     return label if label == "latest" else label_key(label)
-
-
-def _keys(labels: list[str]) -> list[str]:
-    return list(dict.fromkeys(map(label_key, labels)))
 
 
 def _ref_of(reference: Reference) -> str:
