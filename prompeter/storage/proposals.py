@@ -73,6 +73,13 @@ def list_proposals(
     return _read(reader, (statement if label is None else statement.where(_p.label == label)).limit(limit))
 
 
+def precedes_a_rollback(reader: Reader, number: int) -> bool:
+    """Return whether a proposal's label has been rolled back, on any name, since the proposal was opened."""
+    r = releases.c
+    later = exists().where(r.label == _p.label, r.number > _p.after_release, r.is_rollback)
+    return bool(reader.rows(select(_p.number).where(_p.number == number, later)))
+
+
 def authors_of(reader: Reader, wanted: Iterable[tuple[str, int]]) -> set[str]:
     """Return who published these versions, each given as its name's key and its number."""
     chosen = set(wanted)

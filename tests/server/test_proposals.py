@@ -137,3 +137,17 @@ def test_the_commands_propose_review_and_approve(team, cli):
     assert "stale" in run("ann", "proposal approve 2", 1).stderr
     assert run("ann", "proposal reject 2").stdout == "Proposal 2 is rejected.\n"
     assert "Name one with --label." in run("ci", "import prompts --propose", 1).stderr
+
+
+def test_a_proposal_does_not_undo_a_rollback_that_came_after_it(team):
+    direct, ann = team.direct, team.registry("ann", "releaser")
+    for words in ("Be kind.", "Be rude."):
+        direct.publish_many({"rules": text(words), **dict.fromkeys("ab", text("{% include 'rules' %}"))})
+    direct.set_label("production", "a@1", "b@1")
+    early = direct.propose("production", "a@2").number
+    direct.set_label("production", "b@2")
+    direct.rollback("production")
+    assert code_of(ann.approve, early) == "version_held"
+    assert direct.get("a@production").render() == "Be kind."
+    ann.reject(early)
+    assert ann.approve(direct.propose("production", "a@2").number).status == "released"

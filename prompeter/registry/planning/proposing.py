@@ -2,14 +2,15 @@
 
 from datetime import UTC, datetime
 
-from prompeter.errors import AccessError, ConflictError
+from prompeter.errors import AccessError, ConflictError, quoted
 from prompeter.names import Ref, fold
 from prompeter.registry.changes import Approve, Reject, RemoveLabel, SetLabel
 from prompeter.registry.permissions import may, require
+from prompeter.registry.planning.holding_back import without_held
 from prompeter.registry.planning.plan import Plan
 from prompeter.registry.planning.releasing import remove_label, set_label
 from prompeter.storage import history
-from prompeter.storage.proposals import approvals_for, authors_of, list_proposals, require_proposal
+from prompeter.storage.proposals import approvals_for, authors_of, list_proposals, precedes_a_rollback, require_proposal
 from prompeter.storage.records import Attribution
 from prompeter.storage.team_records import Proposal
 from prompeter.storage.users import all_users
@@ -48,6 +49,7 @@ def approve(plan: Plan, change: Approve) -> None:
         role = "made" if fold(user.name) == fold(proposal.author) else "wrote a version in"
         message = f"{user.name} {role} proposal {proposal.number}, and so cannot approve it."
         raise AccessError(message, code="own_proposal", hint="Ask another releaser.")
+    _refuse_undoing_a_rollback(plan, proposal)
     # An approval counts only while the one who gave it could still give it.
     releasers = {key for key, each in all_users(plan.watched).items() if may(each, "releaser") and not each.disabled}
     approvals = list(dict.fromkeys([*(name for name in proposal.approvals if fold(name) in releasers), user.name]))
@@ -73,6 +75,19 @@ def _undecided(plan: Plan, number: int) -> Proposal:
         message = f"proposal {number} has been {proposal.status} already."
         raise ConflictError(message, code="proposal_closed", details={"number": number, "status": proposal.status})
     return proposal
+
+
+def _refuse_undoing_a_rollback(plan: Plan, proposal: Proposal) -> None:
+    """A proposal may bring back a held text, but not one that was withdrawn only after it had been proposed."""
+    if precedes_a_rollback(plan.watched, proposal.number):
+        versions = [plan.version(fold(move.name), move.version) for move in proposal.moves if move.version]
+        if without_held(plan, proposal.label, versions) != versions:
+            raise ConflictError(
+                f"proposal {proposal.number} would bring a rolled-back text into {quoted(plan.outcome.held)}.",
+                code="version_held",
+                hint="Reject it. If that text is wanted after all, propose it again.",
+                details={"number": proposal.number, "label": proposal.label},
+            )
 
 
 def _authors(plan: Plan, proposal: Proposal) -> set[str]:
