@@ -75,6 +75,8 @@ class Dispatcher:
         if not result:
             return False
         with self._database.writing() as transaction:
+            if webhooks.secret_of(transaction, number) != delivery.secret:
+                return False  # It was removed meanwhile, and a new webhook may have its number.
             webhooks.finish(transaction, number, done, result)
             if failed:
                 logger.warning("Webhook %d: the delivery %s will be tried again: %s.", number, failed.id, result)

@@ -46,6 +46,11 @@ def insert_webhook(transaction: Transaction, url: str, host: str, topics: Sequen
     return number
 
 
+def secret_of(reader: Reader, number: int) -> str | None:
+    rows = reader.rows(select(webhook_secrets.c.secret).where(webhook_secrets.c.number == number))
+    return rows[0][0] if rows else None
+
+
 def delete_webhook(transaction: Transaction, number: int) -> None:
     for column in (_d.webhook, webhook_secrets.c.number, _w.number):
         transaction.run(delete(column.table).where(column == number))

@@ -147,3 +147,17 @@ def test_a_name_that_leads_to_a_private_address_is_refused_when_sending(served, 
     served.direct.admin.add_webhook(f"http://hooks.invalid:{receiver.server_port}")
     served.direct.publish("a", text("1"))
     assert (drained(served)[0].last_result, receiver.requests) == ("refused: hooks.invalid is a private address", [])
+
+
+def test_an_answer_to_a_removed_webhook_does_not_count_for_the_next_with_its_number(served, receiver, monkeypatch):
+    admin = served.direct.admin
+
+    def replace_and_answer(_):
+        admin.remove_webhook(1)
+        admin.test_webhook(admin.add_webhook(receiver.url)[0].number)
+        return 410, "HTTP 410"
+
+    admin.test_webhook(admin.add_webhook(receiver.url)[0].number)
+    monkeypatch.setattr(webhooks, "_send", replace_and_answer)
+    served.service.dispatcher._send_batch(1)
+    assert [(each.disabled, each.pending, each.last_result) for each in admin.webhooks()] == [(False, 1, "")]
