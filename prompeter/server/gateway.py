@@ -8,18 +8,18 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from prompeter import limits
-from prompeter.errors import DatabaseError, PrompeterError, UnavailableError, escape_controls
+from prompeter.errors import ConflictError, DatabaseError, PrompeterError, UnavailableError, escape_controls
 from prompeter.registry.http.wire import URL_LENGTH
 from prompeter.server import pages
 from prompeter.server.callers import identify, is_api
 from prompeter.server.langfuse import errors as langfuse_errors
-from prompeter.server.responses import HttpError, problem_response
+from prompeter.server.responses import HttpError, problem_response, status_of
 from prompeter.server.service import Service
 from prompeter.server.workers import frames_of
 
 FORM_SIZE = 64 * 1024
 
-_NOT_ABOUT_THE_DATABASE = ("server_busy", "worker_lost")
+_OWN_FAILURES = ("server_busy", "worker_lost")
 _HEADERS = [(b"x-content-type-options", b"nosniff")]
 _POLICY = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
 _PAGE_HEADERS = [
@@ -122,20 +122,24 @@ def error_response(request: Request, error: Exception) -> Response:
     elif not isinstance(error, PrompeterError):
         logger.error("A request failed:\n%s", frames_of(error))
         error = HttpError(500, "the server failed. Its log has the details.", "internal_error")
-    elif isinstance(error, DatabaseError) and not error.code.endswith("_damaged"):
-        # The database's address and its driver's words are for the operator alone.
+    elif _names_the_database(error):
         logger.warning("A request failed: %s", escape_controls(str(error)))
-        kind = UnavailableError if isinstance(error, UnavailableError) else DatabaseError
-        message = (
-            error.message if error.code in _NOT_ABOUT_THE_DATABASE else "the server cannot use its database just now."
-        )
-        error = kind(message, code=error.code, hint="Try again shortly. The server's log has the reason.")
+        kind = next(each for each in (UnavailableError, ConflictError, DatabaseError) if isinstance(error, each))
+        hint = "Try again shortly. The server's log has the reason."
+        error = kind("the server cannot use its database just now.", code=error.code, hint=hint)
+    elif error.code in _OWN_FAILURES:
+        logger.warning("A request failed: %s", error.message)
     assert isinstance(error, PrompeterError)
     if langfuse_errors.is_below(request.state.path):
         return langfuse_errors.error_response(error)
     if is_api(request.state.path):
         return problem_response(error)
     return pages.redirect(request, "/sign-in") if error.code == "not_signed_in" else pages.error_page(request, error)
+
+
+def _names_the_database(error: PrompeterError) -> bool:
+    """The database's address and its driver's words are for the operator alone."""
+    return error.code == "rows_inconsistent" or (status_of(error) == 503 and error.code not in _OWN_FAILURES)
 
 
 def _loggable(scope: Scope, path: str) -> str:

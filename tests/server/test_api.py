@@ -7,7 +7,7 @@ from hashlib import sha256
 import httpx
 import pytest
 
-from prompeter import InvalidArgumentError, UnavailableError, limits
+from prompeter import ConflictError, DatabaseError, InvalidArgumentError, UnavailableError, limits
 from prompeter.server import service, workers
 from tests.helpers import text
 
@@ -162,3 +162,19 @@ def test_a_copy_puts_a_label_on_one_version_and_has_real_times(served, call):
     assert len(copy({"labels": ["live", "LIVE"]})["events"]) == 1
     assert copy({}, {"labels": ["live"]}, {"labels": ["live"]})["code"] == "name_given_twice"
     assert [event.version for event in served.direct.history("a")] == [1]
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        DatabaseError("hidden.db: malformed.", code="database_damaged"),
+        ConflictError("hidden.db: a row is missing.", code="rows_inconsistent"),
+    ],
+)
+def test_only_the_log_names_the_database(served, call, monkeypatch, caplog, error):
+    def fail():
+        raise error
+
+    monkeypatch.setattr(served.service.backend, "keywords", fail)
+    answer = call(served, "viewer", "GET", "/keywords")
+    assert answer.json()["code"] == error.code and "hidden" not in answer.text and "hidden" in caplog.text
