@@ -10,6 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from prompeter import limits
 from prompeter.errors import ConflictError, DatabaseError, PrompeterError, UnavailableError, escape_controls
 from prompeter.registry.http.wire import URL_LENGTH
+from prompeter.registry.permissions import may
 from prompeter.server import pages
 from prompeter.server.callers import identify, is_api
 from prompeter.server.langfuse import errors as langfuse_errors
@@ -18,6 +19,7 @@ from prompeter.server.service import Service
 from prompeter.server.workers import frames_of
 
 FORM_SIZE = 64 * 1024
+VIEWER_VALUES = 1_000_000
 
 _OWN_FAILURES = ("server_busy", "worker_lost")
 _HEADERS = [(b"x-content-type-options", b"nosniff")]
@@ -91,23 +93,36 @@ class Gateway:
             return request.receive
         if not is_api(path):
             pages.refuse_other_sites(request)
-        receive = await _read_ahead(request, size_limit)
+        body = await _read_body(request, size_limit)
         await identify(request)  # A client may hold its body back until long after its token was revoked.
-        return receive
+        if not may(request.state.user, "editor"):
+            _check_values(body)
+        return _replaying(body, request.receive)
 
 
-async def _read_ahead(request: Request, size_limit: int) -> Receive:
-    """Read a whole body, and return what gives it to the app. Starlette's own limit would answer in plain text."""
+async def _read_body(request: Request, size_limit: int) -> bytes:
+    """Starlette's own limit would answer in plain text."""
     chunks, size = [], 0
     async for chunk in request.stream():
         _check_size(size := size + len(chunk), size_limit)
         chunks.append(chunk)
-    unread: list[Message] = [{"type": "http.request", "body": b"".join(chunks)}]
+    return b"".join(chunks)
 
-    async def receive() -> Message:
-        return unread.pop() if unread else await request.receive()
 
-    return receive
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay
+
+
+def _check_values(body: bytes) -> None:
+    """JSON is parsed on the event loop, where millions of small values would stall all requests and take gigabytes."""
+    if sum(map(body.count, b"[{,")) > VIEWER_VALUES:
+        message = f"a viewer's request may hold at most {VIEWER_VALUES:,} commas and opening brackets."
+        raise HttpError(413, message, "limit_exceeded")
 
 
 def _check_size(size: int, limit: int) -> None:

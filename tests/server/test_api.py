@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from prompeter import ConflictError, DatabaseError, InvalidArgumentError, UnavailableError, limits
-from prompeter.server import service, workers
+from prompeter.server import gateway, service, workers
 from tests.helpers import text
 
 
@@ -178,3 +178,10 @@ def test_only_the_log_names_the_database(served, call, monkeypatch, caplog, erro
     monkeypatch.setattr(served.service.backend, "keywords", fail)
     answer = call(served, "viewer", "GET", "/keywords")
     assert answer.json()["code"] == error.code and "hidden" not in answer.text and "hidden" in caplog.text
+
+
+def test_a_viewer_cannot_send_more_values_than_are_quick_to_parse(served, call, monkeypatch):
+    served.direct.publish("a", text("{{ q|length }}"))
+    monkeypatch.setattr(gateway, "VIEWER_VALUES", 100)
+    for role, value, status in (("viewer", [[]] * 50, 413), ("viewer", "x" * 1000, 200), ("editor", [[]] * 50, 200)):
+        assert call(served, role, "POST", "/render", json={"ref": "a", "inputs": {"q": value}}).status_code == status
