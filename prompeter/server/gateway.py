@@ -1,33 +1,27 @@
-"""What every request passes first: the check of its host, its user, the security headers and the access log.
-
-A path needs a user unless it is listed here, so a new route is closed until it is opened on purpose.
-"""
+"""What every request passes first: the checks of its size, host and user, the security headers and the access log."""
 
 import logging
-from base64 import b64decode
-from contextlib import suppress
 from time import perf_counter
 
-from starlette.concurrency import run_in_threadpool
-from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from prompeter import limits
-from prompeter.errors import DatabaseError, PrompeterError, UnavailableError, escape_controls
-from prompeter.server import pages, sessions
+from prompeter.errors import ConflictError, DatabaseError, PrompeterError, UnavailableError, escape_controls
+from prompeter.registry.http.wire import URL_LENGTH
+from prompeter.registry.permissions import may
+from prompeter.server import pages
+from prompeter.server.callers import identify, is_api
 from prompeter.server.langfuse import errors as langfuse_errors
-from prompeter.server.responses import HttpError, problem_response
+from prompeter.server.responses import HttpError, problem_response, status_of
 from prompeter.server.service import Service
-from prompeter.server.tokens import not_signed_in
 from prompeter.server.workers import frames_of
 
-URL_LENGTH = 60_000
-TOO_LARGE = f"a request has at most {limits.REQUEST_SIZE // limits.MIB} MiB."
+FORM_SIZE = 64 * 1024
+VIEWER_VALUES = 1_000_000
 
-_OPEN = ("/static/", "/invitation/", "/setup/")
-_OPEN_PATHS = ("/healthz", "/sign-in")
+_OWN_FAILURES = ("server_busy", "worker_lost")
 _HEADERS = [(b"x-content-type-options", b"nosniff")]
 _POLICY = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
 _PAGE_HEADERS = [
@@ -59,9 +53,9 @@ class Gateway:
                 message["headers"] = [*message["headers"], *(_HEADERS if is_api(path) else _PAGE_HEADERS)]
             await send(message)
 
-        request = Request(scope)
+        request = Request(scope, receive)
         try:
-            await (await self._refusal(request, path) or self._app)(scope, _limited(receive), send_with_headers)
+            await self._app(scope, await self._admit(request, path), send_with_headers)
         except ClientDisconnect:
             pass
         except Exception as error:
@@ -83,52 +77,57 @@ class Gateway:
         scope["root_path"], scope["path"] = root, root + (below or "/")
         return below or "/"
 
-    async def _refusal(self, request: Request, path: str) -> Response | None:
-        """Find the request's user. Raise, or return the answer, if it may go no further."""
-        headers = dict(request.scope["headers"])
+    async def _admit(self, request: Request, path: str) -> Receive:
+        """Raise if a request may go no further. Return what the app receives its body from."""
+        headers, size_limit = request.headers, limits.REQUEST_SIZE if is_api(path) else FORM_SIZE
         if len(path) + len(request.scope["query_string"]) > URL_LENGTH:
             raise HttpError(414, f"a URL has at most {URL_LENGTH:,} characters.", "limit_exceeded")
-        if int(headers.get(b"content-length", 0)) > limits.REQUEST_SIZE:
-            raise HttpError(413, TOO_LARGE, "limit_exceeded")
-        if path != "/healthz" and not self._service.settings.allows(headers.get(b"host", b"").decode("latin-1")):
+        _check_size(int(headers.get("content-length", 0)), size_limit)
+        if path != "/healthz" and not self._service.settings.allows(headers.get("host", "")):
             message = (
                 "the server is not reached under this name. Its operator can add it with $PROMPETER_ALLOWED_HOSTS."
             )
             raise HttpError(400, message, "host_not_allowed")
-        token = _token_in(headers.get(b"authorization", b"").decode("latin-1"))
-        if is_api(path) and token:
-            only_reads = request.method in ("GET", "HEAD") or path == "/api/v1/render"
-            request.state.user = await self._service.tokens.user_of(token, only_reads=only_reads)
-        elif path.startswith("/api/"):  # No cookie counts here, so no other site can make a browser call the API.
-            raise not_signed_in("this needs a token, in the header 'Authorization: Bearer TOKEN'.")
-        elif path not in _OPEN_PATHS and not path.startswith(_OPEN):
-            if cookie := request.cookies.get(sessions.COOKIE):
-                request.state.user = await run_in_threadpool(sessions.user_of, self._service.backend.database, cookie)
-            if request.state.user is None:
-                if is_api(path):
-                    raise not_signed_in("this needs a token, or a browser that is signed in.")
-                return pages.redirect(request, "/sign-in")
-        if not is_api(path) and request.method not in ("GET", "HEAD"):
+        await identify(request)
+        if request.method in ("GET", "HEAD"):
+            return request.receive
+        if not is_api(path):
             pages.refuse_other_sites(request)
-        return None
+        body = await _read_body(request, size_limit)
+        await identify(request)  # A client may hold its body back until long after its token was revoked.
+        if not may(request.state.user, "editor"):
+            _check_values(body)
+        return _replaying(body, request.receive)
 
 
-def _limited(receive: Receive) -> Receive:
-    """Refuse a body that states no length once it passes the limit. Starlette's own limit answers in plain text."""
-    room = limits.REQUEST_SIZE
-
-    async def receive_within_the_limit() -> Message:
-        nonlocal room
-        message = await receive()
-        if (room := room - len(message.get("body", b""))) < 0:
-            raise HTTPException(413)
-        return message
-
-    return receive_within_the_limit
+async def _read_body(request: Request, size_limit: int) -> bytes:
+    """Starlette's own limit would answer in plain text."""
+    chunks, size = [], 0
+    async for chunk in request.stream():
+        _check_size(size := size + len(chunk), size_limit)
+        chunks.append(chunk)
+    return b"".join(chunks)
 
 
-def is_api(path: str) -> bool:
-    return path.startswith("/api/") or path == "/openapi.json"
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay
+
+
+def _check_values(body: bytes) -> None:
+    """JSON is parsed on the event loop, where millions of small values would stall all requests and take gigabytes."""
+    if sum(map(body.count, b"[{,")) > VIEWER_VALUES:
+        message = f"a viewer's request may hold at most {VIEWER_VALUES:,} commas and opening brackets."
+        raise HttpError(413, message, "limit_exceeded")
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise HttpError(413, f"the body of this request may have at most {limit:,} bytes.", "limit_exceeded")
 
 
 def error_response(request: Request, error: Exception) -> Response:
@@ -138,25 +137,24 @@ def error_response(request: Request, error: Exception) -> Response:
     elif not isinstance(error, PrompeterError):
         logger.error("A request failed:\n%s", frames_of(error))
         error = HttpError(500, "the server failed. Its log has the details.", "internal_error")
-    elif isinstance(error, DatabaseError) and not error.code.endswith("_damaged"):
-        # The database's address and its driver's words are for the operator alone.
+    elif _names_the_database(error):
         logger.warning("A request failed: %s", escape_controls(str(error)))
-        kind = UnavailableError if isinstance(error, UnavailableError) else DatabaseError
-        message = "the server cannot use its database just now." if error.code != "worker_lost" else error.message
-        error = kind(message, code=error.code, hint="Try again shortly. The server's log has the reason.")
+        kind = next(each for each in (UnavailableError, ConflictError, DatabaseError) if isinstance(error, each))
+        hint = "Try again shortly. The server's log has the reason."
+        error = kind("the server cannot use its database just now.", code=error.code, hint=hint)
+    elif error.code in _OWN_FAILURES:
+        logger.warning("A request failed: %s", error.message)
     assert isinstance(error, PrompeterError)
     if langfuse_errors.is_below(request.state.path):
         return langfuse_errors.error_response(error)
-    return problem_response(error) if is_api(request.state.path) else pages.error_page(request, error)
+    if is_api(request.state.path):
+        return problem_response(error)
+    return pages.redirect(request, "/sign-in") if error.code == "not_signed_in" else pages.error_page(request, error)
 
 
-def _token_in(authorization: str) -> str | None:
-    """Read a bearer token, or the password of a basic login, which is how Langfuse's clients send theirs."""
-    scheme, _, value = authorization.partition(" ")
-    if scheme.lower() == "basic":
-        with suppress(ValueError):
-            return b64decode(value).decode().partition(":")[2]
-    return value.strip() if scheme.lower() == "bearer" else None
+def _names_the_database(error: PrompeterError) -> bool:
+    """The database's address and its driver's words are for the operator alone."""
+    return error.code == "rows_inconsistent" or (status_of(error) == 503 and error.code not in _OWN_FAILURES)
 
 
 def _loggable(scope: Scope, path: str) -> str:

@@ -7,8 +7,8 @@ from hashlib import sha256
 import httpx
 import pytest
 
-from prompeter import InvalidArgumentError, UnavailableError, limits
-from prompeter.server import service, workers
+from prompeter import ConflictError, DatabaseError, InvalidArgumentError, UnavailableError, limits
+from prompeter.server import gateway, service, workers
 from tests.helpers import text
 
 
@@ -144,3 +144,44 @@ def test_a_worker_has_a_cap_on_memory_and_may_die():
     pool = workers.Workers()
     assert "1024 MiB of memory" in str(pytest.raises(InvalidArgumentError, pool.call, 60, bytearray, 2**31).value)
     assert pytest.raises(UnavailableError, pool.call, 60, exit, 1).value.code == "worker_lost"
+
+
+def test_a_form_with_no_host_is_no_fault_of_the_server(served):
+    url = httpx.URL(served.url)
+    with socket.create_connection((url.host, url.port)) as connection:
+        connection.sendall(f"POST {url.path}/healthz HTTP/1.0\r\n\r\n".encode())
+        assert connection.recv(4096).startswith(b"HTTP/1.1 405")
+
+
+def test_a_copy_puts_a_label_on_one_version_and_has_real_times(served, call):
+    def copy(*extras):
+        versions = [{"name": "a", "number": n, "template": text(f"x{n}"), **more} for n, more in enumerate(extras, 1)]
+        return call(served, "editor", "POST", "/copy", json={"source": "elsewhere", "versions": versions}).json()
+
+    assert copy({"created_at": "0001-01-01T00:00:00+14:00"})["code"] == "invalid_time"
+    assert len(copy({"labels": ["live", "LIVE"]})["events"]) == 1
+    assert copy({}, {"labels": ["live"]}, {"labels": ["live"]})["code"] == "name_given_twice"
+    assert [event.version for event in served.direct.history("a")] == [1]
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        DatabaseError("hidden.db: malformed.", code="database_damaged"),
+        ConflictError("hidden.db: a row is missing.", code="rows_inconsistent"),
+    ],
+)
+def test_only_the_log_names_the_database(served, call, monkeypatch, caplog, error):
+    def fail():
+        raise error
+
+    monkeypatch.setattr(served.service.backend, "keywords", fail)
+    answer = call(served, "viewer", "GET", "/keywords")
+    assert answer.json()["code"] == error.code and "hidden" not in answer.text and "hidden" in caplog.text
+
+
+def test_a_viewer_cannot_send_more_values_than_are_quick_to_parse(served, call, monkeypatch):
+    served.direct.publish("a", text("{{ q|length }}"))
+    monkeypatch.setattr(gateway, "VIEWER_VALUES", 100)
+    for role, value, status in (("viewer", [[]] * 50, 413), ("viewer", "x" * 1000, 200), ("editor", [[]] * 50, 200)):
+        assert call(served, role, "POST", "/render", json={"ref": "a", "inputs": {"q": value}}).status_code == status
