@@ -127,7 +127,7 @@ def _create_tables_for_proposals() -> None:
         sa.Column("after_release", sa.Integer, nullable=False),
         sa.Column("release", sa.Integer),
         sa.Column("rejected_by", sa.Text),
-        *_texts("approvals", "created_at", "author", "message"),
+        *_texts("reason", "approvals", "created_at", "author", "message"),
     )
     op.create_table(
         "prompeter_proposed_moves",

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from prompeter.cli import output
-from prompeter.cli.framework import as_json, registry
+from prompeter.cli.framework import as_json, registry, signed
 from prompeter.cli.output import line, say
-from prompeter.cli.release import describe_move, show_proposal, summarize_moves
+from prompeter.cli.release import describe_move, describe_rejections, show_proposal, summarize_moves
 
 if TYPE_CHECKING:
     from prompeter.storage.team_records import Proposal
@@ -73,7 +73,8 @@ def show(number: int, as_json: bool) -> None:
         "proposed": f"{found.created_at:%Y-%m-%d %H:%M} UTC by {found.author}",
         "why": found.message,
         "approved": ", ".join(found.approvals),
-        "rejected": found.rejected_by,
+        "rejected": found.rejected_by and f"by {found.rejected_by}{found.reason and ': '}{found.reason}",
+        "note": describe_rejections(found),
         "release": found.release,
     }
     for heading, value in facts.items():
@@ -112,16 +113,16 @@ def approve(number: int, as_json: bool) -> None:
 
 @proposal.command()
 @_number
-@click.option("--author", help="Who. Default: $PROMPETER_AUTHOR, else your login.")
+@signed
 @as_json
-def reject(number: int, author: str | None, as_json: bool) -> None:
+def reject(number: int, as_json: bool, **signature: Any) -> None:
     """Reject a proposal, or withdraw your own.
 
     \b
     Example:
-      prompeter proposal reject 3
+      prompeter proposal reject 3 -m "Too curt"
     """
-    found = registry().reject(number, author=author)
+    found = registry().reject(number, **signature)
     if as_json:
         output.json(found)
     else:

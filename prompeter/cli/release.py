@@ -59,9 +59,16 @@ def show_events(events: Iterable[Event]) -> None:
             say(f"  breaking: {change}")
 
 
+def describe_rejections(proposal: Proposal) -> str:
+    numbers = ", ".join(map(str, proposal.rejected_before))
+    return numbers and f"a version in this was rejected before, in proposal {numbers}."
+
+
 def show_proposal(proposal: Proposal) -> None:
     for move in proposal.moves:
         line(f"{move.name}  {proposal.label}: {describe_move(move)} (proposed{', forced' * bool(move.breaking)})")
+    if note := describe_rejections(proposal):
+        say(f"note: {note}")
     missing = counted(max(proposal.approvals_needed - len(proposal.approvals), 1), "approval")
     line(f"Proposal {proposal.number} waits for {missing}." if proposal.number else "Dry run: nothing was proposed.")
 
@@ -148,8 +155,13 @@ def list_(name: str | None, as_json: bool) -> None:
 
 @label.command()
 @_label
-@click.option("--approvals", type=click.IntRange(min=0), default=0, metavar="N", help="Move it only by a proposal.")
-def protect(label: str, approvals: int) -> None:
+@click.option(
+    "--approvals",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Move it only by a proposal. Default: as before, else 0.",
+)
+def protect(label: str, approvals: int | None) -> None:
     """Let only releasers move a label, or only approved proposals.
 
     \b

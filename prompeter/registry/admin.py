@@ -33,12 +33,15 @@ class Admin(Protocol):
         """Return a new token that acts as a user. Only its hash is stored, so it cannot be shown again."""
 
     def revoke_token(self, token: str) -> Token:
-        """Revoke a token, given by its id or as it is."""
+        """Revoke a token, given by its id or as it is. Anyone may revoke their own."""
 
     def protections(self) -> list[Protection]: ...
 
-    def protect(self, label: str, approvals: int = 0) -> Protection:
-        """Let only releasers move a label or, with `approvals`, only a proposal that so many of them approve."""
+    def protect(self, label: str, approvals: int | None = None) -> Protection:
+        """Let only releasers move a label or, with `approvals`, only a proposal that so many of them approve.
+
+        A label that is protected already keeps its number of approvals unless another is given.
+        """
 
     def unprotect(self, label: str) -> Protection: ...
 

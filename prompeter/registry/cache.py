@@ -135,6 +135,24 @@ class RefCache:
         ttl = PIN_SECONDS if ref.pinned else self._label_ttl
         return monotonic() + ttl if ttl else 0.0
 
+    def refs_for(self, label: str, keys: Collection[str]) -> list[Ref]:
+        """Return the refs with this label that callers have had an answer to, and that concern these names.
+
+        Folders come first, since their members are read with them.
+        """
+        folders = {folder for key in keys for folder in _folders_of(key)}
+        with self._lock:
+            answered = [
+                (e.key.partition("@"), e.answer) for text, e in self.entries.items() if text == e.key and e.answer
+            ]
+        refs = (
+            Ref(key.rstrip("/"), key, label=label)
+            for (key, _, selector), answer in answered
+            if selector == label
+            and (key in folders or key in keys or (type(answer) is Prompt and fold(answer.name) in keys))
+        )
+        return sorted(refs, key=lambda ref: not ref.key.endswith("/"))
+
     def clear(self) -> None:
         with self._lock:
             for entry in chain(self.entries.values(), self._unasked.values()):

@@ -1,6 +1,7 @@
 """Answers `get`, `aget` and `prompt_set` from the backend, or from memory when that is too slow or fails."""
 
 import math
+from collections.abc import Collection
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
@@ -72,6 +73,15 @@ class CachedReads:
         for label, written in self.cache.watched_moves(outcome, self._lookups.running_keys()).items():
             if self.cache.learn_written(label, written, started_at) is None:
                 self._settle(label, written)
+
+    def read_again(self, label: str, keys: Collection[str]) -> None:
+        """Bring the last answers up to date after another process has moved a label on these names."""
+        for ref in self.cache.refs_for(label, keys):
+            try:
+                self._look_up(ref, cache_key(ref), follow_up=False)
+            except DatabaseError as error:
+                if _is_failure(error):
+                    raise
 
     def _settle(self, label: str | None, written: Facts) -> None:
         """Read refs again that a lookup saw otherwise during a change: it may have run before the commit or after."""

@@ -94,9 +94,11 @@ class DatabaseAdmin:
 
     def revoke_token(self, token: str) -> Token:
         given = checked_text("token", token).strip()
-        with self._changing("revoke a token") as transaction:
+        with self._changing("revoke a token", "viewer") as transaction:
             for digest, found in users.tokens(transaction).items():
                 if given == found.id or users.digest_of_secret(given) == digest:
+                    if self._user and found.user != self._user.name:
+                        require(self._user, "admin", "revoke someone else's token")
                     users.delete_credential(transaction, digest)
                     self._log(transaction, "token revoked", f"{found.id} of {found.user}")
                     return found
@@ -106,12 +108,14 @@ class DatabaseAdmin:
     def protections(self) -> list[Protection]:
         return proposals.all_protections(OrEmpty(self._database))
 
-    def protect(self, label: str, approvals: int = 0) -> Protection:
-        if checked_count("approvals", approvals) > limits.APPROVALS:
+    def protect(self, label: str, approvals: int | None = None) -> Protection:
+        if approvals is not None and checked_count("approvals", approvals) > limits.APPROVALS:
             raise InvalidArgumentError(f"a label can need at most {limits.APPROVALS} approvals.")
         label = label_key(label)
         with self._changing("protect a label") as transaction:
-            if proposals.approvals_for(transaction, label) != approvals:
+            before = proposals.approvals_for(transaction, label)
+            approvals = (before or 0) if approvals is None else approvals
+            if before != approvals:
                 proposals.set_protection(transaction, label, approvals)
                 self._log(transaction, "label protected", f"{label}, approvals: {approvals}")
         return Protection(label, approvals)

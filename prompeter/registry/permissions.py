@@ -24,12 +24,12 @@ def may(user: User | None, role: Role) -> bool:
     return user is None or ROLES.index(user.role) >= ROLES.index(role)
 
 
-def require(user: User | None, role: Role, action: str) -> None:
+def require(user: User | None, role: Role, action: str, hint: str = "Ask an admin for that role.") -> None:
     if user and not may(user, role):
         raise AccessError(
             f"{user.name} has the role {user.role}, and it takes the role {role} to {action}.",
             code="role_too_low",
-            hint="Ask an admin for that role.",
+            hint=hint,
             details={"role": user.role, "required": role},
         )
 
@@ -44,7 +44,7 @@ def check_change(user: User | None, change: changes.Change) -> None:
         return
     require(user, *_ABOVE_EDITOR.get(type(change), ("editor", "change the registry")))
     if getattr(change, "force", False) and not getattr(change, "propose", False):
-        require(user, "releaser", "force a release")
+        require(user, "releaser", "force a release", "Propose it with force instead, and have a releaser approve it.")
     if isinstance(change, changes.Tag) and not change.present and keyword_key(change.word) == LANGFUSE_TAG:
         require(user, "releaser", f"remove the tag {LANGFUSE_TAG!r}")
 

@@ -156,13 +156,13 @@ class WritingRegistry(ReadingRegistry):
 
     def approve(self, number: int) -> Proposal:
         """Approve a proposal, as a user of a server. The last approval runs the gate again and makes the release."""
-        return self._decide(changes.Approve(self.proposal(number).number), None)
+        return self._decide(changes.Approve(self.proposal(number).number), None, None)
 
-    def reject(self, number: int, *, author: str | None = None) -> Proposal:
-        return self._decide(changes.Reject(self.proposal(number).number), author)
+    def reject(self, number: int, *, message: str | None = None, author: str | None = None) -> Proposal:
+        return self._decide(changes.Reject(self.proposal(number).number), author, message)
 
-    def _decide(self, change: changes.Approve | changes.Reject, author: str | None) -> Proposal:
-        decided = self._write(change, author).proposal
+    def _decide(self, change: changes.Approve | changes.Reject, author: str | None, message: str | None) -> Proposal:
+        decided = self._write(change, author, message).proposal
         assert decided is not None
         return decided
 

@@ -11,6 +11,8 @@ from prompeter.errors import InvalidArgumentError
 from prompeter.server.service import Service
 from prompeter.server.sessions import new_setup_link
 from prompeter.server.settings import ALLOWED_HOSTS, PUBLIC_URL, Settings
+from prompeter.storage.database import Database
+from prompeter.storage.schema import is_older
 
 SHUTDOWN_SECONDS = 30
 _KEEP_ALIVE_SECONDS = 75  # Most proxies keep a connection for 60 seconds, and must be the ones to close it.
@@ -38,6 +40,8 @@ def serve(
     settings = Settings.of(public_url, allowed_hosts)
     with closing(_listen(host, port)) as listener:
         with closing((service := Service(db, settings)).backend):
+            if (before := _upgrade_a_file(service.backend.database)) and is_older(before):
+                tell(f"Upgraded {service.backend.label} from schema {before}. Older releases no longer open it.")
             setup = new_setup_link(service.backend.database)
         shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
         local = f"http://{shown}:{listener.getsockname()[1]}"
@@ -60,6 +64,11 @@ def serve(
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         )
+
+
+def _upgrade_a_file(database: Database) -> str | None:
+    """A SQLite file is upgraded by its first write, and signing in is one."""
+    return database.upgrade() if database.dialect.is_file else None
 
 
 def _listen(host: str, port: int) -> socket.socket:

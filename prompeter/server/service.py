@@ -23,6 +23,7 @@ from prompeter.server.settings import Settings
 from prompeter.server.tokens import Tokens
 from prompeter.server.webhooks import Dispatcher
 from prompeter.server.workers import Workers, frames_of
+from prompeter.storage import history
 from prompeter.storage.urls import Address
 
 T = TypeVar("T")
@@ -50,6 +51,7 @@ class Service:
         # Each kind of work has threads of its own, so that a rollback never queues behind imports or previews.
         sizes = {"write": 2, "rollback": 1, "draft": 2, "render": 4}
         self.lanes = {kind: Lane(kind, size) for kind, size in sizes.items()}
+        self._last_release: int | None = None
         self._stopping = threading.Event()
         self._stopping.set()
 
@@ -57,7 +59,7 @@ class Service:
         """Start the work in the background. An app that is mounted in another is started by its first request."""
         if self._stopping.is_set():
             self._stopping = threading.Event()
-            for work in (self.tokens.refresh, self.dispatcher.dispatch, self._workers.retire):
+            for work in (self.tokens.refresh, self.follow_releases, self.dispatcher.dispatch, self._workers.retire):
                 threading.Thread(
                     target=_repeat, args=(work, self._stopping), name="prompeter-tick", daemon=True
                 ).start()
@@ -68,6 +70,15 @@ class Service:
         if self._owns_workers:
             self._workers.retire(idle_seconds=0)
         self.backend.close()
+
+    def follow_releases(self) -> None:
+        """Take in what others have released. Otherwise an outage would bring back a text that was rolled back."""
+        database = self.backend.database
+        last = history.last_release(database.lookups)
+        if self._last_release is not None and last > self._last_release:
+            for label, keys in history.moved_since(database, self._last_release).items():
+                self.cached.read_again(label, keys)
+        self._last_release = last
 
     async def get(self, ref: str) -> Prompt:
         """Return what a ref means or, while the database is away, what it last meant."""

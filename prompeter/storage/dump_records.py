@@ -104,6 +104,7 @@ class _Proposal(_Attributed):
     after_release: Count
     release: Number | None
     rejected_by: Text | None
+    reason: Text
     approvals: Text
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, exists, false, select
+from sqlalchemy import bindparam, exists, false, func, select
 
 from prompeter.storage.readers import Reader, rows_for
 from prompeter.storage.records import Action, Event, Release
@@ -22,6 +22,7 @@ _MOVES: Any = select(_e.name_key, _e.sequence, _e.action, _e.version, _e.previou
 _MOVES_OF_NAMES = _MOVES.where(_e.name_key.in_(KEYS), _e.label == bindparam("label")).order_by(_e.name_key, _e.sequence)
 _LABELS = select(labels.c.name_key, labels.c.version).where(labels.c.label == bindparam("label"))
 _LABELS_OF_NAMES = _LABELS.where(labels.c.name_key.in_(KEYS))
+_LAST_RELEASE = select(func.coalesce(func.max(releases.c.number), 0))
 _other = labels.alias()
 _DIFFERING = _LABELS.where(~exists().where(same_version(_other, labels), _other.c.label == bindparam("target")))
 _HOLDS = select(holds.c.name_key, holds.c.document_digest, holds.c.release).where(holds.c.label == bindparam("label"))
@@ -100,6 +101,18 @@ def list_releases(reader: Reader, label: str | None, limit: int | None, before: 
     if before is not None:
         statement = statement.where(releases.c.number < before)
     return _releases(reader, statement)
+
+
+def last_release(reader: Reader) -> int:
+    return int(reader.rows(_LAST_RELEASE)[0][0])
+
+
+def moved_since(reader: Reader, release: int) -> dict[str, set[str]]:
+    """Return, by label, the keys of the names that the releases after this one have moved."""
+    moved: dict[str, set[str]] = {}
+    for label, key in reader.rows(select(_e.label, _e.name_key).where(_e.release > release)):
+        moved.setdefault(label, set()).add(key)
+    return moved
 
 
 def _releases(reader: Reader, statement: Any) -> list[Release]:

@@ -26,6 +26,6 @@ def notices(changes: ChangeSet, events: Sequence[Event], proposal: Proposal | No
     if proposal:
         step = proposal.status if proposal.status != "open" else "approved" if proposal.approvals else "opened"
         fields = ("number", "label", "force", "author", "message", "approvals", "approvals_needed", "release")
-        data = {field: getattr(proposal, field) for field in (*fields, "rejected_by")}
+        data = {field: getattr(proposal, field) for field in (*fields, "rejected_by", "reason")}
         moved = [{"name": m.name, "version": m.version, "previous": m.previous} for m in proposal.moves]
         yield f"proposal.{step}", {**data, "moves": moved}

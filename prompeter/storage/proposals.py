@@ -41,6 +41,18 @@ _CASE_CHANGES = (
     .where(_m.number.in_(KEYS), events.c.action == "cases", events.c.sequence > _LAST_MOVE)
     .order_by(events.c.name_key, events.c.sequence)
 )
+_other, _other_move = proposals.alias("other"), proposed_moves.alias("other_move")
+_REJECTIONS: Any = (
+    select(_m.number, _other.c.number)
+    .select_from(proposed_moves.join(proposals))
+    .join(
+        _other, (_other.c.label == _p.label) & (_other.c.number < _p.number) & (_other.c.rejected_by != _other.c.author)
+    )
+    .join(_other_move, (_other_move.c.number == _other.c.number) & (_other_move.c.name_key == _m.name_key))
+    .where(_m.number.in_(KEYS), _other_move.c.digest == _m.digest)
+    .distinct()
+    .order_by(_m.number, _other.c.number)
+)
 
 
 def approvals_for(reader: Reader, label: str) -> int | None:
@@ -94,6 +106,7 @@ def write_proposal(transaction: Transaction, proposal: Proposal) -> Proposal:
         "approvals": "\n".join(proposal.approvals),
         "release": proposal.release,
         "rejected_by": proposal.rejected_by,
+        "reason": proposal.reason,
     }
     if proposal.number:
         transaction.run(update(proposals).where(_p.number == proposal.number).values(state))
@@ -122,6 +135,9 @@ def _read(reader: Reader, statement: Any) -> list[Proposal]:
     case_changes: dict[int, list[Event]] = {number: [] for number in moves}
     for *event, number in rows_for(reader, _CASE_CHANGES, (n for n, status in statuses.items() if status == "open")):
         case_changes[number].append(event_of(event))
+    rejections: dict[int, list[int]] = {number: [] for number in moves}
+    for number, earlier in rows_for(reader, _REJECTIONS, moves):
+        rejections[number].append(earlier)
     return [
         Proposal(
             number=row.number,
@@ -137,6 +153,8 @@ def _read(reader: Reader, statement: Any) -> list[Proposal]:
             case_changes=case_changes[row.number],
             release=row.release,
             rejected_by=row.rejected_by,
+            reason=row.reason,
+            rejected_before=rejections[row.number],
         )
         for row in rows
     ]

@@ -72,6 +72,10 @@ class Proposal(NamedTuple):
     """While it is open: each change to the cases of its names since they were last released under this label."""
     release: int | None
     rejected_by: str | None
+    reason: str
+    """Why it was rejected."""
+    rejected_before: list[int]
+    """The earlier proposals that had one of these versions for this label, and that a reviewer rejected."""
 
 
 class Webhook(NamedTuple):

@@ -57,7 +57,7 @@ proposals = Table(
     Column("after_release", Integer, nullable=False),  # The registry's newest release when it was opened.
     Column("release", Integer),
     Column("rejected_by", Text),
-    *texts("approvals", "created_at", "author", "message"),  # The approvals are names, one per line.
+    *texts("reason", "approvals", "created_at", "author", "message"),  # The approvals are names, one per line.
 )
 
 proposed_moves = Table(

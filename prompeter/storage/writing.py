@@ -210,8 +210,8 @@ def _purge(transaction: Transaction, event: PendingEvent) -> None:
     )
     moves = events.c.name_key == key, events.c.version == event.version
     in_releases = releases.c.number.in_(select(events.c.release).where(*moves))
-    transaction.run(update(releases).where(in_releases, releases.c.message == said).values(message=""))
-    transaction.run(update(events).where(*moves, events.c.message == said).values(message=""))
+    transaction.run(update(releases).where(in_releases, _repeats(releases.c.message, said)).values(message=""))
+    transaction.run(update(events).where(*moves, _repeats(events.c.message, said)).values(message=""))
     proposing = select(proposed_moves.c.number).where(
         proposed_moves.c.name_key == key, proposed_moves.c.version == event.version
     )
@@ -220,6 +220,12 @@ def _purge(transaction: Transaction, event: PendingEvent) -> None:
     )
     for table in (keywords, dependencies, versions):
         transaction.run(delete(table).where(table.c.name_key == key, table.c.version == event.version))
+
+
+def _repeats(message: Any, said: Any) -> Any:
+    """The release of a proposal has that one's message, followed by who proposed and approved it."""
+    start = said.concat(" (proposal ")
+    return (message == said) | (func.substr(message, 1, func.length(start)) == start)
 
 
 def _rename(transaction: Transaction, event: PendingEvent) -> None:

@@ -121,6 +121,7 @@ def test_the_last_admin_stays_and_every_change_is_logged(team):
     pytest.raises(InvalidArgumentError, admin.add_user, "two\nlines", "viewer")
     assert "Did you mean 'admin'?" in str(pytest.raises(NotFoundError, admin.invite, "admn").value)
     admin.protect("Live", 1)
+    assert admin.protect("live").approvals == 1
     admin.revoke_token(admin.create_token("ann@example.com", "CI"))
     admin.disable("admin")
     pytest.raises(AccessError, admin.users)
@@ -150,6 +151,13 @@ def test_a_change_made_elsewhere_reaches_the_server(served, monkeypatch, action)
             return True
 
     wait_until(is_refused)
+
+
+def test_anyone_may_revoke_their_own_token(served):
+    admin = served.registry("viewer").admin
+    pytest.raises(AccessError, admin.revoke_token, served.token("editor"))
+    assert admin.revoke_token(served.token("viewer")).user == "viewer"
+    pytest.raises(AccessError, admin.me)
 
 
 def test_the_commands(served, cli):

@@ -116,6 +116,22 @@ def test_while_the_database_is_away_known_reads_work_and_all_else_gets_503(host,
         assert editor.publish("a", text("x")).version == 1
 
 
+def test_an_outage_does_not_bring_back_what_another_process_rolled_back(host, postgres):
+    database = (url := postgres.new_database()).rpartition("/")[2]
+    with host.serving(url) as served:
+        for words in ("good", "bad"):
+            served.direct.set_label("live", served.direct.publish("team/faq", text(words)).ref)
+        viewer = served.registry("viewer")
+        served.service.follow_releases()
+        assert viewer.get("team/faq@live").render() == viewer.prompt_set("team", label="live")["faq"].render() == "bad"
+        served.direct.rollback("live")
+        served.service.follow_releases()
+        served.service.tokens.refresh()
+        postgres.sql(f"ALTER DATABASE {database} ALLOW_CONNECTIONS false")
+        postgres.sql(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{database}'")
+        assert viewer.get("team/faq@live").render() == viewer.prompt_set("team", label="live")["faq"].render() == "good"
+
+
 def test_tls_is_verified(stored, monkeypatch):
     need(shutil.which("openssl"), "openssl")
     request = (

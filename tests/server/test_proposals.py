@@ -46,6 +46,35 @@ def test_neither_the_proposer_nor_an_author_approves(people):
         assert (code_of(bob.approve, number), ann.approve(number).approvals) == ("own_proposal", ["ann"])
 
 
+def test_a_relink_or_a_description_does_not_hide_who_wrote_a_text(people):
+    editor, ann, _ = people
+    editor.publish("base", text("1"))
+    ann.publish("child", text("{% include 'base' %} mine"))
+    editor.publish("base", text("2"))
+    editor.relink("base")
+    editor.publish("child", text("{% include 'base' %} mine", description="Theirs"))
+    assert code_of(ann.approve, editor.propose("production", "child").number) == "own_proposal"
+
+
+def test_a_rejection_has_a_reason_and_shows_when_the_version_is_proposed_again(people):
+    editor, ann, _ = people
+    editor.reject(editor.propose("production", "faq@2").number)
+    assert editor.propose("production", "faq@2").rejected_before == []
+    ann.reject(2, message="Too curt")
+    assert (editor.proposal(2).reason, editor.propose("production", "faq@2").rejected_before) == ("Too curt", [2])
+
+
+def test_a_purge_erases_the_message_of_a_proposals_release(people, team):
+    editor, ann, bob = people
+    editor.import_files(
+        write({"faq.j2": "3{{ q }}"}, "p"), label="production", propose=True, overwrite=True, message="sk-1"
+    )
+    assert ann.approve(1) and bob.approve(1).release and ann.rollback("production")
+    team.direct.purge("faq@3")
+    team.direct.dump(dump := io.StringIO())
+    assert "sk-1" not in dump.getvalue()
+
+
 @pytest.mark.parametrize("overtaking", ["release", "there and back", "purge"])
 def test_a_proposal_goes_stale(people, team, overtaking):
     editor, ann, bob = people

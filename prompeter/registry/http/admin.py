@@ -49,7 +49,7 @@ class HttpAdmin:
     def protections(self) -> list[Protection]:
         return self._http.items("/protections", Protection)
 
-    def protect(self, label: str, approvals: int = 0) -> Protection:
+    def protect(self, label: str, approvals: int | None = None) -> Protection:
         return self._change("/protections/protect", Protection, label=label, approvals=approvals)
 
     def unprotect(self, label: str) -> Protection:

@@ -6,16 +6,14 @@ import re
 from collections.abc import Callable, Mapping
 from functools import cache
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
-from typing import TYPE_CHECKING, Any, TypeVar
+from ssl import SSLCertVerificationError, SSLContext, create_default_context
+from typing import Any, TypeVar
 from urllib.parse import unquote, urlencode, urlsplit
 
 from prompeter import limits
 from prompeter.errors import AccessError, DatabaseError, InvalidArgumentError, PrompeterError, UnavailableError
 from prompeter.registry.http.wire import URL_LENGTH, Data, read_error, reader_of
 from prompeter.storage import forks
-
-if TYPE_CHECKING:
-    from ssl import SSLContext
 
 T = TypeVar("T")
 
@@ -179,11 +177,15 @@ class Transport:
             return AccessError(f"{self.label} refused the request with HTTP {status}.", hint="Check its proxy.")
         hint = "Use the address that it redirects to." if 300 <= status < 400 else "Check the URL and the proxy."
         message = f"the answer (HTTP {status}) is not that of a Prompeter server."
+        if status in (502, 503, 504):
+            message, hint = f"its proxy cannot reach the server (HTTP {status}).", "Check that the server is running."
         error = UnavailableError(message, code="server_unavailable", hint=hint)
         return error if status >= 500 else error.prefixed(self.label)
 
     def _unreachable(self, error: Exception, hint: str = "Check the URL, and that the server is running.") -> Exception:
         reason = getattr(error, "strerror", None) or str(error)[:200] or type(error).__name__
+        if isinstance(error, SSLCertVerificationError):
+            hint = "If a private authority has signed its certificate, name that one's file in $SSL_CERT_FILE."
         code = "database_timeout" if isinstance(error, TimeoutError) else "database_unreachable"
         return UnavailableError(f"{self.label}: {reason.rstrip('.')}.", code=code, hint=hint)
 
@@ -210,8 +212,6 @@ def _tls_connection(host: str, port: int) -> HTTPConnection:
 
 
 @cache
-def _tls_context(*_trusted: str | None) -> "SSLContext":
+def _tls_context(*_trusted: str | None) -> SSLContext:
     """Loading the certificates takes long, so it is done once for each choice of them, which OpenSSL reads itself."""
-    from ssl import create_default_context
-
     return create_default_context()

@@ -1,15 +1,18 @@
 """Plans the opening, approving and rejecting of proposals."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from prompeter.errors import AccessError, ConflictError, quoted
 from prompeter.names import Ref, fold
+from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry.changes import Approve, Reject, RemoveLabel, SetLabel
 from prompeter.registry.permissions import may, require
 from prompeter.registry.planning.holding_back import without_held
 from prompeter.registry.planning.plan import Plan
 from prompeter.registry.planning.releasing import remove_label, set_label
 from prompeter.storage import history
+from prompeter.storage.contents import own_documents
 from prompeter.storage.proposals import approvals_for, authors_of, list_proposals, precedes_a_rollback, require_proposal
 from prompeter.storage.records import Attribution
 from prompeter.storage.team_records import Proposal
@@ -28,7 +31,7 @@ def open_proposal(plan: Plan, label: str, *, force: bool) -> None:
         author, message = plan.changes.attribution
         needed = approvals_for(plan.reader, label) or 1
         opened = Proposal(
-            0, label, "open", moves, force, author, message, datetime.now(UTC), [], needed, [], None, None
+            0, label, "open", moves, force, author, message, datetime.now(UTC), [], needed, [], None, None, "", []
         )
         plan.outcome.proposal = plan.changes.proposal = opened
 
@@ -65,7 +68,9 @@ def reject(plan: Plan, change: Reject) -> None:
     proposal, author = _undecided(plan, change.number), plan.changes.attribution.author
     if fold(author) != fold(proposal.author):
         require(plan.user, "releaser", "reject someone else's proposal")
-    rejected = proposal._replace(status="rejected", rejected_by=author, case_changes=[])
+    rejected = proposal._replace(
+        status="rejected", rejected_by=author, reason=plan.changes.attribution.message, case_changes=[]
+    )
     plan.outcome.proposal = plan.changes.proposal = rejected
 
 
@@ -104,7 +109,22 @@ def _authors(plan: Plan, proposal: Proposal) -> set[str]:
 
     brought = bases(new) - bases(old)
     labelled = history.labelled(plan.reader, proposal.label, {key for key, _ in brought})
-    return authors_of(plan.reader, new | (brought - labelled.items()))
+    coming = new | (brought - labelled.items())
+    served = dict(bases(old) | old) | labelled
+    return authors_of(
+        plan.reader, (each for key, n in coming for each in _same_wording(plan, key, n, served.get(key, 0)))
+    )
+
+
+def _same_wording(plan: Plan, key: str, number: int, served: int) -> Iterator[tuple[str, int]]:
+    """Yield a version, and the unreleased ones just before it that say the same, as the one before a relink does."""
+    yield key, number
+    wording = own_documents(plan.version(key, number))
+    for earlier in range(number - 1, served, -1):
+        if isinstance(version := plan.try_version(key, earlier), LinkedTemplate):
+            if wording.isdisjoint(own_documents(version)):
+                return
+            yield key, earlier
 
 
 def _release(plan: Plan, proposal: Proposal) -> None:

@@ -8,14 +8,23 @@ from pydantic import Field
 from prompeter import limits
 from prompeter.registry.admin import Admin
 from prompeter.server.api import schemas
-from prompeter.server.api.common import DEFAULT_PAGE, Before, Limit, items_response, needing, page_response, service_of
+from prompeter.server.api.common import (
+    DEFAULT_PAGE,
+    Before,
+    Limit,
+    StrictRoute,
+    items_response,
+    needing,
+    page_response,
+    service_of,
+)
 from prompeter.server.api.schemas import list_of, model_of
 from prompeter.server.bodies import Body, Number
 from prompeter.server.callers import user_of
 from prompeter.server.responses import json_response, records_response
 from prompeter.storage.team_records import AccessEvent, Protection, Role, Token, User, Webhook, WebhookTopic
 
-router = APIRouter(tags=["access"])
+router = APIRouter(tags=["access"], route_class=StrictRoute)
 _ADMIN = needing("admin")
 _SECRET = {"Cache-Control": "no-store"}
 
@@ -42,7 +51,7 @@ class LabelName(Body):
 
 
 class ProtectionRequest(LabelName):
-    approvals: Annotated[int, Field(ge=0, le=limits.APPROVALS)] = 0
+    approvals: Annotated[int, Field(ge=0, le=limits.APPROVALS)] | None = None
 
 
 class WebhookRequest(Body):
@@ -118,9 +127,9 @@ def create_token(request: Request, body: TokenRequest) -> Response:
     return json_response({"token": _admin(request).create_token(body.user, body.note)}, _SECRET)
 
 
-@router.post("/tokens/revoke", response_model=model_of(Token), **_ADMIN)
+@router.post("/tokens/revoke", response_model=model_of(Token))
 def revoke_token(request: Request, body: TokenToRevoke) -> Response:
-    """Revoke a token."""
+    """Revoke a token: one's own, or as an admin any."""
     return _with_effect_at_once(request, _admin(request).revoke_token(body.token))
 
 

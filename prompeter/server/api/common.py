@@ -1,15 +1,18 @@
 """What the routes share: the service, the user, and the parameters of a page."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
+from inspect import signature
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Query, Request, Response
+from fastapi.routing import APIRoute
 
 from prompeter import limits
+from prompeter.errors import brief
 from prompeter.registry.database_backend import DatabaseBackend
 from prompeter.registry.permissions import require
 from prompeter.server.callers import user_of
-from prompeter.server.responses import json_response, records_response
+from prompeter.server.responses import HttpError, json_response, records_response
 from prompeter.server.service import Service
 from prompeter.storage.records import as_data
 from prompeter.storage.team_records import Role
@@ -19,6 +22,31 @@ T = TypeVar("T")
 DEFAULT_PAGE = 100
 Limit = Annotated[int, Query(ge=1, le=limits.PAGE_SIZE, description="The size of the page.")]
 Before = Annotated[int | None, Query(ge=0, le=limits.VERSION, description="The `next` of the last page.")]
+
+
+class StrictRoute(APIRoute):
+    """Refuses a query parameter that it does not know. `?label=production` or `?dry_run=true` must never be ignored."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle, known = super().get_route_handler(), set(signature(self.endpoint).parameters) - {"request", "body"}
+        known |= {parameter["name"] for parameter in (self.openapi_extra or {}).get("parameters", ())}
+        known -= set(self.param_convertors)
+        if "criteria" in known:  # A model of the parameters refuses the others itself.
+            return handle
+
+        async def handle_strictly(request: Request) -> Response:
+            if request.scope["query_string"] and (unknown := request.query_params.keys() - known):
+                raise HttpError(400, _unknown_parameter(min(unknown), request.method), "invalid_request")
+            return await handle(request)
+
+        return handle_strictly
+
+
+def _unknown_parameter(name: str, method: str) -> str:
+    advice = (
+        " Put it into the body." if method == "POST" else " A ref has it after '@'." * (name in ("label", "version"))
+    )
+    return f"this route has no query parameter {brief(name)}.{advice}"
 
 
 def service_of(request: Request) -> Service:

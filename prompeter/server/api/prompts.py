@@ -19,11 +19,11 @@ from prompeter.review.case_results import CaseResult
 from prompeter.review.diff import Diff
 from prompeter.server import tasks
 from prompeter.server.api import schemas
-from prompeter.server.api.common import backend_of, items_response, service_of
+from prompeter.server.api.common import StrictRoute, backend_of, items_response, service_of
 from prompeter.server.bodies import Body, Names, Subject
 from prompeter.server.responses import json_response, problem_data, records_response
 
-router = APIRouter(tags=["prompts"])
+router = APIRouter(tags=["prompts"], route_class=StrictRoute)
 
 _SUBJECT = Field(description="A ref, or a draft, which takes the role editor.")
 _AT = {"name": "at", "in": "query", "schema": {"type": "string"}, "description": "What the ref meant at this time."}

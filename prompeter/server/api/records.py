@@ -9,7 +9,15 @@ from prompeter import limits
 from prompeter.names import label_key, parse_ref
 from prompeter.registry.arguments import parse_name, parse_time
 from prompeter.registry.reads import stored_cases
-from prompeter.server.api.common import DEFAULT_PAGE, Before, Limit, backend_of, items_response, page_response
+from prompeter.server.api.common import (
+    DEFAULT_PAGE,
+    Before,
+    Limit,
+    StrictRoute,
+    backend_of,
+    items_response,
+    page_response,
+)
 from prompeter.server.api.schemas import CaseList, list_of, model_of
 from prompeter.server.bodies import Body, Names
 from prompeter.server.responses import json_response, records_response
@@ -19,7 +27,7 @@ from prompeter.storage.contents import Contents
 from prompeter.storage.records import Dependent, Event, LabelRecord, Release, VersionRecord
 from prompeter.storage.team_records import Proposal
 
-router = APIRouter(tags=["records"])
+router = APIRouter(tags=["records"], route_class=StrictRoute)
 
 
 class Search(BaseModel):
@@ -54,14 +62,14 @@ class ContentKeys(Keys):
 
 
 @router.get("/prompts", response_model=list_of(VersionRecord, str))
-def search(request: Request, given: Annotated[Search, Query()]) -> Response:
+def search(request: Request, criteria: Annotated[Search, Query()]) -> Response:
     """Find prompts, in the order of their names."""
-    criteria = given.model_dump(exclude={"keyword", "archived"}) | {"limit": given.limit + 1}
-    if given.archived:
-        criteria["archived"] = {"true": True, "false": False, "any": None}[given.archived]
-    found = backend_of(request).search(query.Query.of(given.keyword, query.Criteria(**criteria)))  # type: ignore[typeddict-item]
+    chosen = criteria.model_dump(exclude={"keyword", "archived"}) | {"limit": criteria.limit + 1}
+    if criteria.archived:
+        chosen["archived"] = {"true": True, "false": False, "any": None}[criteria.archived]
+    found = backend_of(request).search(query.Query.of(criteria.keyword, query.Criteria(**chosen)))  # type: ignore[typeddict-item]
     # These records hold no others, so they need none of the slower `as_data`.
-    return page_response(found, given.limit, lambda record: record.ref, VersionRecord._asdict)
+    return page_response(found, criteria.limit, lambda record: record.ref, VersionRecord._asdict)
 
 
 @router.get("/records/{ref:path}", response_model=model_of(VersionRecord))
