@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Container
+from itertools import chain, cycle, repeat
 from typing import TypeVar
 
 from prompeter.errors import nearest
@@ -13,6 +14,7 @@ from prompeter.render.values import Values
 T = TypeVar("T")
 
 _MOST_NAMES = 1000  # Callers choose the names, so only this many are remembered and looked at.
+_FIRST_CALLS, _ONE_CALL_IN = 100, 17  # Looking at every call would add a twentieth to the time of a render.
 _SHORT_DEFAULT = re.compile(r"\|(?:\s|\\[nrt])*d\b")
 
 
@@ -29,7 +31,7 @@ def may_have_optional_inputs(linked: LinkedTemplate) -> bool:
 
 
 class Watched(View):
-    """Looks at each name the first time that a call passes it. `settings` are names that belong in the config."""
+    """Looks at the names in the first calls, and then in a sample. `settings` are names that belong in the config."""
 
     def __init__(self, inner: Renderer, linked: LinkedTemplate, settings: Container[str] = ()) -> None:
         super().__init__(inner)
@@ -44,10 +46,11 @@ class Watched(View):
 
     def _watching(self, render: Callable[[Values], T]) -> Callable[[Values], T]:
         has_seen = self._seen.issuperset
+        is_looked_at = chain(repeat(True, _FIRST_CALLS), cycle([True, *[False] * (_ONE_CALL_IN - 1)]))
 
         def watched(values: Values) -> T:
             result = render(values)
-            if not has_seen(values):
+            if next(is_looked_at) and not has_seen(values):
                 self._look_at(values)
             return result
 
