@@ -1,7 +1,9 @@
 import httpx
 import pytest
 
+from prompeter.registry.webhook_addresses import ALLOW_PRIVATE
 from tests.helpers import text
+from tests.server.receiver import Receiver
 
 
 @pytest.fixture
@@ -17,6 +19,13 @@ def team(host, db):
     with host.serving(db) as running:
         for label, words in (("production", "One {{ q }}"), ("staging", "Two {{ q }}")):
             running.direct.set_label(label, running.direct.publish("faq", text(words), author="editor").ref)
+        yield running
+
+
+@pytest.fixture
+def receiver(monkeypatch):
+    monkeypatch.setenv(ALLOW_PRIVATE, "1")
+    with Receiver() as running:
         yield running
 
 

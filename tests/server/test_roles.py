@@ -42,10 +42,10 @@ REQUESTS = {
     "enable_user": ("admin", {"name": "ann"}),
     "invite_user": ("admin", {"name": "ann"}),
     "create_token": ("admin", {"user": "ann"}),
-    "revoke_token": ("admin", {"token": "spare"}),
+    "revoke_token": ("admin", {}),
     "protect_label": ("admin", {"label": "other"}),
     "unprotect_label": ("admin", {"label": "other"}),
-    "add_webhook": ("admin", {"url": "http://127.0.0.1:9/", "topics": ["proposal"]}),
+    "add_webhook": ("admin", {"topics": ["proposal"]}),
     "queue_test_message": ("admin", {"number": 1}),
     "remove_webhook": ("admin", {"number": 1}),
     "langfuse_create_prompt": ("editor", {"name": "posted", "prompt": "{{q}}", "labels": ["free"]}),
@@ -81,17 +81,19 @@ def protected(served):
 
 
 @pytest.mark.parametrize("role", [None, *ROLES])
-def test_each_route_takes_the_roles_that_it_should(protected, call, role, monkeypatch):
-    monkeypatch.setenv("PROMPETER_ALLOW_PRIVATE_WEBHOOKS", "1")
+def test_each_route_takes_the_roles_that_it_should(protected, call, role, receiver):
     protected.direct.admin.add_user("service", "viewer")
-    spare = protected.direct.admin.create_token("service")
+    made_here = {
+        "revoke_token": {"token": protected.direct.admin.create_token("service")},
+        "add_webhook": {"url": receiver.url},
+    }
     paths = call(protected, "viewer", "GET", "/openapi.json").json()["paths"]
     operations = [(path, method, about["operationId"]) for path in paths for method, about in paths[path].items()]
     assert REQUESTS.keys() <= {name for *_, name in operations}
     for path, method, name in operations:
         least, body = REQUESTS.get(name, ("viewer", None)) if method == "get" else REQUESTS[name]
         url = re.sub(r"\{(\w+)\}", lambda found: IN_PATH.get(found[1], "faq"), path)
-        answer = call(protected, role, method, url, json={"token": spare} if name == "revoke_token" else body)
+        answer = call(protected, role, method, url, json=body | made_here[name] if name in made_here else body)
         expected = 401 if role is None else 403 if ROLES.index(role) < ROLES.index(least) else STATUSES.get(name, 200)
         assert (name, answer.status_code) == (name, expected), answer.text
     assert protected.direct.get("faq@production").version == 1

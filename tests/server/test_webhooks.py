@@ -6,7 +6,6 @@ from prompeter import BreakingChangeError, InvalidArgumentError
 from prompeter.registry.webhook_addresses import ALLOW_PRIVATE, checked_url
 from prompeter.server import service, webhooks
 from tests.helpers import text
-from tests.server.receiver import Receiver
 from tests.servers import wait_until
 
 
@@ -14,13 +13,6 @@ from tests.servers import wait_until
 def quickly(monkeypatch):
     monkeypatch.setattr(service, "TICK_SECONDS", 0.02)
     monkeypatch.setattr(webhooks, "RETRY_SECONDS", (0.01, 0.01, 0.01))
-
-
-@pytest.fixture
-def receiver(monkeypatch):
-    monkeypatch.setenv(ALLOW_PRIVATE, "1")
-    with Receiver() as running:
-        yield running
 
 
 def drained(served):
