@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from prompeter.errors import RenderError, did_you_mean
-from prompeter.prompt.iterators import lasting
+from prompeter.prompt.iterators import materialize
 from prompeter.providers.history import read_turns
 from prompeter.providers.turns import Call, Media, Part, Result, Turn
 from prompeter.render.items import as_list
@@ -34,7 +34,7 @@ def fit(
     drop: Sequence[str],
     placeholders: Sequence[str],
 ) -> dict[str, Any]:
-    inputs = lasting(dict(inputs))
+    inputs = materialize(dict(inputs))
     lists = _lists(renderer, inputs, [drop] if isinstance(drop, str) else drop)
     histories = {name: items for name in placeholders if isinstance(items := inputs.get(name), list | tuple)} | lists
     turns = {name: [_turns_in(item) for item in items] for name, items in histories.items() if name not in LISTS}

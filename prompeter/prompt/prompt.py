@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from prompeter.errors import InvalidArgumentError, RenderError, brief, quoted
 from prompeter.prompt.linked import LinkedTemplate
+from prompeter.prompt.roles import only_role
 from prompeter.prompt.unused_inputs import Watched, may_have_optional_inputs
-from prompeter.prompt.views import only_role, with_history
+from prompeter.prompt.wrappers import Bound, Logged, with_history
 from prompeter.providers.apis import APIS, SETTINGS, Api
 from prompeter.render.inputs import InputSpec
 from prompeter.render.renderer import Renderer, RenderMessages, RenderText
 from prompeter.render.values import Values, copy_containers
-from prompeter.render.wrappers import Bound, Logged
 from prompeter.templates.base import Template
 from prompeter.templates.document import from_document
 from prompeter.templates.messages import Role
@@ -29,7 +29,7 @@ _ROLES = get_args(get_args(Role)[0])
 class Prompt:
     """Immutable, safe to share between threads, and picklable. A registry or a lock file makes these."""
 
-    __slots__ = ("_bound", "_linked", "_messages", "_modified", "_renderer", "_role", "_text", "_unread")
+    __slots__ = ("_bound", "_linked", "_messages", "_modified", "_raw", "_renderer", "_role", "_text")
 
     def __init__(
         self, linked: LinkedTemplate, modified: bool = False, bound: Values | None = None, role: str | None = None
@@ -38,7 +38,7 @@ class Prompt:
         self._modified = modified
         self._bound = bound
         self._role = role
-        self._unread: RenderMessages | None = None
+        self._raw: RenderMessages | None = None
         self._renderer: Renderer | None = None
         self._text: RenderText | None = None
         self._messages: RenderMessages | None = None
@@ -105,7 +105,7 @@ class Prompt:
             raise
 
     def render_messages(self, /, **inputs: Any) -> list[Any]:
-        """Return the prompt as ``[{"role": ..., "content": ...}]``. As `Any`, each passes for any SDK's message."""
+        """Return the prompt as ``[{"role": ..., "content": ...}]``, typed so that every SDK accepts it."""
         try:
             return (self._messages or self._compile_messages())(inputs)
         except RenderError as error:
@@ -120,7 +120,7 @@ class Prompt:
         """Return the keyword arguments for that API's create call, with the history translated."""
         try:
             builder: RequestBuilder | None = self._linked.memo.get(provider) if provider in APIS else None
-            return (builder or self._make_builder(provider)).build((self._unread or self._compile_unread())(inputs))
+            return (builder or self._make_builder(provider)).build((self._raw or self._compile_raw())(inputs))
         except RenderError as error:
             error.prefixed(self.ref)
             raise
@@ -148,7 +148,7 @@ class Prompt:
             raise InvalidArgumentError("this needs langchain-core.", code="package_missing", hint=hint) from error
         required = [name for name, spec in self.inputs.items() if spec.required and not spec.conditional]
         return PrompeterTemplate(
-            render=self._render_unread,
+            render=self._render_raw,
             name=self.name,
             input_variables=required,
             optional_variables=[name for name in self.inputs if name not in required],
@@ -170,9 +170,9 @@ class Prompt:
 
     def partial(self, /, **inputs: Any) -> "Prompt":
         """Return this prompt with some inputs filled in. A render may still pass other values for them."""
-        from prompeter.prompt.iterators import lasting
+        from prompeter.prompt.iterators import materialize
 
-        bound = {**(self._bound or {}), **copy_containers(lasting(inputs))}
+        bound = {**(self._bound or {}), **copy_containers(materialize(inputs))}
         return Prompt(self._linked, self._modified, bound, self._role)
 
     def override(self, /, **blocks: str) -> "Prompt":
@@ -232,16 +232,16 @@ class Prompt:
             )
         return builder
 
-    def _compile_unread(self) -> RenderMessages:
+    def _compile_raw(self) -> RenderMessages:
         """Return a function like `render_messages` that leaves each history as it was passed."""
         from prompeter.providers.requests import History
 
-        self._unread = self._wrapped(with_history(self._selected(), History.of), SETTINGS).messages
-        return self._unread
+        self._raw = self._wrapped(with_history(self._selected(), History.of), SETTINGS).messages
+        return self._raw
 
-    def _render_unread(self, inputs: Values) -> list[Any]:
+    def _render_raw(self, inputs: Values) -> list[Any]:
         try:
-            return (self._unread or self._compile_unread())(inputs)
+            return (self._raw or self._compile_raw())(inputs)
         except RenderError as error:
             error.prefixed(self.ref)
             raise

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from prompeter.errors import nearest
 from prompeter.prompt.linked import LinkedTemplate
-from prompeter.prompt.views import View
+from prompeter.prompt.wrappers import View
 from prompeter.render.renderer import Renderer, RenderMessages, RenderText
 from prompeter.render.values import Values
 

@@ -51,7 +51,7 @@ def config_problems(config: Settings) -> list[Problem]:
     if problems := list(_wrong_forms(config, ("config",))):
         return problems
     faults = {api: request_fault(api, config) for api in APIS}
-    # A key of its own shows that a config is meant for an API. Without any, one API that takes it is enough.
+    # A config with a key such as `anthropic:` must work for that API. Any other must work for at least one.
     meant = [[api for api in APIS if key in sections_of(api)] for key in APIS if config.get(key)]
     for apis in meant or [list(APIS)]:
         if all(faults[api] for api in apis) and (fault := faults[apis[0]]) not in problems:

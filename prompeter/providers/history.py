@@ -57,7 +57,7 @@ def _message(data: Data, place: str) -> Turn:
     if role == "assistant":
         parts += _beside_content(data, place)
     if parts and not turn.is_plain and all(part.data.get("type") in _RESPONSES_PARTS for part in parts):
-        # An assistant's parts count as the API's own only within the item that it returned.
+        # The Responses API takes an assistant's parts back only in the item that it returned, with its id.
         turn.api = RESPONSES if role != "assistant" or ("id" in data and "status" in data) else None
     return turn
 

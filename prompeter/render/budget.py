@@ -48,7 +48,7 @@ def stop(limit: str, value: float) -> NoReturn:
 
 
 class Budget:
-    """One render's account. Most renders touch little of it, so the starting values stand on the class."""
+    """What one render has used. Values that few renders change are class attributes, so it is quick to create."""
 
     has_changed_inputs = False
     """Whether a value of the caller's may hold something that the template has put there."""
@@ -82,7 +82,7 @@ class Budget:
             yield item
 
     def check_clock(self) -> None:
-        """The wall clock says when to look. Processor time decides, so that a busy machine fails no render."""
+        """Enforce the limit on processor time. That is slow to read, so the wall clock spaces the readings."""
         if (now := monotonic()) <= self.check_clock_at:
             return
         if self.check_clock_at:
@@ -101,7 +101,7 @@ class Budget:
         if self._memory + size > self._sweep_at and size > SHORT:
             self._sweep(size)
 
-    def keep(self, value: T) -> T:
+    def charge(self, value: T) -> T:
         """Count a value that the template has just built, for as long as anything refers to it."""
         if monotonic() > self.check_clock_at:
             self.check_clock()
@@ -115,14 +115,14 @@ class Budget:
             check_bits(value.bit_length())
         return value
 
-    def keep_new(self, container: Any) -> Any:
+    def charge_container(self, container: Any) -> Any:
         """Count a container whose members the template has just put in."""
-        self.keep_members([*container, *container.values()] if type(container) is dict else container)
+        self.charge_members([*container, *container.values()] if type(container) is dict else container)
         self.track(container, ITEM * (4 + len(container)))
         return container
 
-    def keep_members(self, members: Iterable[Any]) -> None:
-        """Count the short texts and the long numbers that go into a container. `keep` has seen all else."""
+    def charge_members(self, members: Iterable[Any]) -> None:
+        """Count the short texts and the long numbers that go into a container. `charge` counts all other values."""
         for member in members:
             if type(member) is int:
                 if member.bit_length() > 512:
@@ -131,7 +131,7 @@ class Budget:
                 self.track(member, getsizeof(member))
 
     def is_input(self, value: Any) -> bool:
-        """Whether a value is the caller's through and through. Jinja makes pairs and views that are not tracked."""
+        """Whether the template built no part of a value. Pairs and dict views never count, as Jinja makes those."""
         if isinstance(value, tuple) and len(value) == 2:
             return False
         return not (self.has_changed_inputs or id(value) in self._tracked or type(value) in _VIEWS)

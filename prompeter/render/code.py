@@ -27,7 +27,7 @@ from prompeter.render.values import Values
 Place = tuple[int, str | None]
 """A line of a template, and the name of that template if it is not the one being rendered."""
 Line = tuple[int, str, str | None]
-"""The depth and text of a line of Python, and the name without which it is left out."""
+"""The depth and text of a line of Python, and its `only_if` (see `Code.line`)."""
 Position = tuple[list[Any], int]
 """A point at which lines can be added later: the list that takes them, and their depth."""
 OnMissing = Callable[[str, Values], RenderError]
@@ -100,9 +100,9 @@ class Code:
         return name
 
     def marker(self, text: str) -> str:
-        """Return what stands for a text within quotes. This is quicker to load than a `constant`.
+        """Return a marker such as ``#3`` to write within quotes. After compiling, `text` takes its place.
 
-        Python compiles the marker, not the text, so use it only where Python could not fold it away.
+        This is quicker to load than a `constant`. Do not use it in an expression that Python could fold.
         """
         return self._markers.setdefault(text, f"#{len(self._markers)}")
 
@@ -186,7 +186,7 @@ class Code:
 
     @contextmanager
     def capture(self, target: str, *, is_output: bool = False) -> Iterator[Buffer]:
-        """Put what is written within into `target`. Unless it `is_output`, its room is given back."""
+        """Put what is written within into `target`. It counts as output only if it `is_output`."""
         outer, self.buffer = self.buffer, (buffer := Buffer(self.offer("[]")))
         yield buffer
         buffer.weight = _VALUES_PER_RUN if buffer.has_runs else len(buffer.values)
@@ -194,7 +194,7 @@ class Code:
         if buffer.has_runs and not is_output:
             self.line(f"room += len({target})")
         if buffer.weight and not is_output:
-            hold = f"overflow() if len({target}) > room else budget.keep({target})"
+            hold = f"overflow() if len({target}) > room else budget.charge({target})"
             self.line(f"if len({target}) > {SHORT}: {hold}", BUILDS)
         self.buffer = outer
 

@@ -166,7 +166,7 @@ class SectionCompiler:
     @contextmanager
     def _each(self, items: str, place: str, total: str, separator: str = "") -> Iterator[tuple[Item, Count]]:
         code = self.code
-        # The list has items, so the text before it can stand where the separator does before a later item.
+        # `gap` is written before each item: first the text that precedes the list, and from then on the separator.
         lead, code.buffer.literal = "".join(code.buffer.literal), []
         item, index, gap = code.name(), code.store("0"), code.store(code.constant(lead))
         with code.block(f"for {item} in {items}"):

@@ -72,7 +72,7 @@ class SectionRenderer(Renderer):
         return compiler, call
 
     def _input(self, name: str, values: Values) -> Any:
-        """Return the question or a list, where the call has not simply passed it."""
+        """Return the question or a list when it is missing, has a default or is not a plain list."""
         if (value := values.get(name)) is None and (value := self._declared.defaults.get(name)) is None:
             inputs = self.interface.inputs
             required = (name for name, spec in inputs.items() if spec.required and values.get(name) is None)
@@ -132,7 +132,7 @@ class SectionRenderer(Renderer):
         if name == "user_prompt":
             item_text(default, name)
             return
-        # As defaults, the placeholders leave the items' own metadata in place.
+        # The placeholders are given as defaults, since a passed value would hide the items' own metadata.
         blanks = {variable: Declaration(default=f"{{{variable}}}") for variable in self._variables}
         values = {key: value for key, value in self._placeholders().items() if key not in blanks}
         self._declaring(blanks).text({**values, name: default})

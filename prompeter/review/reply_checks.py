@@ -24,7 +24,7 @@ def reply_failures(reply: Reply, checks: Mapping[str, Any], settings: dict[str, 
         return [f"the model did not answer: {brief(reply.refusal)}"]
     text = reply_text(reply)
     failures = [*_schema_failures(reply, settings), *failed_checks("the reply", text, checks)]
-    if reply.is_cut_off and (failures or not text or checks.get("lacks")):  # Half a reply lacks much.
+    if reply.is_cut_off and (failures or not text or checks.get("lacks")):  # The cut may hide a phrase.
         failures.append("the reply was cut off at the limit on tokens")
     return failures
 

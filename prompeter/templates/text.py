@@ -62,7 +62,7 @@ class WrittenTemplate(Template):
                     parsed[field] = source = parse(text, tokens, self.trim_blocks, self.lstrip_blocks)
                     tokens = None if tokens is None else source.tokens
                     if is_arguments(field):
-                        from prompeter.render.jinja_arguments import printing_json
+                        from prompeter.render.jinja.json_arguments import printing_json
 
                         parsed[field] = printing_json(source)
                 else:

@@ -13,15 +13,8 @@ from jinja2 import nodes
 from prompeter.render.conditions import ALWAYS, EACH, NEVER, Condition, Fact, Needs, Path, both, either, given
 from prompeter.render.jinja.branching import condition_of
 from prompeter.render.jinja.scope import LIST_OF, PAIR_WITH, Effort, Macro, MaybeBound, Module, Scope, items_of
-from prompeter.render.jinja.source import (
-    ATTRIBUTE_AT,
-    Linked,
-    block_called,
-    imported_names,
-    names_in,
-    refuse,
-    super_levels,
-)
+from prompeter.render.jinja.source import ATTRIBUTE_AT, Linked, block_called, refuse, super_levels
+from prompeter.render.jinja.usages import imported_names, names_in
 
 _SAME_ITEMS = ("list", "reverse", "sort", "unique", "select", "reject", "selectattr", "rejectattr")
 _ONE_ITEM = ("first", "last", "min", "max")
@@ -61,7 +54,7 @@ class Analysis:
             case nodes.Block() if not silent:
                 names = scope.names if node.scoped or scope.shared is None else scope.shared
                 needs = self._block(node.name, self._template.owners(node.name)[0])
-                scope.take_on(needs, {} if block and not node.scoped else names)
+                scope.record_needs(needs, {} if block and not node.scoped else names)
             case nodes.If():
                 self._branches([node, *node.elif_], node.else_, scope)
             case nodes.For():
@@ -84,7 +77,7 @@ class Analysis:
                 self._read(node.call, scope)
                 scope.call(self._macro(node, scope), [], {})
             case nodes.Include() if node.with_context:
-                scope.take_on(self._other(node).needs, scope.names)
+                scope.record_needs(self._other(node).needs, scope.names)
             case nodes.Import() | nodes.FromImport():
                 self._import(node, scope)
             case nodes.ExprStmt():
@@ -100,7 +93,7 @@ class Analysis:
     def _import(self, node: nodes.Import | nodes.FromImport, scope: Scope) -> None:
         other = self._other(node)
         if node.with_context:
-            scope.take_on(other.needs, scope.names)
+            scope.record_needs(other.needs, scope.names)
         module = Module(other.exports, dict(scope.names) if node.with_context else None, node.lineno)
         if isinstance(node, nodes.Import):
             scope.names[node.target] = module
@@ -170,7 +163,7 @@ class Analysis:
             case nodes.Name(name=name):
                 if when and name in scope.hidden and name not in scope.names and not scope.guards((name,)):
                     raise refuse(f"{name!r} is set further down, which hides the input here. Rename one.", node.lineno)
-                scope.take_on({(node.name,): when}, scope.names)
+                scope.record_needs({(node.name,): when}, scope.names)
                 return scope.path(node)
             case nodes.Getattr(attr=key) | nodes.Getitem(arg=nodes.Const(value=str(key))):
                 owner = self._read(node.node, scope)
@@ -215,7 +208,7 @@ class Analysis:
         tested = node.args[1].as_const() if len(node.args) > 1 and isinstance(node.args[1], nodes.Const) else None
         for key in keys:
             if name.endswith("attr") and tested in ("defined", "undefined"):
-                scope.sifted |= {key}
+                scope.guarded_keys |= {key}
             scope.record(key, NEVER if any(keyword.key == "default" for keyword in node.kwargs) else ALWAYS)
         results = {
             **dict.fromkeys(_SAME_ITEMS, value),
@@ -234,7 +227,7 @@ class Analysis:
         self._read(node.dyn_kwargs, scope)
         if block_called(node) or (block and super_levels(function)):
             if found := self._template.find_block(node, block, index):
-                scope.take_on(self._block(*found), {} if block else scope.names)
+                scope.record_needs(self._block(*found), {} if block else scope.names)
         elif macro := scope.macro(function):
             scope.call(macro, arguments, keywords)
         elif not isinstance(function, nodes.Getattr):

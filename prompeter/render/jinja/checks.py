@@ -7,7 +7,8 @@ from jinja2 import nodes
 
 from prompeter.errors import Problem, TemplateError, did_you_mean, quoted
 from prompeter.render.jinja.filters import TESTS
-from prompeter.render.jinja.source import Linked, Source, descendants, imported_names, reads_first, refuse, super_levels
+from prompeter.render.jinja.source import Linked, Source, descendants, refuse, super_levels
+from prompeter.render.jinja.usages import imported_names, reads_first
 
 
 def check(template: Linked, filters: Collection[str]) -> None:

@@ -19,15 +19,8 @@ from prompeter.render.jinja.expressions import Expressions
 from prompeter.render.jinja.frames import Context, Frame, KnownLoop, KnownMacro, KnownModule
 from prompeter.render.jinja.runtime import RUNTIME
 from prompeter.render.jinja.sandbox import Missing
-from prompeter.render.jinja.source import (
-    Linked,
-    block_called,
-    descendants,
-    imported_names,
-    names_in,
-    reads_first,
-    target_names,
-)
+from prompeter.render.jinja.source import Linked, block_called, descendants, target_names
+from prompeter.render.jinja.usages import imported_names, names_in, reads_first
 from prompeter.render.values import Filters
 
 _INLINED_SIZE = 4000
@@ -37,7 +30,7 @@ _LARGE_BODY = 120
 _RESIZERS = ("append", "clear", "extend", "insert", "pop", "remove")
 
 Unit = tuple[Linked, str | None, int]
-"""A template and None, or a template, the name of a block, and the level of the base whose block is meant."""
+"""One piece to compile: a template, a block's name or None for all of it, and the level of the block's base."""
 
 
 class Compiler:
@@ -51,7 +44,7 @@ class Compiler:
         self._labels: dict[Linked, str] = {}
         self._loops = 0
         self._whole_turn: nodes.Node | None = None
-        """A statement that is all of its loop's body, so that no run of output goes on past it."""
+        """The only statement in the current loop's body, if it has just one. Its output cannot join a longer run."""
 
     def lower(self, template: Linked) -> None:
         code, definitions = self._code, self._code.position()
@@ -210,7 +203,7 @@ class Compiler:
         return self._expressions.value(node.filter, frame)
 
     def _branches(self, node: nodes.If, frame: Frame) -> None:
-        """Where the branches only print and set, each makes one text, and the run of output goes on past them."""
+        """Lower an `if`. Branches that only print and set store their text in a local, which joins the open run."""
         code, inner, weight = self._code, replace(frame, is_certain=False), 0
         text = code.name() if _is_straight(node) and not frame.is_silent and node is not self._whole_turn else None
         header = f"if {self._expressions.condition(node.test, frame)}"
@@ -249,7 +242,7 @@ class Compiler:
         if not (node.test or resizes):
             # As in Jinja, `length` is what `len` says, and `last` is what iterating finds. A data frame's differ.
             code.line(f"if {items}.__class__ is list: {length} = {length}_last = len({items})", length)
-            code.line(f"else: {items}, {length}, {length}_last = listed(budget, {items})", length)
+            code.line(f"else: {items}, {length}, {length}_last = loop_items(budget, {items})", length)
             known.attributes.update(length=length, last=f"({number} == {length}_last)")
             known.attributes.update(revindex=f"({length} - {number} + 1)", revindex0=f"({length} - {number})")
         counting = f"{items} = {code.budget(builds=False)}.count_steps({items}, {code.buffer.runs})"
@@ -340,7 +333,7 @@ class Compiler:
             inner = frame.inner([*node.defaults, *node.body], names, output=code.buffer, is_silent=False)
             for index, (name, default) in enumerate(zip_longest(names, defaults)):
                 absent = Missing(None if default else f"parameter {name!r} was not provided", name=name)
-                passed = f"budget.keep_new(p{index})" if name in implicit and name != "caller" else f"p{index}"
+                passed = f"budget.charge_container(p{index})" if name in implicit and name != "caller" else f"p{index}"
                 code.line(f"{inner.names[name].local} = {code.constant(absent)} if p{index} is missing else {passed}")
             for index, default in enumerate(defaults):  # A default may read any parameter, so each has its local first.
                 if default:

@@ -77,12 +77,12 @@ class Expressions:
             case nodes.Concat():
                 return f"join({code.budget()}, ({self._listed(node.nodes, frame)}))"
             case nodes.List():
-                return f"{code.budget()}.keep_new([{self._listed(node.items, frame)}])"
+                return f"{code.budget()}.charge_container([{self._listed(node.items, frame)}])"
             case nodes.Tuple():
-                return f"{code.budget()}.keep_new(({self._listed(node.items, frame)}))"
+                return f"{code.budget()}.charge_container(({self._listed(node.items, frame)}))"
             case nodes.Dict():
                 pairs = (f"{self._key(pair.key, frame)}: {self.value(pair.value, frame)}" for pair in node.items)
-                return f"{code.budget()}.keep_new({{{', '.join(pairs)}}})"
+                return f"{code.budget()}.charge_container({{{', '.join(pairs)}}})"
         assert isinstance(node, nodes.EnvironmentAttribute), node
         return code.constant(GLOBALS[node.name])
 
@@ -113,7 +113,7 @@ class Expressions:
         return self.value(test, frame)
 
     def _fetch(self, node: Any, frame: Frame) -> str | None:
-        """Put the likes of ``row.title`` into a local. A statement does that sooner than an expression can."""
+        """Put a lookup such as ``row.title`` into a local, with `try`, which is quicker than `dict.get`."""
         code, key = self._code, _dict_key(node)
         if key is None or not isinstance(node.node, nodes.Name) or (owner := frame.lookup(node.node.name)).known:
             return None
@@ -129,7 +129,7 @@ class Expressions:
 
     def _key(self, node: nodes.Expr, frame: Frame) -> str:
         key = self.value(node, frame)
-        return key if isinstance(node, nodes.Const) else f"checked({self._code.budget(builds=False)}, {key})"
+        return key if isinstance(node, nodes.Const) else f"check_size({self._code.budget(builds=False)}, {key})"
 
     def _part(self, node: nodes.Getattr | nodes.Getitem, frame: Frame) -> str:
         if isinstance(node, nodes.Getattr) and (expression := _loop_attribute(node, frame)):
@@ -143,7 +143,7 @@ class Expressions:
         if not isinstance(node.arg, nodes.Slice):
             return f"get_item({owner}, {self._key(node.arg, frame)})"
         bounds = (self.value(bound, frame) if bound else "" for bound in (node.arg.start, node.arg.stop, node.arg.step))
-        return _if_type(f"{owner}[{':'.join(bounds)}]", _SHORT_TEXT, "_", f"{code.budget()}.keep(_)")
+        return _if_type(f"{owner}[{':'.join(bounds)}]", _SHORT_TEXT, "_", f"{code.budget()}.charge(_)")
 
     def _arithmetic(self, node: nodes.BinExpr, frame: Frame) -> str:
         left, right, budget = self.value(node.left, frame), self.value(node.right, frame), self._code.budget()
@@ -175,7 +175,7 @@ class Expressions:
         match node.name, node.node, literals:
             case "join", nodes.Call(node=nodes.Getattr(attr="split") as split) as call, [str(separator)] if (
                 len(separator) < 5 and _literal_arguments(call) == []
-            ):  # The usual way to tidy white space needs no account of the list between the two steps.
+            ):  # `text.split()|join(' ')` is common, and the list of a short text's words need not be charged.
                 words = f"call({frame.context.mapping}, get_attribute(_, 'split'))"
                 quick = f"{self._code.constant(separator)}.join(_.split())"
                 general = self._apply(function, words, node, frame)

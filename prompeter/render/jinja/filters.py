@@ -1,7 +1,6 @@
 """Jinja's filters and tests behind the checks that they need."""
 
 import math
-import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from io import StringIO
@@ -17,9 +16,9 @@ from jinja2.tests import TESTS as JINJA_TESTS
 
 from prompeter.errors import RenderError, brief
 from prompeter.render.budget import CURRENT, ITEM, SHORT, Budget, check_bits
-from prompeter.render.jinja import operations
-from prompeter.render.jinja.operations import COMPARISONS, call_foreign, check_words, operate
-from prompeter.render.jinja.printing import checked, expect_text, iterate, join, measure, percent, show
+from prompeter.render.jinja import costs
+from prompeter.render.jinja.operations import COMPARISONS, call_foreign, operate
+from prompeter.render.jinja.printing import check_size, expect_text, iterate, join, measure, percent, show
 from prompeter.render.jinja.sandbox import Missing, Sandbox
 from prompeter.render.jinja.source import ATTRIBUTE_AT
 from prompeter.render.stable_text import ordered, refuse_addresses, with_sorted_sets
@@ -33,11 +32,11 @@ class _Environment(Sandbox):
 
     def call_filter(self, name: str, value: Any, args: Any = None, kwargs: Any = None, *_: Any, **__: Any) -> Any:
         budget = CURRENT.get()
-        if budget.filters and checked(budget, name) in budget.filters:
+        if budget.filters and check_size(budget, name) in budget.filters:
             function: Function = partial(application_filter(name, budget.filters[name]), budget.inputs)
         else:
             function = _named(FILTERS, "filter", name)
-        budget.keep_members([result := function(value, *(args or ()), **(kwargs or {}))])
+        budget.charge_members([result := function(value, *(args or ()), **(kwargs or {}))])
         return result
 
     def call_test(self, name: str, value: Any, args: Any = None, kwargs: Any = None, *_: Any, **__: Any) -> Any:
@@ -48,7 +47,7 @@ ENVIRONMENT = _Environment(undefined=Missing)
 
 
 def _named(functions: Mapping[str, Function], kind: str, name: Any) -> Function:
-    if checked(CURRENT.get(), name) not in functions:
+    if check_size(CURRENT.get(), name) not in functions:
         raise RenderError(f"unknown {kind} {brief(name)}.")
     return functions[name]
 
@@ -91,40 +90,13 @@ def _guard(function: Any, prepare: Function | None = None, check: Function | Non
         if check:
             check(budget, value, *args, **kwargs)
         result = function(value, *args, **kwargs)
-        return budget.keep(result) if getrefcount(result) <= 2 else result  # Otherwise it is not new.
+        return budget.charge(result) if getrefcount(result) <= 2 else result  # Otherwise it is not new.
 
     return guarded
 
 
 def _text(budget: Budget, value: Any) -> Any:
     return value if isinstance(value, str) or hasattr(value, "__html__") else show(budget, value)
-
-
-def _check_indent(budget: Budget, text: Any, width: Any = 4, *_: Any, **__: Any) -> None:
-    text, size = str(text) if isinstance(text, str) else "", len(width) if isinstance(width, str) else width
-    expect_text(budget, len(text) + operations.count_lines(text) * (2 * ITEM + size), text, width)
-
-
-def _check_wordwrap(
-    budget: Budget, text: Any, width: int = 79, break_long_words: Any = True, wrapstring: Any = "", *_: Any, **__: Any
-) -> None:
-    check_words(budget, text, r"[^-\s]+|[^\S \t]", 4 * ITEM)
-    if break_long_words:  # Each line that is cut from a long word copies the rest of it.
-        budget.expect_time(_squares(r"(?<!\S)\S{999,}|(?<!\s)\s{999,}", text) / (20 * max(width, 1)))
-    lines = operations.count_lines(str(text)) + 2 * len(text) // max(width, 1)
-    expect_text(budget, lines * len(wrapstring or ""), text)
-
-
-def _check_urlize(budget: Budget, text: Any, *args: Any, **kwargs: Any) -> None:
-    """Each word may become a link, which repeats the arguments. Each mark in a row of them scans that row."""
-    extra = sum(len(show(budget, argument)) for argument in (*args, *kwargs.values()))
-    check_words(budget, text := str(text), size=8 * ITEM + extra)
-    operations.check_escape(budget, text)
-    budget.expect_time(20 * _squares(r"[)>.,]{9,}", text.replace("&gt;", ">")))
-
-
-def _squares(pattern: str, text: str) -> int:
-    return sum(len(run) ** 2 for run in re.findall(pattern, text))
 
 
 def _check_attribute(budget: Budget, items: Any, /, *args: Any, **kwargs: Any) -> None:
@@ -148,7 +120,7 @@ def _by_key(name: str) -> Function:
             measure(budget, [*args[1:], *kwargs.values()] * len(items), "memory")
         result = function(items, *args, **kwargs)
         for group in result if name == "groupby" else ():
-            budget.keep(group.list)
+            budget.charge(group.list)
         return result
 
     return guarded
@@ -170,7 +142,7 @@ def _sum(value: Any, /, attribute: Any = None, start: Any = 0) -> Any:
     (budget := CURRENT.get()).check_clock()
     items = value if type(value) is list and attribute is None else list(_attributes(value, attribute))
     if isinstance(start, str | bytes) or (type(start) is int and set(map(type, items)) <= {int}):
-        return budget.keep(sum(items, start))
+        return budget.charge(sum(items, start))
     total, error, compensates = start, 0.0, type(start) in (int, float)
     for item in iterate(budget, items):
         if compensates and type(total) is float and type(item) is float:
@@ -186,13 +158,13 @@ def _sum(value: Any, /, attribute: Any = None, start: Any = 0) -> Any:
 def _in_lists(name: str, size: Function) -> Function:
     """Guard a filter that yields lists. `size` gives the number of members that it adds of its own."""
     function = _guard(JINJA_FILTERS[name], iterate, lambda b, _, *args, **kw: b.expect_memory(ITEM * size(*args, **kw)))
-    return lambda *args, **kwargs: (CURRENT.get().keep(group) for group in function(*args, **kwargs))
+    return lambda *args, **kwargs: (CURRENT.get().charge(group) for group in function(*args, **kwargs))
 
 
 def _tojson(value: Any, /, indent: Any = None) -> str:
-    checked(budget := CURRENT.get(), value, "output")
+    check_size(budget := CURRENT.get(), value, "output")
     if indent is None:
-        return budget.keep(json_encoder().encode(value))
+        return budget.charge(json_encoder().encode(value))
     expect_text(budget, len(indent) if isinstance(indent, str) else indent, indent)
     text, check_at = StringIO(), SHORT
     for chunk in json_encoder(indent).iterencode(value):
@@ -201,7 +173,7 @@ def _tojson(value: Any, /, indent: Any = None) -> str:
             budget.check_clock()
             budget.expect_memory(2 * text.tell())
             check_at = text.tell() + SHORT
-    return budget.keep(text.getvalue())
+    return budget.charge(text.getvalue())
 
 
 class _PrettyPrinter(PrettyPrinter):
@@ -216,10 +188,10 @@ def _of_structure(function: Function, decode: Function = str) -> Function:
     def guarded(value: Any, /, *args: Any, **kwargs: Any) -> Any:
         budget = CURRENT.get()
         if isinstance(value, Iterator) and decode is unquote_plus:
-            value = budget.keep(list(iterate(budget, value)))
+            value = budget.charge(list(iterate(budget, value)))
         budget.expect_memory(ITEM // 2 * measure(budget, [value], "output"))
         refuse_addresses(decode(text := function(with_sorted_sets(value), *args, **kwargs)), value)
-        return budget.keep(text)
+        return budget.charge(text)
 
     return guarded
 
@@ -227,15 +199,15 @@ def _of_structure(function: Function, decode: Function = str) -> Function:
 def _replace(value: Any, /, old: Any, new: Any, count: int | None = None) -> str:
     budget = CURRENT.get()
     text, old, new = show(budget, value), show(budget, old), show(budget, new)
-    operations.check_replace(budget, text, old, new, count)
-    return budget.keep(text.replace(old, new, -1 if count is None else count))
+    costs.check_replace(budget, text, old, new, count)
+    return budget.charge(text.replace(old, new, -1 if count is None else count))
 
 
 def _format(value: Any, /, *args: Any, **kwargs: Any) -> Any:
     if args and kwargs:
         raise TypeError("the filter 'format' takes positional or keyword arguments, but not both")
     budget = CURRENT.get()
-    return percent(budget, value if isinstance(value, str) else show(budget, value), budget.keep(kwargs) or args)
+    return percent(budget, value if isinstance(value, str) else show(budget, value), budget.charge(kwargs) or args)
 
 
 def _comparing_test(symbol: str) -> Function:
@@ -245,21 +217,21 @@ def _comparing_test(symbol: str) -> Function:
 # For each filter that needs any: how its value is prepared, and what is checked before it runs.
 _GUARDS: dict[str, tuple[Any, Any]] = {
     **dict.fromkeys(("capitalize", "lower", "safe", "string", "upper"), (_text, None)),
-    **dict.fromkeys(("e", "escape", "forceescape"), (_text, operations.check_escape)),
+    **dict.fromkeys(("e", "escape", "forceescape"), (_text, costs.check_escape)),
     **dict.fromkeys(("first", "last", "reverse"), (lambda _, value: ordered(value), None)),
     **dict.fromkeys(("map", "reject", "rejectattr", "select", "selectattr"), (iterate, _check_attribute)),
-    "attr": (None, lambda budget, value, name: checked(budget, name)),
-    "center": (_text, operations.check_padding),
-    "dictsort": (checked, None),
-    "indent": (None, _check_indent),
+    "attr": (None, lambda budget, value, name: check_size(budget, name)),
+    "center": (_text, costs.check_padding),
+    "dictsort": (check_size, None),
+    "indent": (None, costs.check_indent),
     "list": (iterate, None),
     "round": (None, lambda budget, value, precision=0, *_, **__: check_bits(4 * abs(precision or 0))),
-    "striptags": (_text, lambda budget, text: operations.check_tags(budget, str(text))),
-    "title": (_text, lambda budget, text: check_words(budget, str(text), r"[^-\s({\[<]+", 4 * ITEM)),
-    "trim": (_text, operations.check_search),
-    "urlize": (_text, _check_urlize),
-    "wordcount": (_text, lambda budget, text: check_words(budget, str(text), r"\w+")),
-    "wordwrap": (None, _check_wordwrap),
+    "striptags": (_text, lambda budget, text: costs.check_tags(budget, str(text))),
+    "title": (_text, lambda budget, text: costs.check_words(budget, str(text), r"[^-\s({\[<]+", 4 * ITEM)),
+    "trim": (_text, costs.check_search),
+    "urlize": (_text, costs.check_urlize),
+    "wordcount": (_text, lambda budget, text: costs.check_words(budget, str(text), r"\w+")),
+    "wordwrap": (None, costs.check_wordwrap),
 }
 FILTERS: dict[str, Function] = {
     # A pinned prompt renders the same text every time, so there is no `random`.
@@ -287,8 +259,8 @@ TESTS: dict[str, Function] = {
     "divisibleby": lambda value, num: operate(CURRENT.get(), "%", value, num) == 0,
     "even": lambda value: operate(CURRENT.get(), "%", value, 2) == 0,
     "odd": lambda value: operate(CURRENT.get(), "%", value, 2) == 1,
-    "filter": lambda name: checked(CURRENT.get(), name) in FILTERS or name in (CURRENT.get().filters or ()),
-    "test": lambda name: checked(CURRENT.get(), name) in TESTS,
+    "filter": lambda name: check_size(CURRENT.get(), name) in FILTERS or name in (CURRENT.get().filters or ()),
+    "test": lambda name: check_size(CURRENT.get(), name) in TESTS,
 }
 UNGUARDED = {*FILTERS.values(), *TESTS.values()} & {*JINJA_FILTERS.values(), *JINJA_TESTS.values()}
 """Jinja's own functions that are called as they are, since they build nothing and take no time."""

@@ -9,7 +9,8 @@ from jinja2 import nodes
 
 from prompeter.render.code import Buffer, Code
 from prompeter.render.jinja.sandbox import Missing
-from prompeter.render.jinja.source import Linked, Usage, block_called, names_in, refuse, super_levels
+from prompeter.render.jinja.source import Linked, block_called, refuse, super_levels
+from prompeter.render.jinja.usages import Usage, names_in
 
 _MOST_NAMES_PASSED = 300_000  # The code for them grows with the square of a template's size.
 

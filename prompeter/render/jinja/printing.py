@@ -53,8 +53,8 @@ def measure(budget: Budget, values: Collection[Any], limit: str) -> int:
     return total(values, False)
 
 
-def checked(budget: Budget, value: T, limit: str = "memory") -> T:
-    """Let through a value that is about to be hashed or compared, or with the limit "output", to be printed."""
+def check_size(budget: Budget, value: T, limit: str = "memory") -> T:
+    """Return a value, unless it is too large to hash or compare or, with the limit "output", to print."""
     budget.check_clock()
     if type(value) not in SCALARS and not budget.is_input(value):
         measure(budget, [value], limit)
@@ -70,10 +70,10 @@ def iterate(budget: Budget, value: Any) -> Any:
         budget.expect_memory(0 if isinstance(value, (list, tuple)) else ITEM * len(value))
     elif not isinstance(value, Iterator) or isinstance(value, LoopContext):
         return value
-    return paced(budget, value)
+    return with_clock_checks(budget, value)
 
 
-def paced(budget: Budget, items: Iterable[T]) -> Iterator[T]:
+def with_clock_checks(budget: Budget, items: Iterable[T]) -> Iterator[T]:
     may_be_endless = isinstance(items, Iterator)
     for count, item in enumerate(items):
         budget.check_clock()
@@ -89,12 +89,12 @@ def show(budget: Budget | None, value: Any) -> str:
     is_flat = type(value) is list and len(value) <= ITEM and SCALARS.issuperset(map(type, value))
     if is_flat and not (budget and budget.has_large_text) and len(text := str(value)) <= SHORT:
         return text
-    return budget.keep(stable_text(checked(budget, value, "output"))) if budget else stable_text(value)
+    return budget.charge(stable_text(check_size(budget, value, "output"))) if budget else stable_text(value)
 
 
 def printable(budget: Budget, value: Any) -> Any:
     """Return a value for other code to print. That code's result must pass `refuse_addresses`."""
-    return value if type(value) in SCALARS else with_sorted_sets(checked(budget, value, "output"))
+    return value if type(value) in SCALARS else with_sorted_sets(check_size(budget, value, "output"))
 
 
 def expect_text(budget: Budget, length: int, *sources: Any) -> None:
@@ -117,7 +117,7 @@ def join(budget: Budget, items: Any, separator: str = "") -> str:
     if length + 8 * len(items) <= SHORT:
         return separator.join(items)
     expect_text(budget, length, separator, *items)
-    return budget.keep(separator.join(items))
+    return budget.charge(separator.join(items))
 
 
 def percent(budget: Budget, text: Any, operand: Any) -> Any:
@@ -137,7 +137,7 @@ def percent(budget: Budget, text: Any, operand: Any) -> Any:
     expect_text(budget, length, text)
     result = text % shown
     refuse_addresses(result if isinstance(result, str) else result.decode("latin-1"), operand)
-    return budget.keep(result)
+    return budget.charge(result)
 
 
 @lru_cache(maxsize=128)

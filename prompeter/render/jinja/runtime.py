@@ -17,7 +17,7 @@ from prompeter.render.body import print_variable
 from prompeter.render.budget import CURRENT, ITEM, Budget, exceeded
 from prompeter.render.jinja.filters import ENVIRONMENT, context_of
 from prompeter.render.jinja.operations import call_foreign, call_method, operate
-from prompeter.render.jinja.printing import checked, iterate, join, measure, show
+from prompeter.render.jinja.printing import check_size, iterate, join, measure, show
 from prompeter.render.jinja.sandbox import Missing, Module, Namespace, formatter, get_attribute, get_item
 from prompeter.render.stable_text import ordered
 
@@ -40,7 +40,7 @@ def call(names: Mapping[str, Any], function: Any, /, *args: Any, **kwargs: Any) 
     return call_foreign(budget, partial(ENVIRONMENT.call, context_of(names), function), args, kwargs)
 
 
-def listed(budget: Budget, items: Any) -> tuple[list[Any], int, int]:
+def loop_items(budget: Budget, items: Any) -> tuple[list[Any], int, int]:
     """Return the items that a loop can reach, their length as Jinja gives it, and how many they are."""
     reached = list(islice(ordered(items), budget.limits.steps + 1))
     return reached, len(items if isinstance(items, Sized) else reached), len(reached)
@@ -53,7 +53,7 @@ def set_attribute(budget: Budget, owner: Any, name: str, value: Any, any_owner: 
     budget.has_changed_inputs |= type(owner) is not Namespace and budget.is_input(owner)
     (vars(owner) if type(owner) is Namespace else owner)[name] = value
     if type(value) is str:
-        budget.keep_members((value,))
+        budget.charge_members((value,))
 
 
 def with_names(names: Mapping[str, Any], *added: tuple[str, Any, Missing]) -> dict[str, Any]:
@@ -73,27 +73,27 @@ def _range(*args: int) -> range:
 
 
 def _dict(*args: Any, **kwargs: Any) -> Any:
-    made: dict[Any, Any] = (budget := CURRENT.get()).keep({})
+    made: dict[Any, Any] = (budget := CURRENT.get()).charge({})
     call_method(budget, made.update, args, kwargs)
     return made
 
 
 def _namespace(*args: Any, **kwargs: Any) -> Namespace:
     vars(namespace := Namespace()).update(_dict(*args, **kwargs) if args else kwargs)
-    CURRENT.get().keep_members(vars(namespace).values())
+    CURRENT.get().charge_members(vars(namespace).values())
     CURRENT.get().track(namespace, ITEM * (8 + len(vars(namespace))))
     return namespace
 
 
 def _cycler(*items: Any) -> Cycler:
-    CURRENT.get().keep_new((cycler := Cycler(*items)).items)
+    CURRENT.get().charge_container((cycler := Cycler(*items)).items)
     return cycler
 
 
 def _print_variable(value: Any, name: str, default: Any) -> str:
     """Print a variable of an included template whose syntax is not Jinja."""
-    checked(budget := CURRENT.get(), value, "output")
-    return budget.keep(print_variable(None if isinstance(value, Undefined) else value, name, default))
+    check_size(budget := CURRENT.get(), value, "output")
+    return budget.charge(print_variable(None if isinstance(value, Undefined) else value, name, default))
 
 
 GLOBALS: dict[str, Callable[..., Any]] = {
@@ -110,8 +110,8 @@ _OURS = frozenset(map(id, GLOBALS.values()))
 RUNTIME: dict[str, Any] = {
     function.__name__: function
     for function in (
-        *(call, checked, get_attribute, get_item, iterate, join, operate, ordered),
-        *(refuse, set_attribute, show, listed, with_names, LoopContext, Macro, Missing, Module, Undefined),
+        *(call, check_size, get_attribute, get_item, iterate, join, operate, ordered),
+        *(refuse, set_attribute, show, loop_items, with_names, LoopContext, Macro, Missing, Module, Undefined),
     )
 }
 RUNTIME |= {

@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 from prompeter.render.budget import CURRENT, ITEM
 from prompeter.render.inputs import MissingInputError
-from prompeter.render.jinja.printing import checked, expect_text, printable
+from prompeter.render.jinja.printing import check_size, expect_text, printable
 from prompeter.render.stable_text import refuse_addresses
 
 _allowed: dict[type, set[str]] = {}
@@ -107,7 +107,7 @@ class Sandbox(SandboxedEnvironment):
         return get_attribute(obj, attribute)
 
     def getitem(self, obj: Any, argument: Any) -> Any:
-        return get_item(obj, checked(CURRENT.get(), argument))
+        return get_item(obj, check_size(CURRENT.get(), argument))
 
 
 class _Formatter(SandboxedFormatter):
@@ -140,7 +140,7 @@ def formatter(text: str, method: str) -> Callable[..., str]:
         CURRENT.get().expect_memory(4 * ITEM * sum(map(text.count, "{.[")))
         own = _EscapingFormatter(_SANDBOX, escape=text.escape) if isinstance(text, Markup) else _Formatter(_SANDBOX)
         refuse_addresses(result := own.vformat(text, args, kwargs), (args, kwargs))
-        return CURRENT.get().keep(type(text)(result))
+        return CURRENT.get().charge(type(text)(result))
 
     if method == "format_map":
         return lambda mapping: format_text((), mapping)

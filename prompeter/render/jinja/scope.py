@@ -28,8 +28,8 @@ class Macro:
     parameters: list[str]
     names: dict[str, Any]
     """What is set where the macro is defined."""
-    blind_since: int | None = None
-    """The line of an import that keeps the inputs from it."""
+    isolated_at: int | None = None
+    """The line of the import, if that lacks `with context`, so that the macro cannot see the inputs."""
 
 
 @dataclass
@@ -42,8 +42,8 @@ class Module:
     def member(self, name: str) -> Macro | None:
         if not isinstance(macro := self.exports.get(name), Macro):
             return None
-        blind_since = self.line if self.context is None else None
-        return Macro(macro.needs, macro.parameters, (self.context or {}) | macro.names, blind_since)
+        isolated_at = self.line if self.context is None else None
+        return Macro(macro.needs, macro.parameters, (self.context or {}) | macro.names, isolated_at)
 
 
 @dataclass
@@ -73,14 +73,14 @@ class Effort:
 class Scope:
     effort: Effort
     needs: Needs
-    """Where findings go."""
+    """Collects the inputs and keys that are read."""
     names: dict[str, Any] = field(default_factory=dict)
     """What the template has set: the path that a name stands for, a macro, a module, `MaybeBound`, or None."""
     shared: dict[str, Any] | None = None
     """The names that blocks can see, where those are not all of `names`."""
     when: Condition = ALWAYS
-    sifted: frozenset[Path] = frozenset()
-    """Keys that a `selectattr` has made sure of."""
+    guarded_keys: frozenset[Path] = frozenset()
+    """Keys that a `selectattr` has tested with `defined`, so that they are optional from here on."""
 
     hidden: frozenset[str] = frozenset()
     """Names that a later `set` keeps from being inputs here; Jinja reserves them from the start of a scope."""
@@ -90,13 +90,19 @@ class Scope:
     def branch(self, condition: Condition) -> "Scope":
         self.effort.spend(len(self.names))
         return Scope(
-            self.effort, self.needs, dict(self.names), self.shared, both(self.when, condition), self.sifted, self.hidden
+            self.effort,
+            self.needs,
+            dict(self.names),
+            self.shared,
+            both(self.when, condition),
+            self.guarded_keys,
+            self.hidden,
         )
 
     def inner(self, names: dict[str, Any]) -> "Scope":
         self.effort.spend(len(self.names))
         shared = self.names if self.shared is None else self.shared
-        return Scope(self.effort, self.needs, self.names | names, shared, self.when, self.sifted, self.hidden)
+        return Scope(self.effort, self.needs, self.names | names, shared, self.when, self.guarded_keys, self.hidden)
 
     def guards(self, path: Path) -> bool:
         return all(Fact("defined", path) in case for case in self.when)
@@ -127,17 +133,17 @@ class Scope:
     def call(self, macro: Macro, arguments: list[Path | None], keywords: dict[str, Path | None]) -> None:
         bound = dict.fromkeys(macro.parameters) | dict(zip(macro.parameters, arguments, strict=False)) | keywords
         names, needs = macro.names | bound, macro.needs
-        if macro.blind_since:
+        if macro.isolated_at:
             for (name, *_), condition in needs.items():
                 if name not in names and condition == ALWAYS:
                     message = (
                         f"an imported macro reads {name!r}, which it cannot see. End the import with 'with context'."
                     )
-                    raise refuse(message, macro.blind_since)
+                    raise refuse(message, macro.isolated_at)
             needs = {path: condition for path, condition in needs.items() if path[0] in bound}
-        self.take_on(needs, names)
+        self.record_needs(needs, names)
 
-    def take_on(self, needs: Needs, names: dict[str, Any]) -> None:
+    def record_needs(self, needs: Needs, names: dict[str, Any]) -> None:
         """Record the needs of a block, macro or template that sees `names` as set."""
         pending, seen = [(needs, names, ALWAYS)], set()
         while pending:
@@ -150,7 +156,7 @@ class Scope:
                 elif isinstance(bound, MaybeBound):
                     if (needed := bound.within(both(self.when, both(reached, condition)))) or not condition:
                         self.record((name, *keys), needed)
-                elif isinstance(bound, Macro) and bound not in seen and not bound.blind_since:
+                elif isinstance(bound, Macro) and bound not in seen and not bound.isolated_at:
                     seen.add(bound)
                     own = bound.names | dict.fromkeys(bound.parameters)
                     pending.append((bound.needs, own, both(reached, condition)))
@@ -160,7 +166,7 @@ class Scope:
         if not path or len(path) > _LONGEST_PATH:
             return None
         if (
-            path in self.sifted
+            path in self.guarded_keys
             or LIST_OF in path
             or PAIR_WITH in path
             or (len(path) > 1 and len(self.needs) > _MOST_PATHS)

@@ -1,7 +1,6 @@
 """Parses Jinja text and notes what it names. Parsing evaluates nothing, so it is safe on any text."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from functools import cache
 from itertools import dropwhile
 
@@ -12,6 +11,7 @@ from jinja2.parser import Parser
 from prompeter import limits
 from prompeter.errors import Problem, TemplateError
 from prompeter.render.code import TOO_DEEP
+from prompeter.render.jinja.usages import LEAVES, Usage, names_in, names_set
 from prompeter.render.lazy import lazy
 from prompeter.render.values import Values
 
@@ -28,17 +28,6 @@ ATTRIBUTE_AT: dict[str, int | None] = {
 # Filters that take the name of a filter or a test, and at which argument.
 _NAMES_A_TEST = {"select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}
 _LINKS = (nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)
-_LEAVES = frozenset({nodes.Name, nodes.Const, nodes.TemplateData})
-# The part of a statement that belongs to the scope around it.
-_OUTER_FIELDS: dict[type, tuple[str, ...]] = {
-    nodes.For: ("iter",),
-    nodes.CallBlock: ("call",),
-    nodes.FilterBlock: ("filter",),
-    nodes.With: ("values",),
-    nodes.AssignBlock: ("target",),
-    nodes.Scope: (),
-    nodes.Block: (),
-}
 
 
 @cache
@@ -56,59 +45,12 @@ def descendants(node: nodes.Node) -> Iterator[nodes.Node]:
     stack = [node]
     while stack:
         yield (node := stack.pop())
-        if type(node) not in _LEAVES:
+        if type(node) not in LEAVES:
             stack += reversed(list(node.iter_child_nodes()))
-
-
-@dataclass(slots=True)
-class Usage:
-    is_set_first: bool
-    """Whether the scope sets the name, outside any `if`, before it reads it. That hides an input of the name."""
-    stores: int = 0
-
-
-def names_in(body: Iterable[nodes.Node]) -> dict[str, Usage]:
-    """Return the names that one scope reads and sets, leaving out the scopes within it."""
-    usages: dict[str, Usage] = {}
-
-    def visit(body: Iterable[nodes.Node], is_certain: bool) -> None:
-        for node in body:
-            if isinstance(node, nodes.Name | nodes.NSRef) and getattr(node, "ctx", "load") == "load":
-                usages.setdefault(node.name, Usage(False))
-            elif stored := _names_set(node):
-                for name in stored:
-                    usages.setdefault(name, Usage(is_certain)).stores += 1
-            elif isinstance(node, nodes.Assign):
-                visit((node.node, node.target), is_certain)
-            elif type(node) not in _LEAVES:
-                children = node.iter_child_nodes(only=_OUTER_FIELDS.get(type(node)))
-                visit(children, is_certain and not isinstance(node, nodes.If))
-
-    visit(body, True)
-    return usages
-
-
-def _names_set(node: nodes.Node) -> list[str]:
-    if type(node) is nodes.Macro or (type(node) is nodes.Name and node.ctx != "load"):
-        return [node.name]
-    if type(node) is nodes.FromImport:
-        return [alias for _, alias in imported_names(node)]
-    return [node.target] if type(node) is nodes.Import else []
 
 
 def target_names(target: nodes.Node) -> list[str]:
     return [node.name for node in descendants(target) if isinstance(node, nodes.Name)]
-
-
-def reads_first(body: Iterable[nodes.Node], name: str) -> bool:
-    """Whether a name's first mention outside any block reads it. Only then does Jinja supply `loop` or `caller`."""
-    stack = list(body)[::-1]
-    while stack:
-        if isinstance(node := stack.pop(), nodes.Name) and node.name == name:
-            return node.ctx == "load"
-        if not isinstance(node, nodes.Block):
-            stack += reversed(list(node.iter_child_nodes()))
-    return False
 
 
 class Source:
@@ -130,7 +72,7 @@ class Source:
         for node in descendants(tree):
             if type(node) in (nodes.TemplateData, nodes.Output):
                 continue
-            self.bound.update(_names_set(node))
+            self.bound.update(names_set(node))
             if isinstance(node, nodes.Name):
                 names.add(node.name)
             elif isinstance(node, nodes.If):
@@ -257,11 +199,6 @@ def super_levels(node: nodes.Node) -> int:
     while isinstance(node, nodes.Getattr) and node.attr == "super":
         node, levels = node.node, levels + 1
     return levels if isinstance(node, nodes.Name) and node.name == "super" else 0
-
-
-def imported_names(node: nodes.FromImport) -> list[tuple[str, str]]:
-    """Return each name that is imported, with what it is called here."""
-    return [(name, name) if isinstance(name, str) else name for name in node.names]
 
 
 def parse(text: str, tokens: int | None = 0, trim_blocks: bool = False, lstrip_blocks: bool = False) -> Source:

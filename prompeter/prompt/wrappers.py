@@ -1,4 +1,4 @@
-"""Renderers around another: one that logs, and one that supplies inputs."""
+"""Renderers that wrap another, to log its results, supply inputs or read its history differently."""
 
 import logging
 import sys
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from prompeter.errors import escape_controls
+from prompeter.render.chat_renderer import ChatRenderer, ReadHistory
 from prompeter.render.lazy import lazy
 from prompeter.render.renderer import Interface, Renderer, RenderMessages, RenderText
 from prompeter.render.transcript import transcript
@@ -14,9 +15,17 @@ from prompeter.render.values import Values, copy_containers
 T = TypeVar("T")
 
 
-class _Wrapper(Renderer):
+class View(Renderer):
+    """Behaves like the renderer that it wraps. Each subclass changes one thing."""
+
     def __init__(self, inner: Renderer) -> None:
         self._inner = inner
+
+    def _make_text(self) -> RenderText:
+        return self._inner.text
+
+    def _make_messages(self) -> RenderMessages:
+        return self._inner.messages
 
     def preview(self) -> str:
         return self._inner.preview()
@@ -26,7 +35,7 @@ class _Wrapper(Renderer):
         return self._inner.interface
 
 
-class Logged(_Wrapper):
+class Logged(View):
     """Logs each result. Prompts hold user data, so no logger's level can switch this on."""
 
     def __init__(self, inner: Renderer, ref: str) -> None:
@@ -50,7 +59,7 @@ class Logged(_Wrapper):
         return result
 
 
-class Bound(_Wrapper):
+class Bound(View):
     """Supplies the inputs that `Prompt.partial` was given."""
 
     def __init__(self, inner: Renderer, values: Values) -> None:
@@ -77,3 +86,14 @@ class Bound(_Wrapper):
             for name, spec in inner.inputs.items()
         }
         return inner._replace(inputs=inputs)
+
+
+class _WithHistory(View):
+    def __init__(self, inner: ChatRenderer, read_history: ReadHistory) -> None:
+        super().__init__(inner)
+        self.messages = inner.messages_with(read_history)
+
+
+def with_history(renderer: Renderer, read_history: ReadHistory) -> Renderer:
+    """Return a renderer whose messages hold what `read_history` makes of each placeholder's items."""
+    return _WithHistory(renderer, read_history) if isinstance(renderer, ChatRenderer) else renderer

@@ -1,42 +1,14 @@
-"""Renderers that show another one differently: one role of it, or its history as it was passed."""
+"""Renders only the messages of one role, for `Prompt.only`."""
 
 import re
 from typing import Any
 
 from prompeter.prompt.linked import LinkedTemplate
-from prompeter.render.chat_renderer import ChatRenderer, ReadHistory
+from prompeter.prompt.wrappers import View
+from prompeter.render.chat_renderer import ChatRenderer
 from prompeter.render.renderer import Interface, Renderer, RenderMessages, RenderText
 from prompeter.render.transcript import flattened
 from prompeter.templates.text import TextTemplate
-
-
-class View(Renderer):
-    def __init__(self, inner: Renderer) -> None:
-        self._inner = inner
-
-    def _make_text(self) -> RenderText:
-        return self._inner.text
-
-    def _make_messages(self) -> RenderMessages:
-        return self._inner.messages
-
-    def preview(self) -> str:
-        return self._inner.preview()
-
-    @property
-    def interface(self) -> Interface:
-        return self._inner.interface
-
-
-class _WithHistory(View):
-    def __init__(self, inner: ChatRenderer, read_history: ReadHistory) -> None:
-        super().__init__(inner)
-        self.messages = inner.messages_with(read_history)
-
-
-def with_history(renderer: Renderer, read_history: ReadHistory) -> Renderer:
-    """Return a renderer whose messages hold what `read_history` makes of each placeholder's items."""
-    return _WithHistory(renderer, read_history) if isinstance(renderer, ChatRenderer) else renderer
 
 
 class _OneRole(View):
@@ -53,7 +25,7 @@ class _OneRole(View):
         return lambda values: [message for message in self._inner.messages(values) if message["role"] == self._role]
 
     def preview(self) -> str:
-        whole = self._inner.preview()  # That of a continuation has no tags.
+        whole = self._inner.preview()  # The preview of a continuation has no role tags.
         return "\n\n".join(re.findall(rf"(?ms)^<{self._role}>\n(.*?)\n</{self._role}>$", whole)) or whole
 
     @property

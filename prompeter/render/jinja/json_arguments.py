@@ -1,4 +1,4 @@
-"""Makes a Jinja text print its values by the rules in `arguments.py`."""
+"""Makes a Jinja text print its values as the arguments of a tool call, by the rules in `render/arguments.py`."""
 
 from jinja2 import nodes
 
