@@ -56,7 +56,7 @@ class ChatRenderer(WrittenRenderer):
 
     @lazy
     def _texts(self) -> dict[Field, Callable[..., str]]:
-        return {field: self._compile(body) for field, body in self.bodies.items()}
+        return {field: self._compile(body, field) for field, body in self.bodies.items()}
 
     def messages_with(self, read_history: ReadHistory, finish: Callable[[Message], Message] = dict) -> RenderMessages:
         """Return a function like `messages`. Each stored message that is more than a text goes through `finish`."""

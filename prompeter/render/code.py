@@ -18,9 +18,10 @@ from traceback import walk_tb
 from types import CodeType
 from typing import Any, NoReturn
 
-from prompeter.errors import RenderError, TemplateError
+from prompeter.errors import Field, RenderError, TemplateError
 from prompeter.limits import Limits
 from prompeter.render.budget import CURRENT, SHORT, Budget, exceeded, stop
+from prompeter.render.explanations import explain
 from prompeter.render.inputs import MissingInputError
 from prompeter.render.values import Values
 
@@ -220,8 +221,11 @@ class Code:
             self.line(f"if budget.has_large_text and {size} > room: overflow()", BUILDS)
         return f"f'{''.join(parts)}'"
 
-    def finish(self, result: str, on_missing: OnMissing | None = None) -> Callable[..., Any]:
-        """Return the function, which returns `result`. `on_missing` makes the error for a missing input."""
+    def finish(self, result: str, on_missing: OnMissing | None = None, field: Field = ()) -> Callable[..., Any]:
+        """Return the function, which returns `result`.
+
+        `on_missing` makes the error for a missing input. In a chat, errors name the `field` of the text.
+        """
         self.line(f"return {result}")
         self.depth = 1
         self.line("except Exception as error: fail(error, values)")
@@ -230,7 +234,7 @@ class Code:
         assemble = _assemble if self.size < _CACHED_SIZE else _assemble.__wrapped__
         compiled, kept = assemble(lines, frozenset(self._needed))
         overflow = partial(stop, "output", self.limits.output)
-        fail = partial(_fail, self.globals, [places[index] for index in kept], on_missing)
+        fail = partial(_fail, self.globals, [places[index] for index in kept], on_missing, field)
         self.globals.update(ROOM=self.limits.output, LIMITS=self.limits, fail=fail, fill=_fill, overflow=overflow)
         exec(_with_texts(compiled, {marker: text for text, marker in self._markers.items()}), self.globals)
         function: Callable[..., Any] = self.globals["render"]
@@ -280,14 +284,19 @@ def _with_texts(compiled: CodeType, texts: Mapping[str, str]) -> CodeType:
 
 
 def _fail(
-    names: Mapping[str, Any], places: list[Place | None], on_missing: OnMissing | None, error: Exception, values: Values
+    names: Mapping[str, Any],
+    places: list[Place | None],
+    on_missing: OnMissing | None,
+    field: Field,
+    error: Exception,
+    values: Values,
 ) -> NoReturn:
     """Turn whatever the function with these global names raised into a RenderError that names the template's line."""
-    if isinstance(error, MissingInputError) and on_missing:
-        raise on_missing(error.name, values) from None
     lines = [line for frame, line in walk_tb(error.__traceback__) if frame.f_globals is names]
     cause: BaseException | None = None
-    if isinstance(error, RenderError):
+    if isinstance(error, MissingInputError) and on_missing:
+        failure = on_missing(error.name, values)
+    elif isinstance(error, RenderError):
         failure, cause = error, error.__cause__
     elif isinstance(error, RecursionError):
         failure = exceeded("recursion", sys.getrecursionlimit())
@@ -295,11 +304,15 @@ def _fail(
         message = "the render passes the limit of this process's memory."
         failure = RenderError(message, code="limit_exceeded", details={"limit": "process_memory"})
     else:  # A template can make any method of any value fail.
-        failure, cause = RenderError(f"{str(error)[:500].rstrip('.') or type(error).__name__}."), error
-    if place := next(filter(None, (places[line - 1] for line in reversed(lines))), None):
+        failure, cause = RenderError(explain(error)), error
+    place = next(filter(None, (places[line - 1] for line in reversed(lines))), None)
+    if place and failure.code != "missing_input":  # That error names all the inputs, wherever they are read.
         line, template = place
         failure.details |= {"line": line, "template": template} if template else {"line": line}
         failure.prefixed(f"line {line} of {template!r}" if template else f"line {line}")
+        if field:
+            failure.details["field"] = list(field)
+            failure.prefixed(".".join(map(str, field)))
     raise failure from cause
 
 

@@ -9,6 +9,7 @@ from prompeter.render.body import Body, PlainBody
 from prompeter.render.budget import Budget
 from prompeter.render.code import Code
 from prompeter.render.conditions import ALWAYS, EACH, Needs, add_need, spelt
+from prompeter.render.explanations import NOT_INPUTS
 from prompeter.render.inputs import Declaration, Declared, missing_inputs
 from prompeter.render.lazy import lazy
 from prompeter.render.renderer import Interface, Renderer, RenderMessages, RenderText
@@ -42,11 +43,11 @@ class WrittenRenderer(Renderer):
         else:
             self.bodies = {field: PlainBody(pieces, self.declared) for field, pieces in wording.texts.items()}
 
-    def _compile(self, body: Body, *, check_types: bool = False) -> Callable[..., str]:
+    def _compile(self, body: Body, field: Field = (), *, check_types: bool = False) -> Callable[..., str]:
         code = Code(self._limits)
         if check_types:
             code.line(f"{code.constant(self._check_types)}(values)")
-        return code.finish(body.lower(code), self._missing)
+        return code.finish(body.lower(code), self._missing, field)
 
     def _check_types(self, values: Values) -> None:
         self.declared.check_types(values, self.used_inputs, none_is_a_value=self._jinja)
@@ -56,7 +57,9 @@ class WrittenRenderer(Renderer):
             return RenderError(f"an import or include hides the input {first!r}. End that tag with 'with context'.")
         inputs = self.interface.inputs
         missing = {name: "" for name, spec in inputs.items() if spec.required and not self._passed(name, values)}
-        return missing_inputs(missing | {first: ""}, values, inputs)
+        error = missing_inputs(missing | {first: ""}, values, inputs)
+        error.hint = NOT_INPUTS.get(first) if self._jinja else None
+        return error
 
     def _passed(self, name: str, values: Values) -> bool:
         return name in values if self._jinja else values.get(name) is not None

@@ -171,7 +171,7 @@ def test_deep_and_wide_templates_render():
 
 
 def test_a_failure_names_the_line_and_the_template():
-    with pytest.raises(RenderError, match=r"main: line 2 of 'part': 'dict object' has no attribute 'b'"):
+    with pytest.raises(RenderError, match=r"main: line 2 of 'part': a mapping has no key 'b'"):
         draft("{% include 'part' %}", part="\n{{ a.b }}").render(a={})
     with pytest.raises(RenderError, match="line 1: division by zero"):
         draft("{{ 1 / n }}").render(n=0)

@@ -15,6 +15,7 @@ from markupsafe import EscapeFormatter, Markup
 from pydantic import BaseModel
 
 from prompeter.render.budget import CURRENT, ITEM
+from prompeter.render.explanations import explain_absent
 from prompeter.render.inputs import MissingInputError
 from prompeter.render.jinja.printing import check_size, expect_text, printable
 from prompeter.render.stable_text import refuse_addresses
@@ -32,6 +33,12 @@ class Missing(StrictUndefined):
         if hint is None and obj is missing:
             exc = lambda _: MissingInputError(name)  # noqa: E731
         super().__init__(hint, obj, name, exc)
+
+    @property
+    def _undefined_message(self) -> str:
+        if self._undefined_hint or self._undefined_obj is missing:
+            return super()._undefined_message
+        return explain_absent(self._undefined_obj, self._undefined_name)
 
     def __repr__(self) -> NoReturn:  # Jinja's would put "[Undefined]" into a prompt
         self._fail_with_undefined_error()

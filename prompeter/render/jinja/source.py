@@ -11,6 +11,7 @@ from jinja2.parser import Parser
 from prompeter import limits
 from prompeter.errors import Problem, TemplateError
 from prompeter.render.code import TOO_DEEP
+from prompeter.render.jinja.syntax_errors import explained
 from prompeter.render.jinja.usages import LEAVES, Usage, names_in, names_set
 from prompeter.render.lazy import lazy
 from prompeter.render.values import Values
@@ -213,14 +214,14 @@ def parse(text: str, tokens: int | None = 0, trim_blocks: bool = False, lstrip_b
                 raise refuse(message, token.lineno)
             yield token
 
+    environment = _environment(trim_blocks, lstrip_blocks)
     try:
-        parser = Parser(_environment(trim_blocks, lstrip_blocks), text)
+        parser = Parser(environment, text)
         if tokens is not None:
             parser.stream = TokenStream(counted(parser.stream), None, None)
         return Source(parser.parse(), text, used)
     except TemplateSyntaxError as error:
-        hint = "Fix the tag, or put literal braces between {% raw %} and {% endraw %}."
-        raise refuse(f"Jinja syntax error: {str(error.message)[:300].rstrip('.')}. {hint}", error.lineno) from None
+        raise explained(error, environment, text) from None
     except RecursionError:
         raise refuse(TOO_DEEP, None) from None
     except (ValueError, SyntaxError):  # a literal of thousands of digits
