@@ -6,7 +6,7 @@ from prompeter.prompt.linked import LinkedTemplate
 from prompeter.review.inputs import input_changes
 from prompeter.review.none_values import none_changes
 from prompeter.review.reasons import Reason
-from prompeter.review.replies import reply_changes
+from prompeter.review.replies import added_format, reply_changes
 from prompeter.review.requests import request_changes
 
 
@@ -21,6 +21,7 @@ def breaking_changes(old: LinkedTemplate, new: LinkedTemplate) -> list[Reason]:
         *_structure_changes(old, new),
         *request_changes(old, new),
         *reply_changes(old.model.config, new.model.config),
+        *added_format(old, new),
     ]
     return list(dict.fromkeys(reasons))  # Both providers often give the same reason.
 

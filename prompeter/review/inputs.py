@@ -9,7 +9,6 @@ from prompeter.render.renderer import Interface
 from prompeter.render.values import accepts
 from prompeter.review.reasons import Reason
 from prompeter.review.samples import MOST_INPUTS_TRIED, Trial, sample_calls
-from prompeter.review.shown_values import value_is_lost
 from prompeter.templates.text import ChatTemplate, WrittenTemplate
 
 SECTION_LISTS = ("context_texts", "example_texts")
@@ -31,7 +30,24 @@ def ignored_inputs(template: LinkedTemplate) -> list[str]:
 def input_changes(old: LinkedTemplate, new: LinkedTemplate) -> list[Reason]:
     """Compare what two versions read from a call."""
     comparison = _Comparison(old.interface, new.interface)
-    return [*comparison.new_demands(), *comparison.lost_inputs(old, new), *_placeholder_changes(old, new)]
+    reasons = [*comparison.new_demands(), *comparison.lost_inputs(new), *_placeholder_changes(old, new)]
+    return [*reasons, *_value_changes(old, new, reasons)] if is_jinja(new) else reasons
+
+
+def _value_changes(old: LinkedTemplate, new: LinkedTemplate, reported: list[Reason]) -> Iterator[Reason]:
+    """Name what only renders can show. These rules import Jinja, which the other syntaxes do without."""
+    from prompeter.review.number_inputs import newly_numbers
+    from prompeter.review.shown_values import ShownValues
+
+    for name in newly_numbers(old, new):
+        message = f"input {name!r} must now be a number (to take a text too, write {name}|int or {name}|float)"
+        yield input_reason("input_retyped", (name,), message)
+    shown, ignored = ShownValues(old, new), ignored_inputs(new)
+    unread = {reason.path for reason in reported if reason.kind == "input_unread"}
+    for name in list(old.interface.inputs)[:MOST_INPUTS_TRIED]:
+        if name not in ignored and f"inputs.{name}" not in unread and shown.is_lost(name):
+            message = f"the value of input {name!r} no longer reaches the model {_IF_MEANT}"
+            yield input_reason("input_unread", (name,), message)
 
 
 def _placeholder_changes(old: LinkedTemplate, new: LinkedTemplate) -> Iterator[Reason]:
@@ -68,9 +84,9 @@ class _Comparison:
                 message = f"input {name!r} changed type from {old.inputs[name].type or 'any'} to {spec.type}"
                 yield input_reason("input_retyped", (name,), message)
 
-    def lost_inputs(self, old: LinkedTemplate, new: LinkedTemplate) -> Iterator[Reason]:
+    def lost_inputs(self, new: LinkedTemplate) -> Iterator[Reason]:
         ignored = ignored_inputs(new)
-        for index, name in enumerate(self._old.inputs):
+        for name in self._old.inputs:
             if name in self._new.undeclared:
                 message = f"input {name!r} is no longer declared, so passing it is an error"
                 yield input_reason("input_undeclared", (name,), message)
@@ -78,9 +94,6 @@ class _Comparison:
                 continue  # A list that has lost its section is reported with that section.
             elif name not in self._new.inputs or self._is_out_of_reach(name, new):
                 message = f"input {name!r} is no longer read {_IF_MEANT}"
-                yield input_reason("input_unread", (name,), message)
-            elif index < MOST_INPUTS_TRIED and is_jinja(new) and value_is_lost(old, new, name):
-                message = f"the value of input {name!r} no longer reaches the model {_IF_MEANT}"
                 yield input_reason("input_unread", (name,), message)
 
     def _is_out_of_reach(self, name: str, new: LinkedTemplate) -> bool:

@@ -9,6 +9,7 @@ from jinja2 import nodes
 
 from prompeter.errors import Field, Problem
 from prompeter.prompt.linked import LinkedTemplate
+from prompeter.review.branch_values import jinja_nodes
 from prompeter.review.inputs import is_jinja
 from prompeter.review.jinja_expressions import Expressions, Fault
 from prompeter.templates.text import WrittenTemplate
@@ -65,9 +66,8 @@ class _Walker:
         self._expressions = Expressions(self._declared_type, template.options.filters)
 
     def _assigned_names(self) -> set[str]:
-        trees = [text.tree for template in self._template.lineage() for text in _texts(template)]
         names: set[str] = set()
-        for node in (node for tree in trees for node in tree.find_all(nodes.Node)):
+        for node in jinja_nodes(self._template):
             match node:
                 case nodes.Name(ctx="store" | "param", name=name) | nodes.Macro(name=name) | nodes.Import(target=name):
                     names.add(name)
@@ -110,6 +110,9 @@ class _Walker:
             case nodes.Include():
                 for text in _linked(place.chain[place.level], node):
                     self.render(text, place.certain)
+                    if not node.with_context and (name := _always_needed(text.template)):
+                        message = f"the included template reads {name!r}, which it cannot see."
+                        self._note(Fault(node.lineno, message, "Remove 'without context'."), place)
             case _:
                 always = _always_evaluated(node)
                 for child in node.iter_child_nodes():
@@ -131,6 +134,13 @@ class _Walker:
             message = f"line {fault.line} of {text.template.name!r}: {fault.message}"
             problem = Problem(message, code="always_fails", hint=fault.hint)
         self.found[problem] = place.certain or self.found.get(problem, False)
+
+
+def _always_needed(template: LinkedTemplate) -> str | None:
+    """Return an input without which no render of a template works."""
+    return next(
+        (name for name, spec in template.interface.inputs.items() if spec.required and not spec.conditional), None
+    )
 
 
 def _always_evaluated(node: nodes.Node) -> list[nodes.Node] | None:

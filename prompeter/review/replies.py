@@ -5,6 +5,7 @@ A config is free JSON, so any part of it may have any form.
 
 from collections.abc import Iterator
 
+from prompeter.prompt.linked import LinkedTemplate
 from prompeter.providers.apis import ANTHROPIC, APIS, CHAT, RESPONSES, Api, Settings
 from prompeter.providers.config import FORMAT, flat, overlaid, sections_of, shared_settings
 from prompeter.providers.formats import read_format
@@ -24,6 +25,18 @@ def reply_changes(old: Settings, new: Settings) -> Iterator[Reason]:
             yield reason
         else:
             yield from (Reason(reason.kind, reason.path, f"{reason} for {api}") for api in named(apis))
+
+
+def added_format(old: LinkedTemplate, new: LinkedTemplate) -> Iterator[Reason]:
+    """Refuse a first response format, unless the old wording asked for JSON, so that callers already expect it."""
+    if old.model.config == new.model.config or _has_format(old) or not _has_format(new):
+        return
+    if not any("json" in text.lower() for each in old.lineage() for _, text in each.model.wording()):
+        yield Reason("response_added", "response", "a response format was added, so the reply is JSON instead of text")
+
+
+def _has_format(template: LinkedTemplate) -> bool:
+    return any(response_schema(settings_for(template.model.config, api)) for api in APIS)
 
 
 def named(apis: list[Api]) -> list[Api]:

@@ -24,14 +24,17 @@ class Trial:
 
     def __init__(self, template: LinkedTemplate) -> None:
         self._template = template
+        self._stopped: PrompeterError | None = None
 
     def render(self, call: Values) -> str | PrompeterError:
         """Return the text, or the error that the call would raise."""
         if self._template.interface.filters:
             return PrompeterError("this needs the application's filters.")
         try:
-            return self._template.renderer.text(copy_containers(call))
+            return self._stopped or self._template.renderer.text(copy_containers(call))
         except PrompeterError as error:
+            if error.code == "limit_exceeded":  # Reaching a limit can take seconds, so there is no second try.
+                self._stopped = error
             return error
 
     def text(self, call: Values) -> str | None:

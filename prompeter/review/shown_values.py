@@ -4,11 +4,18 @@
 If the new version gives the same text for both, the value is lost. That holds whatever filters it passes through.
 """
 
+import re
+from collections import Counter
+from itertools import product
 from typing import Any
 
+from jinja2 import nodes
+
 from prompeter.prompt.linked import LinkedTemplate
+from prompeter.render.conditions import Fact
 from prompeter.render.renderer import Interface
 from prompeter.render.values import Values
+from prompeter.review.branch_values import branch_choices, jinja_nodes, with_values
 from prompeter.review.samples import SAMPLE, Trial, sample_calls
 
 # The mark is a number at the start of the text, so that it survives filters such as `upper` and `truncate`.
@@ -16,30 +23,50 @@ _MARK = 731
 _MARKED = (f"{_MARK}-sample", _MARK)
 _OTHER = ("Another text, which has more words\nand a second line.", 46)
 _ITEMS = 3  # A template may skip the first item or the last.
+_NAME_IN_BRACES = re.compile(r"\{ ?[^\W\d][\w.]* ?\}")
 
 
-def value_is_lost(old: LinkedTemplate, new: LinkedTemplate, name: str) -> bool:
-    """Whether a made-up value shows in a render of `old`, and makes no difference to any render of `new`."""
-    if _has_untried_reads(new.interface, name):
-        return False
-    before, after, lost = Trial(old), Trial(new), False
-    for call in sample_calls(old.interface, new.interface, name):
-        marked, other = (_varied(call, name, values) for values in (_MARKED, _OTHER))
-        text, other_text = after.text(marked), after.text(other)
-        if text != other_text or _prints_count(after, call, name):
-            return False
-        if _marks(before.text(marked)) > _marks(before.text(other)):
-            if text is None:
-                return False  # A render that fails shows nothing either way.
-            lost = True
-    return lost
+class ShownValues:
+    """Compares where two versions show the values of their inputs."""
+
+    def __init__(self, old: LinkedTemplate, new: LinkedTemplate) -> None:
+        self._old, self._new = old.interface, new.interface
+        self._before, self._after = Trial(old), Trial(new)
+        self._choices = branch_choices(old, new)
+        self._typos = _names_in_braces(new) - _names_in_braces(old)
+
+    def is_lost(self, name: str) -> bool:
+        """Whether a value that shows today makes no difference to any render, or has given way to a typo in one."""
+        # A new condition may be one that no made-up call meets, so under it only a typo is proof.
+        may_show = not _hard_conditions(self._new, name) <= _hard_conditions(self._old, name)
+        lost = False
+        for choice, call in product(self._choices, sample_calls(self._old, self._new, name)):
+            if may_show and not self._typos:
+                return False
+            marked, other = (with_values(_varied(call, name, values), choice) for values in (_MARKED, _OTHER))
+            text = self._after.text(marked)
+            if text != self._after.text(other) or _prints_count(self._after, with_values(call, choice), name):
+                may_show = True
+            elif _marks(shown := self._before.text(marked)) > _marks(self._before.text(other)):
+                if text is None:
+                    may_show = True  # A render that fails proves nothing either way.
+                elif any(text.count(typo) > str(shown).count(typo) for typo in self._typos):
+                    return True
+                lost = True
+        return lost and not may_show
 
 
-def _has_untried_reads(interface: Interface, name: str) -> bool:
-    """Whether an input is read under a condition that no made-up call meets, such as ``mode == 'short'``."""
+def _names_in_braces(template: LinkedTemplate) -> Counter[str]:
+    """Count the likes of ``{question}`` in a template's literal text."""
+    texts = (node.data for node in jinja_nodes(template) if isinstance(node, nodes.TemplateData))
+    return Counter(found for text in texts for found in _NAME_IN_BRACES.findall(text))
+
+
+def _hard_conditions(interface: Interface, name: str) -> set[Fact]:
+    """Return the conditions on reading an input that a made-up call may miss, such as ``a|length > b``."""
     cases = (case for path, condition in interface.needs.items() if path[0] == name for case in condition)
     facts = (fact for case in cases for fact in case if fact.inputs)  # One with no inputs is the same in every call.
-    return any(fact.kind == "other" or (fact.subject[1:] and not fact.holds) for fact in facts)
+    return {fact for fact in facts if fact.kind == "other" or (fact.subject[1:] and not fact.holds)}
 
 
 def _prints_count(trial: Trial, call: Values, name: str) -> bool:

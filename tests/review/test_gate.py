@@ -151,6 +151,21 @@ def kinds(old, new):
         (typed("integer"), "{% if x %}{x}{% endif %}", "x"),
         (typed("list"), "{% if x %}{x}{% endif %}", "x"),
         (plain("{{ q }}"), "{% if q %}{q}{% endif %}", "q"),
+        *(
+            (f"{{% if {test} and q %}}{{{{ q }}}}{{% endif %}}", f"{{% if {test} and q %}}Asked{{% endif %}}", "q")
+            for test in ("mode == 'x'", "u.tier|lower in ['a', 'b']", "n > 5", "a == 'x' and b.startswith('y')")
+        ),
+        (
+            "{% if mode == 'x' %}{{ q }}{% else %}{{ q }}!{% endif %}",
+            "{% if mode == 'x' %}{q}{% else %}{{ q }}!{% endif %}",
+            "q",
+        ),
+        ("{{ mode }}{{ q }}", "{{ mode }}{% if mode == 'x' %}{{ q }}{% else %}{q}{% endif %}", "q"),
+        (
+            "{% for d in docs if d.lang == 'en' %}{{ d.text }}{% endfor %}",
+            "{% for d in docs if d.lang == 'en' %}{d.text}{% endfor %}",
+            "docs",
+        ),
     ],
 )
 def test_an_input_that_is_no_longer_read_is_refused_unless_it_is_declared_as_ignored(old, new, name):
@@ -172,6 +187,9 @@ def test_a_value_that_passes_through_a_filter_still_reaches_the_model(use):
         (EACH_DOC, "{{ docs|length }} documents"),
         (EACH_DOC, "{% for d in docs %}{% if not loop.first %}{{ d }}{% endif %}{% endfor %}"),
         ("{% if q %}Asked{% endif %}", "{% if q %}731{% endif %}"),
+        ("{{ url }}", "{% if url.startswith('https') %}{{ url }}{% endif %}"),
+        ("{{ q }}", "Fill in {name}: {{ q }}"),
+        ("{% if m == 'x' %}{{ q }}{% endif %}", "{% if m == 'x' %}{{ q }}{% else %}Fill in {name}.{% endif %}"),
         ("{{ q|length > 20 }}", "{{ q|length > 200 }}"),
         ("{{ a }}{{ q }}", "{{ a }}{% if not a %}{{ q }}{% endif %}"),
         ("{{ a }}{{ q }}", "{{ a }}{% if a == 'x' %}{{ q }}{% elif a == 'y' %}- {{ q }}{% endif %}"),
@@ -184,6 +202,34 @@ def test_a_value_that_passes_through_a_filter_still_reaches_the_model(use):
 )
 def test_an_input_passes_if_its_value_may_still_count_or_was_never_shown(old, new):
     assert kinds(old, new) == []
+
+
+@pytest.mark.parametrize("use", ["{{ n + 1 }}", "{{ n|round }}", "{{ n }}{% if mode == 'x' and n > 1 %}s{% endif %}"])
+def test_a_new_calculation_is_refused_where_callers_may_pass_a_text(use):
+    old, new = "{{ mode }}{{ n }}", "{{ mode }}" + use
+    assert kinds(old, new) == [("input_retyped", "inputs.n")]
+    for declared in ({"type": "integer"}, {"default": 1}):
+        assert kinds(text(old, inputs={"n": declared}), text(new, inputs={"n": declared})) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("{{ n }}", "{{ n }} {{ n|int + 1 }}"),
+        ("{{ n }}", "{{ n + 1 if n is number else n }}"),
+        ("{{ n - 1 }}", "{{ n + 1 }}"),
+        ("{{ a }}{{ b }}", "{{ a + b }}"),
+    ],
+)
+def test_a_calculation_passes_if_it_takes_whatever_works_today(old, new):
+    assert kinds(old, new) == []
+
+
+def test_a_first_response_format_is_refused_unless_callers_already_get_json():
+    config = {"response_format": {"type": "object", "properties": {"answer": {"type": "string"}}}}
+    assert kinds("Answer.", text("Answer.", config=config)) == [("response_added", "response")]
+    assert kinds("Answer in JSON.", text("Answer.", config=config)) == []
+    assert kinds(text("Answer.", config={"openai": config}), text("Answer.", config=config)) == []
 
 
 def test_an_input_that_is_still_read_beside_a_new_branch_passes():
