@@ -40,27 +40,27 @@ def fit(
     turns = {name: [_turns_in(item) for item in items] for name, items in histories.items() if name not in LISTS}
     media = set(_media_data(part for read in turns.values() for each in read for turn in each for part in turn.parts))
     cuts = {name: _cuts(items, turns.get(name, []), name in placeholders) for name, items in lists.items()}
-    droppable = sum(each.steps for each in cuts.values())
 
-    def without(count: int) -> dict[str, Any]:
-        trimmed = dict(inputs)
-        for name, (steps, after) in cuts.items():
-            if taken := min(count, steps):
-                trimmed[name] = after(taken)
-            count -= taken
-        return trimmed
+    def trimmed(taken: dict[str, int]) -> dict[str, Any]:
+        """Return the inputs after the given number of cuts in each list."""
+        return dict(inputs) | {name: cuts[name].after(count) for name, count in taken.items() if count}
 
-    def tokens(count: int) -> Any:
+    def tokens(taken: dict[str, int]) -> Any:
         # A copy, since a Jinja template may append to what it is given.
-        text = renderer.text(copy_containers(without(count)))
+        text = renderer.text(copy_containers(trimmed(taken)))
         counted: Any = count_tokens(_BASE64.sub(lambda run: "" if run[0] in media else run[0], text) if media else text)
         if not isinstance(counted, Real):
             raise RenderError("count_tokens must return a number, as `lambda text: len(encode(text))` does.")
         return counted
 
-    if tokens(0) <= max_tokens:
-        return without(0)
-    if (least := tokens(droppable)) > max_tokens:
+    def fewest_cuts(name: str) -> int:
+        counts = range(taken[name])
+        return bisect_left(counts, True, key=lambda count: tokens(taken | {name: count}) <= max_tokens)
+
+    if tokens({}) <= max_tokens:
+        return trimmed({})
+    taken = {name: each.steps for name, each in cuts.items()}
+    if (least := tokens(taken)) > max_tokens:
         emptied = f" even with {' and '.join(lists)} empty" if lists else ""
         raise RenderError(
             f"takes {least} tokens{emptied}, and max_tokens is {max_tokens}.",
@@ -68,7 +68,9 @@ def fit(
             hint="Shorten the other inputs, or name more lists in drop=.",
             details={"tokens": least, "max_tokens": max_tokens},
         )
-    return without(bisect_left(range(droppable), True, lo=1, key=lambda count: tokens(count) <= max_tokens))
+    for name in reversed(taken):  # Starting from empty lists, the one that is dropped last gets its items back first.
+        taken[name] = fewest_cuts(name)
+    return trimmed(taken)
 
 
 def _lists(renderer: Renderer, inputs: Values, names: Sequence[str]) -> dict[str, list[Any]]:

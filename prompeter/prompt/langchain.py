@@ -8,8 +8,9 @@ from langchain_core.prompts import BaseChatPromptTemplate
 from pydantic import Field
 
 from prompeter.errors import RenderError, brief
-from prompeter.providers.openai_chat import add_chat_messages
+from prompeter.providers.openai_chat import LenientWriter
 from prompeter.providers.requests import History
+from prompeter.providers.turns import Result
 from prompeter.render.values import Message, Values
 
 
@@ -30,21 +31,30 @@ class PrompeterTemplate(BaseChatPromptTemplate):
                 finished += [*map(_converted, messages), item]
                 messages = []
                 continue
-            add_chat_messages(messages, item, place)
+            _Writer(messages).add(item, place)
             if isinstance(item, dict) and item.get("cache_control") and messages[-1]["content"]:
                 _mark_last_part(messages[-1], item["cache_control"])
         return [*finished, *map(_converted, messages)]
 
 
+class _Writer(LenientWriter):
+    """Keeps the mark of a tool that failed, which LangChain has and the chat API lacks."""
+
+    def _result(self, result: Result) -> Message:
+        return result.carry(super()._result(result), "is_error")
+
+
 def _converted(message: Message) -> BaseMessage:
+    has_failed = message.pop("is_error", False)
     for call in message.get("tool_calls", ()):
         if "function" in call:  # Models write no arguments at all for a tool that has no parameters.
             call["function"]["arguments"] = call["function"]["arguments"] or "{}"
     try:
-        return convert_to_messages([message])[0]
+        converted = convert_to_messages([message])[0]
     except (ValueError, LookupError, TypeError) as error:
         what = message.get("tool_calls") or message
         raise RenderError(f"LangChain cannot take {brief(what)}.", code="untranslatable") from error
+    return converted.model_copy(update={"status": "error"}) if has_failed else converted
 
 
 def _items(messages: list[Message]) -> Iterator[tuple[Any, str]]:

@@ -191,7 +191,8 @@ class Prompt:
     ) -> dict[str, Any]:
         """Return `inputs` with the lists in `drop` cut, one after the other, until the prompt fits.
 
-        A conversation loses its oldest turns, and any other list its last items.
+        A conversation loses its oldest turns, and any other list its last items. Room that is left after
+        cutting a later list goes back to the earlier ones.
         """
         from prompeter.prompt.fitting import fit
 

@@ -84,12 +84,15 @@ class ChatWriter(Writer):
         return {"type": "file", "file": {"file_id": self.file_id(part)}}
 
 
-class _KeepingWriter(ChatWriter):
-    """Keeps as it came whatever the chat API would not take."""
+class LenientWriter(ChatWriter):
+    """Adds to a list of messages, and passes on unchanged each part that the chat API would not take."""
 
     __slots__ = ()
 
     cache_mark = "cache_control"
+
+    def __init__(self, messages: list[Data]) -> None:
+        self.messages = messages
 
     def _part(self, part: Part, role: str) -> Data:
         try:
@@ -100,9 +103,7 @@ class _KeepingWriter(ChatWriter):
 
 def add_chat_messages(messages: list[Data], item: Any, place: str) -> None:
     """Add a history item in the form of the chat API, for a reader rather than for a request."""
-    writer = _KeepingWriter()
-    writer.messages = messages
-    writer.add(item, place)
+    LenientWriter(messages).add(item, place)
 
 
 def _call(call: Call) -> Data:

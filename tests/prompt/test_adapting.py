@@ -89,6 +89,13 @@ def test_a_langchain_template_renders_the_prompt_and_keeps_langchains_own_messag
     assert (template | ParrotFakeChatModel()).invoke(CALL).content == "Why?"
 
 
+def test_langchain_is_told_of_a_tool_that_failed():
+    template = draft({"messages": [{"placeholder": "history"}]}).to_langchain()
+    results = [{"type": "tool_result", "tool_use_id": "1", "content": "No.", "is_error": bad} for bad in (True, False)]
+    messages = template.format_messages(history=[user(results)])
+    assert [(message.status, message.additional_kwargs) for message in messages] == [("error", {}), ("success", {})]
+
+
 def test_a_call_that_langchain_cannot_read_is_our_error():
     template = draft({"messages": [{"placeholder": "history"}]}).to_langchain()
     (message,) = template.format_messages(history=[call("1") | {"arguments": ""}])
@@ -226,3 +233,11 @@ def test_fit_keeps_what_a_generator_in_another_input_yields():
     prompt = draft("{{ tags|join }}{{ user.roles|join }}{{ rows|join }}")
     inputs = {"tags": iter("ab"), "user": {"roles": (role for role in "cd")}, "rows": list("efg")}
     assert prompt.render(**prompt.fit(inputs, max_tokens=5, count_tokens=len, drop=["rows"])) == "abcde"
+
+
+def test_fit_gives_the_context_the_room_that_a_dropped_example_leaves():
+    prompt = draft({"examples": {}, "context": {}})
+    examples = [{"question": "q", "answer": "a"}, {"question": "long " * 100, "answer": "a"}]
+    inputs = {"user_prompt": "U", "example_texts": examples, "context_texts": ["one", "two", "three"]}
+    fitted = prompt.fit(inputs, max_tokens=5, count_tokens=lambda text: len(text.split()))
+    assert (fitted["example_texts"], fitted["context_texts"]) == (examples[:1], ["one", "two"])

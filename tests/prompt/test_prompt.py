@@ -206,7 +206,7 @@ def test_fit_drops_as_little_as_it_can_with_few_renders():
     assert prompt.fit(inputs, max_tokens=306, count_tokens=count) == inputs | {
         "context_texts": inputs["context_texts"][:300]
     }
-    assert len(counts) <= 13
+    assert len(counts) <= 14
     assert prompt.fit(inputs, max_tokens=1006, count_tokens=count) == inputs
     assert prompt.fit(inputs, max_tokens=5, count_tokens=count) == {
         "user_prompt": "U",
