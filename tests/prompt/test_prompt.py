@@ -210,7 +210,7 @@ def test_fit_drops_as_little_as_it_can_with_few_renders():
     assert prompt.fit(inputs, max_tokens=1006, count_tokens=count) == inputs
     assert prompt.fit(inputs, max_tokens=5, count_tokens=count) == {
         "user_prompt": "U",
-        "context_texts": [],
+        "context_texts": ["piece0", "piece1"],
         "example_texts": [{"question": "q", "answer": "a"}],
     }
     assert len(inputs["context_texts"]) == 1000
