@@ -57,6 +57,8 @@ class Expressions:
                 return self._part(node, frame)
             case nodes.Filter():
                 return self._filter(node, frame)
+            case nodes.Test(name="defined" | "undefined") if _literal_arguments(node) == []:
+                return f"({'not ' * (node.name == 'defined')}isinstance({self.value(node.node, frame)}, Undefined))"
             case nodes.Test():
                 return self._apply(TESTS.get(node.name), self.value(node.node, frame), node, frame)
             case nodes.Call():
@@ -89,14 +91,13 @@ class Expressions:
     def write(self, node: nodes.Node, frame: Frame) -> None:
         """Print an expression. A count needs no check of its type."""
         code = self._code
-        local = self._fetch(node, frame) or code.store(self.value(node, frame))
         match node:
-            case nodes.Getattr(attr="index" | "index0" | "length") if _loop_attribute(node, frame):
-                code.write(code.numeral(local), weight=0)
+            case nodes.Getattr(attr="index" | "index0" | "length") if number := _loop_attribute(node, frame):
+                code.write(code.numeral(number if number.isidentifier() else code.store(number)), weight=0)
             case nodes.Filter(name="length" | "count") if node.name not in self._filters:
-                code.write(code.numeral(local), weight=0)
+                code.write(code.numeral(code.store(self.value(node, frame))), weight=0)
             case _:
-                self.write_local(local)
+                self.write_local(self._fetch(node, frame) or code.store(self.value(node, frame)))
 
     def write_local(self, name: str) -> None:
         """Print the value of a local that nothing else needs."""
