@@ -27,7 +27,8 @@ ALL_RIGHTS = ("SELECT", "INSERT", "UPDATE", "DELETE")
 GRANTS = {
     **dict.fromkeys(("prompeter_releases", "prompeter_holds", "prompeter_cases"), ALL_RIGHTS),
     **dict.fromkeys(("prompeter_protections", "prompeter_proposals", "prompeter_proposed_moves"), ALL_RIGHTS),
-    **dict.fromkeys(("prompeter_access_log", "prompeter_deliveries"), ("SELECT", "INSERT")),
+    "prompeter_access_log": ("SELECT", "INSERT"),
+    "prompeter_deliveries": ("SELECT", "INSERT", "UPDATE"),  # A purge erases text from the messages that still wait.
     **dict.fromkeys(("prompeter_compatibility", "prompeter_webhooks"), ("SELECT",)),
 }
 

@@ -12,6 +12,7 @@ from prompeter.storage.indexing import index_of
 from prompeter.storage.names import NameState
 from prompeter.storage.notices import notices
 from prompeter.storage.proposals import write_proposal
+from prompeter.storage.purging import purge_version
 from prompeter.storage.readers import Reader, Transaction, next_number, rows_for
 from prompeter.storage.records import Event, timestamp
 from prompeter.storage.tables import (
@@ -29,7 +30,7 @@ from prompeter.storage.tables import (
     versions,
 )
 from prompeter.storage.team_records import Proposal
-from prompeter.storage.team_tables import proposals, proposed_moves
+from prompeter.storage.team_tables import proposed_moves
 from prompeter.storage.webhooks import announce
 from prompeter.templates.base import Template
 from prompeter.templates.category import keyword_key
@@ -201,31 +202,7 @@ def _event_row(event: Event) -> Row:
 
 
 def _purge(transaction: Transaction, event: PendingEvent) -> None:
-    key = fold(event.name)
-    # An import gives its message to the version, the label's move and the release, and the secret may be in it.
-    said = (
-        select(versions.c.message)
-        .where(versions.c.name_key == key, versions.c.version == event.version)
-        .scalar_subquery()
-    )
-    moves = events.c.name_key == key, events.c.version == event.version
-    in_releases = releases.c.number.in_(select(events.c.release).where(*moves))
-    transaction.run(update(releases).where(in_releases, _repeats(releases.c.message, said)).values(message=""))
-    transaction.run(update(events).where(*moves, _repeats(events.c.message, said)).values(message=""))
-    proposing = select(proposed_moves.c.number).where(
-        proposed_moves.c.name_key == key, proposed_moves.c.version == event.version
-    )
-    transaction.run(
-        update(proposals).where(proposals.c.number.in_(proposing), proposals.c.message == said).values(message="")
-    )
-    for table in (keywords, dependencies, versions):
-        transaction.run(delete(table).where(table.c.name_key == key, table.c.version == event.version))
-
-
-def _repeats(message: Any, said: Any) -> Any:
-    """The release of a proposal has that one's message, followed by who proposed and approved it."""
-    start = said.concat(" (proposal ")
-    return (message == said) | (func.substr(message, 1, func.length(start)) == start)
+    purge_version(transaction, fold(event.name), event.version or 0)
 
 
 def _rename(transaction: Transaction, event: PendingEvent) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from prompeter import BreakingChangeError, ConflictError, NotFoundError, PrompeterError, Registry
-from tests.helpers import in_processes, names, plain, python, refs, sql, text
+from tests.helpers import in_processes, names, plain, python, refs, sql, text, write
 
 
 @pytest.fixture
@@ -148,6 +148,27 @@ def test_purge_erases_a_secret_from_the_files_bytes(local, shared):
     local.purge("a@21")
     assert [path.name for path in Path().iterdir() if b"sk-leaked" not in path.read_bytes()] == ["prompeter.db"]
     assert not shared or sql("prompeter.db", "SELECT rowid FROM app") == [(2,)]
+
+
+@pytest.mark.direct
+def test_purge_erases_what_the_gate_a_reviewer_and_a_waiting_webhook_repeat(registry):
+    registry.admin.add_webhook("https://example.invalid")
+    registry.import_files(write({"a.md": "fine", "b.md": "b"}, "p"), label="staging", message="kept")
+    write({"a.md": "sk-text", "a.cases.yaml": "[{name: c, prompt: {equals: fine}}]"}, "p")
+    registry.import_files("p", label="dev", message="sk-message")
+    registry.reject(registry.propose("staging", "a@2", force=True).number, message="It holds sk-text")
+    registry.set_label("staging", "a@2", force=True)
+    registry.rollback("staging")
+    registry.remove_label("dev", "a")
+    registry.rename("a", "renamed")
+    waiting = registry.admin.webhooks()[0].pending
+
+    registry.purge("renamed@2")
+    registry.dump("dump.jsonl")
+    assert [line for line in Path("dump.jsonl").read_text().splitlines() if "sk-" in line] == []
+    assert [event.version for event in registry.history("renamed") if event.forced] == [2]
+    assert (registry.releases()[-1].message, registry.admin.webhooks()[0].pending) == ("kept", waiting)
+    assert registry.verify().ok
 
 
 def test_a_digest_that_two_versions_share_is_not_purged_by_half(local):

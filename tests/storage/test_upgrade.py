@@ -164,6 +164,7 @@ def test_the_roles_of_its_manual_keep_working(postgres, old_code):
         publisher.rename("user", "member")
         publisher.tag("k", "member")
         assert len(publisher.rollback("production")) == len(publisher.purge("member@2")) == 1
+        assert publisher.purge(publisher.publish("a", plain("x"), message="waits for the webhook").ref)
 
 
 def test_its_file_is_read_whole_from_a_read_only_folder(old_code, local):
