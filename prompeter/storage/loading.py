@@ -19,7 +19,9 @@ VersionKey = tuple[str, int]
 """The key of a name, and a version's number."""
 
 _v = versions.c
-CONTENT = (_v.name_key, _v.version, _v.digest, of_name("name"), _v.document)
+IDENTITY = (_v.name_key, _v.version, _v.digest, of_name("name"))
+"""The columns that `Loader.load_identified` takes."""
+CONTENT = (*IDENTITY, _v.document)
 """The columns that `Loader.from_rows` takes."""
 
 _CHOSEN = _v.name_key.in_(KEYS), _v.version == bindparam("version")
@@ -75,6 +77,14 @@ class Loader:
         }
         rows = _rows_of(reader, _CONTENTS, digests.keys() - loaded.keys())
         return loaded | self.from_rows(reader, rows, depth)
+
+    def load_identified(self, reader: Reader, rows: Iterable[Any]) -> Loaded:
+        """Like `load`, but a version that is in use under another spelling of its name is read again."""
+        digests: dict[VersionKey, str | None] = {}
+        for key, version, digest, name in rows:
+            found = self._in_use.get((key, version))
+            digests[key, version] = digest if found and found.name == name else None
+        return self.load(reader, digests)
 
     def from_rows(self, reader: Reader, rows: Iterable[Any], depth: int = 0) -> Loaded:
         loaded: Loaded = {}

@@ -13,7 +13,7 @@ from prompeter.names import Ref, fold
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.storage.database import Database
 from prompeter.storage.expressions import starts_with
-from prompeter.storage.loading import CONTENT, Loader, damaged, intact
+from prompeter.storage.loading import CONTENT, IDENTITY, Loader, damaged, intact
 from prompeter.storage.names import NameState, not_found, require_name, suggest_name
 from prompeter.storage.readers import Reader, rows_for
 from prompeter.storage.records import timestamp
@@ -44,7 +44,7 @@ def _number(kind: str, key: Any) -> Any:
 
 @cache
 def _one(kind: str, with_content: bool) -> Any:
-    statement: Any = select(*(CONTENT if with_content else CONTENT[:3])).where(_v.name_key == _KEY)
+    statement: Any = select(*(CONTENT if with_content else IDENTITY)).where(_v.name_key == _KEY)
     if kind == "digest":
         return statement.where(starts_with(_v.digest, _CHOICE)).order_by(_v.version)
     return statement.where(_v.version == _number(kind, _KEY))
@@ -52,21 +52,26 @@ def _one(kind: str, with_content: bool) -> Any:
 
 @cache
 def _many(kind: str, in_folder: bool) -> Any:
-    """Select the key that was asked for, and the key, number and digest of the version that it leads to."""
+    """Select the key that was asked for, and the `IDENTITY` of the version that it leads to."""
     asked = names.alias("asked")
     key = func.coalesce(asked.c.renamed_to, asked.c.name_key)
     number = _number(kind, key)
     number = number if kind == "version" else number.correlate(asked)
     return (
-        select(asked.c.name_key, *CONTENT[:3])
+        select(asked.c.name_key, *IDENTITY)
         .join_from(asked, versions, (_v.name_key == key) & (_v.version == number))
         .where(starts_with(asked.c.name_key, _KEY) if in_folder else asked.c.name_key.in_(KEYS))
         .order_by(asked.c.name_key)
     )
 
 
-def locate(reader: Reader, ref: Ref, *, with_content: bool = False) -> Any:
-    """Return the key, number and digest of the version that a ref means, and perhaps its name and document."""
+def locate(reader: Reader, ref: Ref) -> tuple[str, int, str]:
+    """Return the key, number and digest of the version that a ref means."""
+    key, version, digest, _ = _row_of(reader, ref, with_content=False)
+    return key, version, digest
+
+
+def _row_of(reader: Reader, ref: Ref, *, with_content: bool) -> Any:
     statement = _one(_kind(ref), with_content)
     parameters = {"key": ref.key, "choice": _choice(ref)}
     if not (rows := reader.rows(statement, parameters)):
@@ -84,7 +89,12 @@ def locate(reader: Reader, ref: Ref, *, with_content: bool = False) -> Any:
 def is_known_to_mean(database: Database, ref: Ref, known: LinkedTemplate) -> bool:
     """Return whether the database confirms at once that a ref still means `known`."""
     rows = database.rows_at_once(_one(_kind(ref), False), {"key": known.key, "choice": _choice(ref)})
-    return len(rows) == 1 and rows[0][1] == known.version and rows[0][2] == known.digest
+    return len(rows) == 1 and _is_row_of(rows[0], known)
+
+
+def _is_row_of(row: Any, template: LinkedTemplate) -> bool:
+    """The name is compared too, since a rename that changes only letter case keeps the key."""
+    return bool(row[1] == template.version and row[2] == template.digest and row[3] == template.name)
 
 
 def find_at_once(database: Database, loader: Loader, ref: Ref) -> LinkedTemplate | None:
@@ -96,12 +106,9 @@ def find_at_once(database: Database, loader: Loader, ref: Ref) -> LinkedTemplate
 
 def find(reader: Reader, loader: Loader, ref: Ref, known: LinkedTemplate | None = None) -> LinkedTemplate:
     """Return what a ref means. If that is likely to be `known`, its content is not read again."""
-    if known is not None:
-        known_key = known.key
-        key, version, digest = locate(reader, ref if known_key == ref.key else ref._replace(key=known_key))
-        if key == known_key and version == known.version and digest == known.digest:
-            return known
-    for loaded in loader.from_rows(reader, [locate(reader, ref, with_content=True)]).values():
+    if known is not None and _is_row_of(_row_of(reader, ref._replace(key=known.key), with_content=False), known):
+        return known
+    for loaded in loader.from_rows(reader, [_row_of(reader, ref, with_content=True)]).values():
         return intact(loaded)
     return find(reader, loader, ref)  # It was purged or renamed between two statements.
 
@@ -115,7 +122,7 @@ def find_all(reader: Reader, loader: Loader, refs: Sequence[Ref]) -> list[Linked
             statement, keys = _many(_kind(first), False), {ref.key for ref in alike}
             found = rows_for(reader, statement, keys, choice=first.version or first.label)
             rows |= {(asked, selector): row for asked, *row in found}
-    loaded = loader.load(reader, {(key, version): digest for key, version, digest in rows.values()})
+    loaded = loader.load_identified(reader, rows.values())
 
     def answer(ref: Ref) -> LinkedTemplate | NotFoundError:
         if (row := rows.get((ref.key, ref.selector))) and (template := loaded.get((row[0], row[1]))):
@@ -137,10 +144,10 @@ def find_folder(reader: Reader, loader: Loader, folder: Ref) -> dict[str, Linked
             raise not_found(message, "label_not_found", name=folder.name, label=folder.label)
         suggestion = suggest_name(reader, folder.name, folders=True)
         raise not_found(f"there is no folder {folder.name!r}.", "folder_not_found", suggestion, name=folder.name)
-    loaded = loader.load(reader, {(key, version): digest for _, key, version, digest in rows})
-    if any((key, version) not in loaded for _, key, version, _ in rows):  # One was purged or renamed meanwhile.
+    loaded = loader.load_identified(reader, (row[1:] for row in rows))
+    if any((key, version) not in loaded for _, key, version, _, _ in rows):  # One was purged or renamed meanwhile.
         return find_folder(reader, loader, folder)
-    return {asked: intact(loaded[key, version]) for asked, key, version, _ in rows}
+    return {asked: intact(loaded[key, version]) for asked, key, version, _, _ in rows}
 
 
 def former_keys(reader: Reader, keys: Iterable[str]) -> dict[str, set[str]]:

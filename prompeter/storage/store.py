@@ -73,9 +73,9 @@ class Store:
         return search.search(self.database, query, self._counts)
 
     def search_templates(self, query: Query) -> list[LinkedTemplate]:
-        digests = {(fold(record.name), record.version): record.digest for record in self.search(query)}
-        loaded = self.loader.load(self.database, digests)
-        return [intact(loaded[key]) for key in digests if key in loaded]
+        rows = [(fold(record.name), record.version, record.digest, record.name) for record in self.search(query)]
+        loaded = self.loader.load_identified(self.database, rows)
+        return [intact(loaded[row[:2]]) for row in rows if row[:2] in loaded]
 
     def record(self, ref: Ref) -> VersionRecord:
         with self.database.snapshot() as snapshot:

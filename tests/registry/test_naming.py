@@ -69,6 +69,23 @@ def test_a_former_name_is_reserved_for_its_own_prompt(renamed):
     assert (renamed.rename("bot/main", "bot/base"), renamed.verify().ok) == ([], True)
 
 
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda registry: registry.get("bot/base@production"),
+        lambda registry: registry.resolve(["bot/base"])[0],
+        lambda registry: registry.prompt_set("bot")["base"],
+    ],
+    ids=["get", "resolve", "prompt_set"],
+)
+def test_another_process_sees_a_rename_that_changes_only_letter_case(registry, db, read):
+    registry.import_files(write(FILES, "p"), label="production")
+    with Registry(db) as other:
+        before = read(other)
+        registry.rename("bot/base", "bot/Base")
+        assert (before.name, read(other).name) == ("bot/base", "bot/Base")
+
+
 def test_a_tag_is_found_on_every_version_and_changes_none(registry):
     digests = [
         registry.publish("a", plain(word, keywords=words)).digest for word, words in (("1", ["Billing"]), ("2", []))

@@ -50,7 +50,7 @@ def _version_to_purge(plan: Plan, ref: Ref, state: NameState) -> int:
         plan.reader, [state.key]
     ):
         return number
-    return int(locate(plan.reader, ref)[1])
+    return locate(plan.reader, ref)[1]
 
 
 def rename(plan: Plan, change: Rename) -> None:
