@@ -1,11 +1,16 @@
 """How a file stands to the registry, when it differs from the latest version and people edit in both places."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from prompeter.errors import ConflictError
 from prompeter.storage.contents import Content, Contents
 from prompeter.storage.names import NameState
+
+_TOKEN = re.compile(r"\w+|\S")
+_LEAST_SHARE_OF_OLD_PHRASES = 0.25
+"""A text that is written anew can share a few phrases with an old one by chance."""
 
 
 class FileConflict(NamedTuple):
@@ -63,6 +68,36 @@ def find_conflict(
         since = "since the last import" if contents.imported else "and no file was ever imported under this name"
         reason = f"the file has its own text, but {describe_edit(last_edit)}, {since}."
     return FileConflict(state.name, reason, last_edit.author, last_edit.created_at, latest.version)
+
+
+def find_stale_branch(
+    state: NameState, contents: Contents, document: str, latest: str, older: Iterable[tuple[int, str]]
+) -> FileConflict | None:
+    """Return a conflict if a file was evidently written from one of the `older` documents, and not from the latest.
+
+    Say that an edit replaced "Answer briefly" with "Answer politely", and that an imported file has stated
+    `based_on` for it. A later file without that line is either from an older branch, or the line was tidied away.
+    Only its text tells which: "Answer briefly in Danish" lacks the edit, and "Answer politely in Danish" has it.
+    """
+    in_file, in_latest = _phrases(document), _phrases(latest)
+    for version, old in older:
+        in_old = _phrases(old)
+        kept, brought_back = _share(in_latest - in_old, in_file), _share(in_old - in_latest, in_file)
+        if brought_back > max(kept, _LEAST_SHARE_OF_OLD_PHRASES):
+            edit = contents.edits_after(version)[0]
+            reason = f"the file has wording of version {version} and no 'based_on', but {describe_edit(edit)}."
+            return FileConflict(state.name, reason, edit.author, edit.created_at, contents.versions[-1].version)
+    return None
+
+
+def _phrases(document: str) -> set[tuple[str, str, str]]:
+    """Return every run of three words or signs."""
+    tokens = _TOKEN.findall(document)
+    return set(zip(tokens, tokens[1:], tokens[2:], strict=False))
+
+
+def _share(phrases: set[tuple[str, str, str]], in_file: set[tuple[str, str, str]]) -> float:
+    return len(phrases & in_file) / len(phrases) if phrases else 0.0
 
 
 def describe_edit(edit: Content) -> str:

@@ -66,6 +66,45 @@ def test_a_second_branch_does_not_revert_the_first(registry):
     assert registry.import_files(faq("one", 2)).prompts["faq"].ref == "faq@3"
 
 
+BRIEFLY = "Answer briefly.\n\n{{ question }}"
+POLITELY = "Answer politely.\n\n{{ question }}"
+
+
+def take_over(registry, *edits):
+    """Let Ann edit the prompt in the registry, and bring her edits back through an export and an import."""
+    registry.import_files(faq(BRIEFLY))
+    for edit in edits:
+        registry.publish("faq", plain(edit), author="ann")
+    registry.export("p")
+    assert registry.import_files("p").unchanged == ["faq"]
+
+
+@pytest.mark.parametrize(
+    ("edits", "branch"),
+    [
+        ([POLITELY], BRIEFLY + "\n\nUse Danish."),
+        ([POLITELY], BRIEFLY.replace("briefly", "briefly in Danish")),
+        ([BRIEFLY + " Never promise a refund."], "Hello! " + BRIEFLY),
+        (["{{ question }}"], BRIEFLY + " Use Danish."),
+        ([POLITELY.replace("politely", "politly"), POLITELY], BRIEFLY + " Use Danish."),
+    ],
+)
+def test_a_branch_from_before_an_edit_that_was_exported_and_imported_is_a_conflict(local, edits, branch):
+    take_over(local, *edits)
+    with pytest.raises(ConflictError, match="wording of version 1 and no 'based_on', but ann published version 2"):
+        local.import_files(faq(branch, folder="branch"))
+    assert local.get("faq").template.template == edits[-1]
+    assert local.import_files(faq(branch, len(edits) + 1, "branch")).changed == ["faq"]
+
+
+@pytest.mark.parametrize(
+    "later", [POLITELY + " Use Danish.", POLITELY.replace("politely", "warmly"), "Reply to {{ question }} at once."]
+)
+def test_based_on_may_be_dropped_from_a_file_that_goes_on_from_the_edit(local, later):
+    take_over(local, POLITELY)
+    assert local.import_files(faq(later)).changed == ["faq"]
+
+
 def test_a_revert_that_follows_a_rollback_is_accepted_until_there_is_a_newer_text(registry):
     for word in ("good", "bad"):
         registry.import_files(faq(word), label="production")

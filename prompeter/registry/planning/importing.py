@@ -3,7 +3,14 @@
 from prompeter.names import parse_ref
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry.changes import FileStatus, Import
-from prompeter.registry.file_status import FileConflict, behind_at, conflict_error, describe_edit, find_conflict
+from prompeter.registry.file_status import (
+    FileConflict,
+    behind_at,
+    conflict_error,
+    describe_edit,
+    find_conflict,
+    find_stale_branch,
+)
 from prompeter.registry.planning.holding_back import keeping_newer_bases, without_held
 from prompeter.registry.planning.plan import Plan, refuse_archived
 from prompeter.registry.planning.publishing import (
@@ -20,6 +27,8 @@ from prompeter.storage import history
 from prompeter.storage.contents import Contents, contents_of, document_digest
 from prompeter.storage.dependents import dependents
 from prompeter.storage.lookup import find
+
+_OLDER_TEXTS_COMPARED = 10
 
 
 def import_drafts(plan: Plan, change: Import) -> None:
@@ -127,10 +136,24 @@ class _Planner:
                 f"{state.name} is behind: {edit}, which the file lacks. An export brings it up to date."
             )
             return "behind", plan.version(key, same or copied)
-        if conflict := find_conflict(state, contents, own, based_on, self._rolled_back_at(key, contents, own)):
+        conflict = find_conflict(state, contents, own, based_on, self._rolled_back_at(key, contents, own))
+        if conflict := conflict or self._stale_branch(key, contents, draft):
             self.conflicts.append(conflict)
             return "conflict", self._publish(draft)  # This is never written, but its children need a base.
         return "changed", self._publish(draft)
+
+    def _stale_branch(self, key: str, contents: Contents, draft: LinkedTemplate) -> FileConflict | None:
+        """Check new content without `based_on` against the texts before the last edit that a file has taken over."""
+        plan, state = self._plan, self._plan[key]
+        if not state.based_on or draft.model.based_on or contents.holding(document_digest(draft)):
+            return None
+        if not isinstance(latest := plan.try_version(key, contents.versions[-1].version), LinkedTemplate):
+            return None
+        texts = [each.version for each in contents.edits_after(0) if each.version <= state.based_on]
+        numbers = texts[-2::-1][:_OLDER_TEXTS_COMPARED]  # The last of those texts is the edit itself.
+        loaded = ((number, plan.try_version(key, number)) for number in numbers)
+        older = ((number, each.document) for number, each in loaded if isinstance(each, LinkedTemplate))
+        return find_stale_branch(state, contents, draft.document, latest.document, older)
 
     def _has_older_base(self, draft: LinkedTemplate) -> bool:
         bases = (base for target, base in draft.dependencies.items() if follows_latest(target))
