@@ -32,9 +32,11 @@ class PendingEvent(NamedTuple):
     subject: str | None = None
     message: str | None = None
     """Replaces the message of the change."""
+    is_gap: bool = False
+    """Whether a purge only accounts for a number that another tool's registry skipped, so nothing is to be erased."""
 
     def completed(self, attribution: Attribution, created_at: datetime, release: int | None) -> Event:
-        name, action, label, version, previous, breaking, subject, message = self
+        name, action, label, version, previous, breaking, subject, message, _ = self
         author, message = attribution.author, message or attribution.message
         return Event(
             name,

@@ -18,9 +18,8 @@ _PROPOSAL_NOTE = " (proposal "
 
 def purge_version(transaction: Transaction, key: str, number: int) -> None:
     this_version = versions.c.name_key == key, versions.c.version == number
-    message, created_at = next(
-        iter(transaction.rows(select(versions.c.message, versions.c.created_at).where(*this_version))), ("", "")
-    )
+    found = transaction.rows(select(versions.c.message, versions.c.created_at).where(*this_version))
+    message, created_at = found[0] if found else ("", "")  # A version whose row was lost can be purged too.
     _erase_gate_reasons(transaction, key, number)
     _erase_from_log(transaction, key, number, message, created_at)
     _erase_from_proposals(transaction, key, number, message)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import Table, bindparam, delete, exists, func, insert, literal, select, true, update
@@ -9,6 +11,7 @@ from sqlalchemy import Table, bindparam, delete, exists, func, insert, literal, 
 from prompeter.names import fold
 from prompeter.storage.changeset import ChangeSet, PendingEvent
 from prompeter.storage.indexing import index_of
+from prompeter.storage.lookup import former_keys
 from prompeter.storage.names import NameState
 from prompeter.storage.notices import notices
 from prompeter.storage.proposals import write_proposal
@@ -56,6 +59,14 @@ _DELETE_CASES = delete(cases).where(_where_key(cases))
 _LIFT_HOLD = delete(holds).where(
     _where_key(holds), holds.c.label == bindparam("which"), holds.c.document_digest == bindparam("digest")
 )
+_WORD: Any = bindparam("word", type_=KEY)
+_UNTAGGED_VERSIONS = (
+    select(versions.c.name_key, versions.c.version, _WORD, versions.c.version == names.c.latest, true())
+    .join_from(versions, names, names.c.name_key == versions.c.name_key)
+    .where(_where_key(versions), ~exists().where(same_version(keywords, versions), keywords.c.keyword == _WORD))
+)
+_ADD_TAG = insert(keywords).from_select(["name_key", "version", "keyword", "is_latest", "is_tag"], _UNTAGGED_VERSIONS)
+_REMOVE_TAG = delete(keywords).where(_where_key(keywords), keywords.c.keyword == _WORD, keywords.c.is_tag)
 
 
 class VersionRows:
@@ -116,9 +127,9 @@ def write(transaction: Transaction, changes: ChangeSet, rows: VersionRows) -> tu
     now = datetime.now(UTC)
     _write_names(transaction, changes)
     rows.insert(transaction, created_at=timestamp(now), **changes.attribution._asdict())
-    for event in changes.events:
-        if effect := _EFFECTS.get(event.action):
-            effect(transaction, event)
+    for action, alike in groupby(changes.events, attrgetter("action")):
+        if effect := _EFFECTS.get(action):
+            effect(transaction, alike)
     _mark_latest(transaction, changes)
     _write_cases(transaction, changes)
     numbers = _write_releases(transaction, changes, timestamp(now))
@@ -201,42 +212,42 @@ def _event_row(event: Event) -> Row:
     return row
 
 
-def _purge(transaction: Transaction, event: PendingEvent) -> None:
-    purge_version(transaction, fold(event.name), event.version or 0)
+def _purge(transaction: Transaction, purges: Iterable[PendingEvent]) -> None:
+    for event in purges:
+        if not event.is_gap:
+            purge_version(transaction, fold(event.name), event.version or 0)
 
 
-def _rename(transaction: Transaction, event: PendingEvent) -> None:
-    old, new = fold(event.subject or ""), fold(event.name)
-    if old == new:
-        return
+def _rename(transaction: Transaction, renames: Iterable[PendingEvent]) -> None:
+    for event in renames:
+        if (old := fold(event.subject or "")) != (new := fold(event.name)):
+            _move_rows(transaction, old, new)
+
+
+def _move_rows(transaction: Transaction, old: str, new: str) -> None:
+    # The former names lead straight to the present one. The log finds them without reading all names.
+    former = former_keys(transaction, [old]).get(old, set()) - {new}
+    transaction.run(_UPDATE_NAME, [{"key": key, "renamed_to": new} for key in former])
     # Other rows refer to the versions by key, so the versions are copied first and deleted last.
     columns = [literal(new, KEY) if column.name == "name_key" else column for column in versions.c]
     transaction.run(insert(versions).from_select(list(versions.c), select(*columns).where(versions.c.name_key == old)))
     owners = (table.c.name_key for table in (keywords, dependencies, labels, events, holds, cases, proposed_moves))
-    for column in (*owners, dependencies.c.base_key, names.c.renamed_to):
+    for column in (*owners, dependencies.c.base_key):
         transaction.run(update(column.table).where(column == old).values({column: new}))
     transaction.run(delete(versions).where(versions.c.name_key == old))
 
 
-def _tag(transaction: Transaction, event: PendingEvent) -> None:
+def _tag(transaction: Transaction, tags: Iterable[PendingEvent]) -> None:
     """Give every version a keyword row for the tag, so that search finds it like any other keyword."""
-    word, v = keyword_key(event.subject or ""), versions.c
-    rows = (
-        select(v.name_key, v.version, literal(word, KEY), v.version == names.c.latest, true())
-        .join_from(versions, names, names.c.name_key == v.name_key)
-        .where(
-            v.name_key == fold(event.name),
-            ~exists().where(same_version(keywords, versions), keywords.c.keyword == word),
-        )
-    )
-    transaction.run(insert(keywords).from_select(["name_key", "version", "keyword", "is_latest", "is_tag"], rows))
+    transaction.run(_ADD_TAG, _tag_rows(tags))
 
 
-def _untag(transaction: Transaction, event: PendingEvent) -> None:
-    k = keywords.c
-    transaction.run(
-        delete(keywords).where(k.name_key == fold(event.name), k.keyword == keyword_key(event.subject or ""), k.is_tag)
-    )
+def _untag(transaction: Transaction, tags: Iterable[PendingEvent]) -> None:
+    transaction.run(_REMOVE_TAG, _tag_rows(tags))
+
+
+def _tag_rows(tags: Iterable[PendingEvent]) -> list[Row]:
+    return [{"key": fold(event.name), "word": keyword_key(event.subject or "")} for event in tags]
 
 
 _EFFECTS = {"purge": _purge, "rename": _rename, "tag": _tag, "untag": _untag}

@@ -119,10 +119,9 @@ class _Copier:
         if len(numbers) > _LARGEST_GAP:
             message = f"the numbers of {name!r} skip {len(numbers):,} versions, and the limit is {_LARGEST_GAP:,}."
             raise ConflictError(message, code="limit_exceeded", hint="Check the number in the source.")
+        message = f"not carried over from {self._change.source}"
         for number in numbers:
-            self._plan.log(
-                PendingEvent(name, "purge", version=number, message=f"not carried over from {self._change.source}")
-            )
+            self._plan.log(PendingEvent(name, "purge", version=number, message=message, is_gap=True))
 
     def _follows_the_source(self, label: str, version: LinkedTemplate, last: Event | None) -> bool:
         """Return whether a label may move. One that was last moved by copying is known by the message."""
