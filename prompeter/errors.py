@@ -6,7 +6,7 @@ the command line chooses its own hint by the code (`cli/hints.py`).
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 Field = tuple[str | int, ...]
@@ -181,6 +181,11 @@ def did_you_mean(word: str, choices: Iterable[str], otherwise: str = "") -> str:
 def quoted(words: Iterable[str]) -> str:
     """List words in a message."""
     return ", ".join(map(repr, words))
+
+
+def abridged(words: Sequence[str], most: int = 20) -> str:
+    """List the first words in a message, and say how many more there are."""
+    return ", ".join(words[:most]) + (f" and {len(words) - most} more" if words[most:] else "")
 
 
 def brief(value: object) -> str:

@@ -64,7 +64,7 @@ class Backend(Protocol):
     def dependents(self, name: Ref) -> list[Dependent]: ...
 
     def contents(self, keys: Iterable[str], *, only_edited: bool = False) -> dict[str, Contents]:
-        """Return what files are compared with. A former name has none."""
+        """Return what files are compared with; with `only_edited`, only for names changed since their last import."""
 
     def cases(self, keys: Iterable[str]) -> dict[str, StoredCases]:
         """Return the cases of those names that have ever had any."""

@@ -24,7 +24,7 @@ PIN_SECONDS = 5.0
 Members = dict[str, Prompt]
 """The prompts of a folder, by key. A stored one is never changed, only replaced."""
 Facts = Mapping[str, LinkedTemplate | None]
-"""What one selector, such as a label, means for some names, by key. None is nothing."""
+"""What one selector, such as a label, means for some names, by key. None says that it means no version."""
 
 _caches: WeakSet["RefCache"] = WeakSet()
 
@@ -68,7 +68,7 @@ class RefCache:
         self._lock = threading.Lock()
 
     def last(self, key: str) -> Any:
-        entry = self.entries.get(key) or self._unasked.get(key)
+        entry = self.find(key)
         return entry and entry.answer
 
     def find(self, key: str) -> Entry | None:
@@ -230,7 +230,7 @@ class RefCache:
     def _forget(self, name_keys: set[str], version: int | None) -> None:
         """Drop a purged version. Every cache in the process does, since it may have held a secret."""
         with self._lock:
-            # The first of these outdates a lookup that has just read the version.
+            # Storing that the pin means nothing makes a lookup that has just read the version run again.
             self._store(dict.fromkeys(name_keys), str(version), 0.0)
             for (key, selector), template in self._answers_from(name_keys).items():
                 if template.version == version:

@@ -72,7 +72,7 @@ class CachedReads:
         self.cache.learn_purges_and_renames(outcome)
         for label, written in self.cache.watched_moves(outcome, self._lookups.running_keys()).items():
             if self.cache.learn_written(label, written, started_at) is None:
-                self._settle(label, written)
+                self._read_after_race(label, written)
 
     def read_again(self, label: str, keys: Collection[str]) -> None:
         """Bring the last answers up to date after another process has moved a label on these names."""
@@ -83,8 +83,8 @@ class CachedReads:
                 if _is_failure(error):
                     raise
 
-    def _settle(self, label: str | None, written: Facts) -> None:
-        """Read refs again that a lookup saw otherwise during a change: it may have run before the commit or after."""
+    def _read_after_race(self, label: str | None, written: Facts) -> None:
+        """Read refs again after a lookup has contradicted our change. It may have run before the commit or after."""
         facts, refs = written, [Ref(key, key, label=label) for key in written]
         with suppress(AccessError, DatabaseError):
             for _ in range(_TRIES):
@@ -129,7 +129,7 @@ class CachedReads:
         return None
 
     def _answer(self, key: str, last: Any, result: Any) -> Any:
-        """Choose between a lookup's result, which is None if it was not awaited, and the last answer."""
+        """Return a lookup's result, or the last answer if it failed. `result` is None if nobody waited for it."""
         if result is None or (last is not None and _is_failure(result)):
             self._outage.served_from_memory()
         elif isinstance(result, Exception):

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
-from prompeter.errors import quoted
+from prompeter.errors import abridged
 from prompeter.storage.cases import Earlier
 from prompeter.templates.cases import CaseData
 from prompeter.templates.document import canonical
 
 _DIGESTS_KEPT = 20
 _FILES_KEPT = 100
-_NAMES_SHOWN = 20
 
 
 class CaseChanges(NamedTuple):
@@ -38,8 +37,7 @@ class Merged(NamedTuple):
 
 
 def listed(names: Sequence[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return quoted(names[:_NAMES_SHOWN]) + f" and {more} more" * (more > 0)
+    return abridged(list(map(repr, names)))
 
 
 def after_edit(stored: Sequence[CaseData], earlier: Earlier, new: Sequence[CaseData]) -> Merged:
@@ -57,7 +55,8 @@ def after_import(
 ) -> Merged:
     """Take the files' cases, except those that were changed in the registry and differ.
 
-    Only a file of cases `is_whole`. Samples alone say nothing about the other cases.
+    `is_whole` says that `filed` comes from a file of cases, so that a case which it lacks is removed.
+    Sample inputs alone say nothing about the other cases.
     """
     before, in_files = _digests(stored), _digests(filed)
     whole = _digest(sorted(in_files.values()))

@@ -119,11 +119,8 @@ class WritingRegistry(ReadingRegistry):
 
         With no names, it takes all that have `source`, except those that are held or whose `target` moved later.
         """
-        return ReleaseReport(
-            self._write(
-                promotion(source, target, names)._replace(force=force, propose=propose), author, message, dry_run
-            )
-        )
+        change = promotion(source, target, names)._replace(force=force, propose=propose)
+        return ReleaseReport(self._write(change, author, message, dry_run))
 
     def diff_labels(self, a: str, b: str) -> LabelDiffs:
         """Return, by name, what promoting the label `b` to the label `a` would change."""
@@ -186,9 +183,8 @@ class WritingRegistry(ReadingRegistry):
         """
         if release is not None and not checked_count("release", release):
             raise InvalidArgumentError("releases are numbered from 1.")
-        return ReleaseReport(
-            self._write(changes.Rollback(label_key(label), parse_names(names), release), author, message, dry_run)
-        )
+        change = changes.Rollback(label_key(label), parse_names(names), release)
+        return ReleaseReport(self._write(change, author, message, dry_run))
 
     def rename(self, old: str, new: str, *, message: str | None = None, author: str | None = None) -> list[Event]:
         """Give a prompt another name. The old one stays reserved, and leads to the new one."""
@@ -197,12 +193,12 @@ class WritingRegistry(ReadingRegistry):
 
     def tag(self, word: str, *names: str, message: str | None = None, author: str | None = None) -> list[Event]:
         """Give names a keyword that is part of no version. A search for it finds all their versions."""
-        return self._write(changes.Tag(parse_tag(word), at_least_one(parse_names(names)), True), author, message).events
+        change = changes.Tag(parse_tag(word), at_least_one(parse_names(names)), present=True)
+        return self._write(change, author, message).events
 
     def untag(self, word: str, *names: str, message: str | None = None, author: str | None = None) -> list[Event]:
-        return self._write(
-            changes.Tag(parse_tag(word), at_least_one(parse_names(names)), False), author, message
-        ).events
+        change = changes.Tag(parse_tag(word), at_least_one(parse_names(names)), present=False)
+        return self._write(change, author, message).events
 
     def set_cases(
         self,

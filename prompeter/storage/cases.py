@@ -18,7 +18,7 @@ class Earlier(NamedTuple):
     """Digests of what a name's cases were before, by which an import knows a file that is behind."""
 
     edited: Mapping[str, Sequence[str | None]] = MappingProxyType({})
-    """What each case was that has changed in the registry since a file last agreed with it. None is no such case."""
+    """For each case edited in the registry since a file last agreed: its earlier digests, None where it was absent."""
     imported: Sequence[str] = ()
     """Each file of cases that was imported, oldest first."""
 

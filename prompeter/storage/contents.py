@@ -59,7 +59,7 @@ def document_digest(template: LinkedTemplate) -> str:
 
 
 def contents_of(reader: Reader, keys: Iterable[str], *, only_edited: bool = False) -> dict[str, Contents]:
-    """Return the contents of the names that have versions; perhaps only if they have some since the last import."""
+    """Return the contents of the names that have versions; with `only_edited`, versions since their last import."""
     found: dict[str, list[Content]] = {}
     imported: dict[str, int] = {}
     for key, mark, version, digest, document, author, time in rows_for(
@@ -72,7 +72,7 @@ def contents_of(reader: Reader, keys: Iterable[str], *, only_edited: bool = Fals
 
 
 def own_documents(template: LinkedTemplate) -> set[tuple[str, str]]:
-    """Return what a hold on a template is on: its key with the digest of its document, and with that of its wording.
+    """Return what a rollback holds of a template: its key with its document's digest, and with its wording's.
 
     The second leaves out the descriptive fields, so a new description does not get a held text past the hold.
     """

@@ -7,15 +7,15 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
 
-class _Spelt(FunctionElement[Any]):
-    """In a spelling, ``{0}`` stands for the first argument."""
+class _PerDialect(FunctionElement[Any]):
+    """An expression with one spelling per database, in which ``{0}`` stands for the first argument."""
 
     inherit_cache = True
     spellings: ClassVar[dict[str, str]]
 
 
-@compiles(_Spelt)
-def _spell(element: _Spelt, compiler: Any, **options: Any) -> str:
+@compiles(_PerDialect)
+def _spell(element: _PerDialect, compiler: Any, **options: Any) -> str:
     arguments = list(element.clauses)
     spelling = compiler.post_process_text(element.spellings[compiler.dialect.name])
     return re.sub(r"\{(\d)\}", lambda found: compiler.process(arguments[int(found[1])], **options), spelling)
@@ -24,7 +24,7 @@ def _spell(element: _Spelt, compiler: Any, **options: Any) -> str:
 # These hold only ASCII, since a PostgreSQL database may have an encoding such as LATIN1.
 
 
-class starts_with(_Spelt):
+class starts_with(_PerDialect):
     """Whether a key starts with a text, in a form that reads only a range of the index."""
 
     inherit_cache = True
@@ -34,14 +34,14 @@ class starts_with(_Spelt):
     }
 
 
-class contains(_Spelt):
+class contains(_PerDialect):
     """Whether a text holds another, in which no character is a wildcard."""
 
     inherit_cache = True
     spellings: ClassVar = {"sqlite": "(instr({0}, {1}) > 0)", "postgresql": "(strpos({0}, {1}) > 0)"}
 
 
-class after_first_line(_Spelt):
+class after_first_line(_PerDialect):
     inherit_cache = True
     spellings: ClassVar = {
         "sqlite": "substr({0}, instr({0}, char(10)) + 1)",
@@ -49,7 +49,7 @@ class after_first_line(_Spelt):
     }
 
 
-class with_plain_i(_Spelt):
+class with_plain_i(_PerDialect):
     """A folded text with the Turkish forms of i replaced by i, as `indexing.searchable` does it."""
 
     inherit_cache = True

@@ -49,7 +49,7 @@ class Store:
         return self._unless_restoring(lambda: lookup.find_folder(self.database.lookups, self.loader, folder), known)
 
     def _unless_restoring(self, find: Callable[[], T], was_found_before: object) -> T:
-        """Do not report as missing what was there before, if the tables are only waiting for their rows."""
+        """Report an outage instead of a missing ref if it was there before and a backup is being restored."""
         try:
             return find()
         except NoRegistryError:

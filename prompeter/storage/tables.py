@@ -56,7 +56,7 @@ names = Table(
     Column("archived", Boolean, nullable=False),
     # The last version that an import published or found unchanged: None if that is the latest, and 0 if there is none.
     Column("imported", Integer),
-    Column("based_on", Integer, nullable=False, server_default="0"),  # The highest that an imported file has stated.
+    Column("based_on", Integer, nullable=False, server_default="0"),  # The highest in any imported file.
     Column("tags", Text, nullable=False, server_default=""),  # One per line.
     Column("renamed_to", KEY),  # A former name keeps its row, which reserves it and leads to the present name.
     # Every change to a name counts this up, so a writer can tell that its plan is out of date.

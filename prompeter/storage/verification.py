@@ -53,24 +53,24 @@ def verify(transaction: Transaction) -> Verification:
         *(error.message for error in _damaged_cases(transaction)),
     ]
     count = 0
-    for row in transaction.stream(_versions(indexes=True), DOCUMENTS_AT_A_TIME):
+    for row in transaction.stream(_versions(check_search=True), DOCUMENTS_AT_A_TIME):
         count += 1
-        if problem := _version_problem(row, indexes=True):
+        if problem := _version_problem(row, check_search=True):
             problems.append(f"{row.name_key}@{row.version}: {problem}")
     return Verification(count, problems)
 
 
 def first_damage(transaction: Transaction) -> DatabaseError | None:
     """Return an error about the first fault that would keep a dump from loading, with the way to repair it."""
-    for row in transaction.stream(_versions(indexes=False), DOCUMENTS_AT_A_TIME):
-        if _version_problem(row, indexes=False):
+    for row in transaction.stream(_versions(check_search=False), DOCUMENTS_AT_A_TIME):
+        if _version_problem(row, check_search=False):
             return damaged(row.name_key, row.version)
     for problem in chain(_name_problems(transaction), _link_problems(transaction)):
         return DatabaseError(problem, code="registry_damaged", hint=_REPAIR)
     return next(_damaged_cases(transaction), None)
 
 
-def _versions(indexes: bool) -> Any:
+def _versions(check_search: bool) -> Any:
     base, d, v = versions.alias(), dependencies.c, versions.c
     links = (
         select(func.aggregate_strings(func.coalesce(base.c.digest, "").concat(" ").concat(d.target), "\n"))
@@ -79,7 +79,7 @@ def _versions(indexes: bool) -> Any:
     )
     statement: Any = select(v.name_key, v.version, v.digest, v.document, links.scalar_subquery().label("links"))
     statement = statement.order_by(v.name_key, v.version)
-    if not indexes:
+    if not check_search:
         return statement
     marked = case((keywords.c.is_latest, "+"), else_="-").concat(keywords.c.keyword)
     words = select(func.aggregate_strings(marked, "\n")).where(same_version(keywords, versions)).scalar_subquery()
@@ -97,13 +97,13 @@ def _versions(indexes: bool) -> Any:
     )
 
 
-def _version_problem(row: Any, indexes: bool) -> str | None:
+def _version_problem(row: Any, check_search: bool) -> str | None:
     bases = {target: digest for digest, _, target in (link.partition(" ") for link in (row.links or "").splitlines())}
     if lost := [target for target, digest in bases.items() if not digest]:
         return f"the version that {lost[0]!r} stands for is gone."
     if digest_of(str(row.document), bases) != row.digest:
         return "its content does not match its digest."
-    if not indexes:
+    if not check_search:
         return None
     try:
         columns, words = index_of(from_document(row.document))

@@ -43,7 +43,7 @@ class _Copier:
         self.labelled: dict[str, list[LinkedTemplate]] = {}
 
     def compare(self, theirs: list[CopiedVersion], stored: dict[int, Content]) -> None:
-        """Sort one name's versions into those that are here, those that are new, and those that are neither."""
+        """Sort one name's versions into those that are here, those that are new, and those whose number is used up."""
         key, source = theirs[0].draft.key, self._change.source
         state = self._plan.state(key)
         has_tag = state and (self._change.tag is None or self._change.tag in state.tags.splitlines())
@@ -115,7 +115,7 @@ class _Copier:
         return self._ours[key]
 
     def _log_gap(self, name: str, numbers: range) -> None:
-        """Every number is a version or a logged purge, which is how `verify` notices a lost row."""
+        """Log each skipped number as purged, since `verify` takes any other missing number for a lost row."""
         if len(numbers) > _LARGEST_GAP:
             message = f"the numbers of {name!r} skip {len(numbers):,} versions, and the limit is {_LARGEST_GAP:,}."
             raise ConflictError(message, code="limit_exceeded", hint="Check the number in the source.")
@@ -124,7 +124,7 @@ class _Copier:
             self._plan.log(PendingEvent(name, "purge", version=number, message=message, is_gap=True))
 
     def _follows_the_source(self, label: str, version: LinkedTemplate, last: Event | None) -> bool:
-        """Return whether a label may move. One that was last moved by copying is known by the message."""
+        """Return whether a label may move. It stays if its last move was not a copy's, as that move's message shows."""
         if last is None or last.version == version.version:
             return True
         if not last.message.startswith(self._change.message):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry.planning.plan import Plan
-from prompeter.registry.planning.publishing import follows_latest
+from prompeter.registry.planning.publishing import follows_latest, is_older
 from prompeter.storage import history
 from prompeter.storage.changeset import Hold
 from prompeter.storage.contents import documents_in, own_documents
@@ -17,23 +17,19 @@ def keeping_newer_bases(plan: Plan, label: str, candidates: Sequence[LinkedTempl
     """
     if not any(candidate.dependencies for candidate in candidates):
         return list(candidates)
-    served = _leaving_service(plan, _labelled(plan, label, candidates), candidates)
-    going_back = {(c.key, c.version) for c in candidates if c.key in served and _is_older(c, served[c.key])}
+    served = _replaced_versions(plan, _labelled(plan, label, candidates), candidates)
+    going_back = {(c.key, c.version) for c in candidates if c.key in served and is_older(c, served[c.key])}
     kept = []
     for child in candidates:
         bases = _followed_bases(plan, child) if child.key in served else {}
         in_service = _followed_bases(plan, served[child.key]) if bases else {}
-        older = (key for key, base in bases.items() if _is_older(base, in_service.get(key, base)))
+        older = (key for key, base in bases.items() if is_older(base, in_service.get(key, base)))
         if key := next((key for key in older if (key, bases[key].version) not in going_back), None):
             reason = f"{child.ref} builds on {bases[key].ref}, and would undo {in_service[key].ref} in {label!r}."
             plan.skip(child.name, f"{reason} Export {plan[key].name} and import again, or set the label by name.")
         else:
             kept.append(child)
     return kept
-
-
-def _is_older(version: LinkedTemplate, other: LinkedTemplate) -> bool:
-    return (version.version or 0) < (other.version or 0) and version.digest != other.digest
 
 
 def _followed_bases(plan: Plan, template: LinkedTemplate) -> dict[str, LinkedTemplate]:
@@ -46,7 +42,7 @@ def _labelled(plan: Plan, label: str, versions: Iterable[LinkedTemplate]) -> dic
     return history.labelled(plan.reader, label, (each.key for each in versions if plan.changes.planned_on[each.key]))
 
 
-def _leaving_service(
+def _replaced_versions(
     plan: Plan, current: dict[str, int], candidates: Iterable[LinkedTemplate]
 ) -> dict[str, LinkedTemplate]:
     """Return the version that each candidate would replace, if there is one and it can be read."""
@@ -58,11 +54,11 @@ def _leaving_service(
 
 def without_held(plan: Plan, label: str, candidates: Sequence[LinkedTemplate]) -> list[LinkedTemplate]:
     """Return the candidates that bring back no rolled-back text, and report the others."""
-    found = _returning(plan, label, candidates)
+    found = _held_texts_brought_back(plan, label, candidates)
     for candidate in (each for each in candidates if each.key in found):
         plan.outcome.held.append(candidate.name)
         plan.outcome.notes.append(
-            f"{candidate.ref} is held: {_describe(plan, candidate, found[candidate.key])}. "
+            f"{candidate.ref} is held: {_describe_hold(plan, candidate, found[candidate.key])}. "
             "Change the text, or set the label on this version by name."
         )
     return [candidate for candidate in candidates if candidate.key not in found]
@@ -75,15 +71,15 @@ def lift_holds(plan: Plan, label: str, versions: Sequence[LinkedTemplate]) -> No
         for hold in plan.holds(label, own_documents(version)) & stored.keys():
             plan.changes.lifted_holds.add(hold)
             plan.update(plan[hold.key])
-    found = _returning(plan, label, versions) if stored else {}
+    found = _held_texts_brought_back(plan, label, versions) if stored else {}
     plan.outcome.notes += (
-        f"{each.ref} brings back a rolled-back text: {_describe(plan, each, found[each.key])}."
+        f"{each.ref} brings back a rolled-back text: {_describe_hold(plan, each, found[each.key])}."
         for each in versions
         if each.key in found
     )
 
 
-def _describe(plan: Plan, version: LinkedTemplate, holds: dict[Hold, int]) -> str:
+def _describe_hold(plan: Plan, version: LinkedTemplate, holds: dict[Hold, int]) -> str:
     hold, number = max(holds.items(), key=lambda pair: (pair[1], pair[0].key == version.key, pair[0]))
     whose = "this text" if hold.key == version.key else f"the text of its base {plan[hold.key].name!r}"
     return f"release {number} rolled {whose} back from {hold.label!r}"
@@ -97,14 +93,14 @@ def _holds_on(plan: Plan, label: str, versions: Sequence[LinkedTemplate]) -> dic
     return {hold: number for hold, number in stored.items() if hold not in plan.changes.lifted_holds}
 
 
-def _returning(plan: Plan, label: str, versions: Sequence[LinkedTemplate]) -> dict[str, dict[Hold, int]]:
+def _held_texts_brought_back(plan: Plan, label: str, versions: Sequence[LinkedTemplate]) -> dict[str, dict[Hold, int]]:
     """Return, for each version that has any, the held texts that it has and its name's labelled version has not."""
     if not (stored := _holds_on(plan, label, versions)):
         return {}
     keys = {hold.key for hold in stored}
     suspects = [each for each in versions if any(plan.present_key(member.key) in keys for member in each.lineage())]
     current = _labelled(plan, label, suspects)
-    served = _leaving_service(plan, current, suspects)
+    served = _replaced_versions(plan, current, suspects)
     found = {}
     for version in (each for each in suspects if current.get(each.key) != each.version):
         in_service = plan.holds(label, documents_in(served[version.key])) if version.key in served else set()

@@ -15,6 +15,7 @@ from prompeter.registry.planning.holding_back import keeping_newer_bases, withou
 from prompeter.registry.planning.plan import Plan, refuse_archived
 from prompeter.registry.planning.publishing import (
     follows_latest,
+    is_older,
     latest_version,
     look_at_drafts,
     on_bases,
@@ -34,7 +35,7 @@ _OLDER_TEXTS_COMPARED = 10
 def import_drafts(plan: Plan, change: Import) -> None:
     look_at_drafts(plan, change.drafts)
     planner = _Planner(plan, change)
-    in_service = [planner.settle(plan.present_key(key)) for key in change.drafts]
+    in_service = [planner.plan_file(plan.present_key(key)) for key in change.drafts]
     if planner.conflicts and not change.compare_only:
         raise conflict_error(planner.conflicts)
     plan.outcome.notes += map(str, planner.conflicts)
@@ -49,7 +50,7 @@ def import_drafts(plan: Plan, change: Import) -> None:
 
 
 class _Planner:
-    """All keys here are those of present names. Only the outcome is by the keys of the drafts."""
+    """Works with the keys of present names. The outcome uses the drafts' keys, which may be those of former names."""
 
     def __init__(self, plan: Plan, change: Import) -> None:
         self._plan, self._change = plan, change
@@ -58,37 +59,39 @@ class _Planner:
             key for key, draft in self._drafts.items() if (state := plan.state(key)) and state.digest != draft.digest
         ]
         self._contents = contents_of(plan.reader, differing)
-        self._settled: dict[str, LinkedTemplate | None] = {}
+        self._chosen: dict[str, LinkedTemplate | None] = {}
+        """What `plan_file` has returned for each key; None while that file's bases are being planned."""
         self._labelled: dict[str, int | None] = {}
         self.conflicts: list[FileConflict] = []
 
-    def settle(self, key: str) -> LinkedTemplate:
+    def plan_file(self, key: str) -> LinkedTemplate:
         """Plan one file after its bases. Return the version that its children link to and that the label goes on."""
-        if (settled := self._settled.get(key)) is None:
-            self._settled[key] = None
+        if (chosen := self._chosen.get(key)) is None:
+            self._chosen[key] = None
             file = self._drafts[key]
             bases = {target: self._base(key, target, base) for target, base in file.dependencies.items()}
             status, version = self._compare(key, on_bases(file, bases) if bases else file)
             self._plan.outcome.statuses[file.key], self._plan.outcome.versions[file.key] = status, version
             if status in ("changed", "unchanged") and file.model.based_on:
                 self._note_based_on(key, file.model.based_on)
-            settled = self._settled[key] = self._or_newer_release(key, version.version or 0) or version
-        return settled
+            chosen = self._chosen[key] = self._newer_release(key, version.version or 0) or version
+        return chosen
 
     def _base(self, child: str, target: str, base: LinkedTemplate) -> LinkedTemplate:
+        """Return the version that a child's `target` links to. `base` is what it meant when the files were read."""
         plan = self._plan
         key = plan.present_key(base.key)
-        is_being_settled = key in self._settled and self._settled[key] is None
-        if key in self._drafts and not is_being_settled and (base.version is None or follows_latest(target)):
-            settled = self.settle(key)
-            if follows_latest(target) or settled.digest == base.digest:
-                return settled
+        is_being_planned = key in self._chosen and self._chosen[key] is None
+        if key in self._drafts and not is_being_planned and (base.version is None or follows_latest(target)):
+            chosen = self.plan_file(key)
+            if follows_latest(target) or chosen.digest == base.digest:
+                return chosen
             return find(plan.reader, plan.loader, parse_ref(target)._replace(key=key))
         # A release must not take along an unreleased edit of a base whose file is not part of this import.
         if not self._change.label or not follows_latest(target) or (imported := plan[key].imported) is None:
             return stored_base(plan, base)
         if isinstance(last_imported := plan.try_version(key, imported), LinkedTemplate):
-            return self._or_newer_release(key, imported) or last_imported
+            return self._newer_release(key, imported) or last_imported
         released, user = self._released(key), self._released(child)
         return released or stored_base(plan, user.dependencies.get(target, base) if user else base)
 
@@ -99,7 +102,7 @@ class _Planner:
         found = self._plan.try_version(key, number) if (number := self._labelled[key]) else None
         return found if isinstance(found, LinkedTemplate) else None
 
-    def _or_newer_release(self, key: str, version: int) -> LinkedTemplate | None:
+    def _newer_release(self, key: str, version: int) -> LinkedTemplate | None:
         """Return the version that has the import's label, if that is newer than the one that a file stands for."""
         if not self._change.label or version == self._plan[key].latest:
             return None
@@ -118,15 +121,15 @@ class _Planner:
         if key not in self._contents:
             self._contents |= contents_of(plan.reader, [key])
         contents, own, based_on = self._contents.get(key), document_digest(draft), draft.model.based_on
-        if contents is None:  # Its only row is lost.
+        if contents is None:  # The row of its only version is lost, and importing the file again is the repair.
             return "changed", self._publish(draft)
         same = next((each.version for each in reversed(contents.versions) if each.digest == draft.digest), None)
         if own == contents.versions[-1].document_digest:
             # Only its bases differ. If the files of those are behind, publishing would undo a relink.
-            if same and self._has_older_base(draft):
+            if same and self._follows_a_superseded_base(draft):
                 self._mark_imported(key)
                 return "unchanged", plan.version(key, same)
-            if not self._change.label and _adds_nothing(draft, latest := plan.version(key, state.latest)):
+            if not self._change.label and _differs_only_by_older_bases(draft, latest := plan.latest(key)):
                 self._mark_imported(key)
                 return "unchanged", latest
             return "changed", self._publish(draft)
@@ -155,11 +158,12 @@ class _Planner:
         older = ((number, each.document) for number, each in loaded if isinstance(each, LinkedTemplate))
         return find_stale_branch(state, contents, draft.document, latest.document, older)
 
-    def _has_older_base(self, draft: LinkedTemplate) -> bool:
+    def _follows_a_superseded_base(self, draft: LinkedTemplate) -> bool:
         bases = (base for target, base in draft.dependencies.items() if follows_latest(target))
         return any(base.version != self._plan[base.key].latest for base in bases)
 
     def _rolled_back_at(self, key: str, contents: Contents, own: str) -> str:
+        """Return when a rollback last returned a label to the text with the digest `own`; empty if none did."""
         holders = contents.holding(own)
         times = history.last_rollbacks(self._plan.reader, key) if holders else {}
         return max((times.get(each.version, "") for each in holders), default="")
@@ -181,10 +185,10 @@ class _Planner:
             self._plan.update(state._replace(based_on=based_on))
 
 
-def _adds_nothing(draft: LinkedTemplate, latest: LinkedTemplate) -> bool:
-    """Return whether a draft with the latest version's text differs from it only by following older bases."""
+def _differs_only_by_older_bases(draft: LinkedTemplate, latest: LinkedTemplate) -> bool:
+    """Return whether a draft that has the latest version's text brings no base that this version lacks."""
     pairs = ((target, base, latest.dependencies[target]) for target, base in draft.dependencies.items())
     return all(
-        base.digest == other.digest or (follows_latest(target) and (base.version or 0) < (other.version or 0))
+        base.digest == other.digest or (follows_latest(target) and is_older(base, other))
         for target, base, other in pairs
     )

@@ -1,7 +1,7 @@
 """Plans the changes that publish and release nothing: archiving, purging, renaming and tagging."""
 
 from prompeter import limits
-from prompeter.errors import ConflictError, InvalidArgumentError
+from prompeter.errors import ConflictError, InvalidArgumentError, abridged
 from prompeter.names import Ref, fold
 from prompeter.registry.changes import Archive, Purge, Rename, Tag
 from prompeter.registry.planning.plan import Plan
@@ -32,9 +32,8 @@ def purge(plan: Plan, change: Purge) -> None:
             raise ConflictError(message, code="digest_ambiguous", hint="Purge each by its number.")
     labels, children = users_of(plan.reader, state.key, version)
     if users := [*(f"the label {label!r}" for label in labels), *children]:
-        listed = ", ".join(users[:20]) + (f" and {len(users) - 20} more" if len(users) > 20 else "")
         raise ConflictError(
-            f"{state.name}@{version} is used by {listed}.",
+            f"{state.name}@{version} is used by {abridged(users)}.",
             code="version_in_use",
             hint="Move the labels and purge the children first.",
             details={"name": state.name, "version": version, "labels": labels, "children": children},
@@ -46,9 +45,8 @@ def purge(plan: Plan, change: Purge) -> None:
 def _version_to_purge(plan: Plan, ref: Ref, state: NameState) -> int:
     """A number whose row was lost can be purged too, which is what repairs the registry."""
     number = ref.version or 0
-    if 0 < number <= state.last_version and (state.key, number) not in history.purged_versions(
-        plan.reader, [state.key]
-    ):
+    purged = history.purged_versions(plan.reader, [state.key])
+    if 0 < number <= state.last_version and (state.key, number) not in purged:
         return number
     return locate(plan.reader, ref)[1]
 

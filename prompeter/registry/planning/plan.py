@@ -18,7 +18,7 @@ from prompeter.storage.team_records import ProposedMove, User
 
 
 class Plan:
-    """Look at a name before reading anything else about it.
+    """What a planner reads through and fills in. It must look at a name before reading anything else about it.
 
     The change set is applied only if no name that was looked at has changed since. So whatever
     is read about such a name afterwards still holds then, although planning takes no lock.
@@ -35,7 +35,7 @@ class Plan:
         self._loaded: dict[VersionKey, LinkedTemplate | DamagedVersionError | None] = {}
 
     def look_at(self, keys: Iterable[str]) -> None:
-        """Read the states of many names at once."""
+        """Read the states of many names at once, and make the change depend on them."""
         seen = self.changes.planned_on
         if unseen := [key for key in dict.fromkeys(keys) if key not in seen]:
             found = name_states(self.reader, unseen)
@@ -89,6 +89,10 @@ class Plan:
             raise ConflictError(message, code="version_purged", hint="Try again.")
         return intact(loaded)
 
+    def latest(self, key: str) -> LinkedTemplate:
+        state = self[key]
+        return self.version(state.key, state.latest or 0)
+
     def add_version(
         self, draft: LinkedTemplate, bases: Mapping[str, LinkedTemplate], *, imported: bool = False
     ) -> LinkedTemplate:
@@ -118,7 +122,7 @@ class Plan:
             self.permitted_labels.add(label)
 
     def move(self, event: PendingEvent, target: LinkedTemplate | None) -> None:
-        """Move or remove a label. Every change does so through this, so none gets round a protection."""
+        """Move or remove a label. Every planner calls this, so none can get round a label's protection."""
         if self.proposed is not None:
             digest, breaking = target.digest if target else None, list(map(str, event.breaking))
             self.proposed.append(ProposedMove(event.name, event.version, digest, event.previous, breaking))

@@ -29,11 +29,23 @@ def open_proposal(plan: Plan, label: str, *, force: bool) -> None:
     plan.outcome.proposal = next(same, None)
     if plan.outcome.proposal is None:
         author, message = plan.changes.attribution
-        needed = approvals_for(plan.reader, label) or 1
-        opened = Proposal(
-            0, label, "open", moves, force, author, message, datetime.now(UTC), [], needed, [], None, None, "", []
+        plan.outcome.proposal = plan.changes.proposal = Proposal(
+            number=0,  # It gets its number when it is written.
+            label=label,
+            status="open",
+            moves=moves,
+            force=force,
+            author=author,
+            message=message,
+            created_at=datetime.now(UTC),
+            approvals=[],
+            approvals_needed=approvals_for(plan.reader, label) or 1,
+            case_changes=[],
+            release=None,
+            rejected_by=None,
+            reason="",
+            rejected_before=[],
         )
-        plan.outcome.proposal = plan.changes.proposal = opened
 
 
 def approve(plan: Plan, change: Approve) -> None:

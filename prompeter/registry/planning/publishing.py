@@ -45,12 +45,12 @@ def refuse_failures(plan: Plan, draft: LinkedTemplate) -> None:
     """Refuse new content that would fail on every call. What the latest version already says is let through."""
     if problems := certain_failures(draft):
         state = plan.state(draft.key)
-        if not (state and state.latest and plan.version(state.key, state.latest).document == draft.document):
+        if not (state and state.latest and plan.latest(state.key).document == draft.document):
             raise TemplateError(*problems).within(draft.name)
 
 
 def look_at_drafts(plan: Plan, drafts: Drafts) -> None:
-    """Read in bulk what planning the drafts will ask for, and refuse two that are one prompt."""
+    """Read in bulk what planning the drafts will need. Refuse drafts under both the old and new name of a prompt."""
     plan.look_at([*drafts, *(base.key for draft in drafts.values() for base in draft.dependencies.values())])
     by_key: dict[str, LinkedTemplate] = {}
     for key, draft in drafts.items():
@@ -73,11 +73,7 @@ def latest_version(plan: Plan, draft: LinkedTemplate) -> LinkedTemplate:
     and the stored child may be linked to the other.
     """
     state = plan[draft.key]
-    return (
-        plan.version(state.key, state.latest or 0)
-        if draft.dependencies
-        else draft.stored_as(state.name, state.latest, {})
-    )
+    return plan.latest(state.key) if draft.dependencies else draft.stored_as(state.name, state.latest, {})
 
 
 def stored_base(plan: Plan, base: LinkedTemplate) -> LinkedTemplate:
@@ -92,8 +88,13 @@ def follows_latest(target: str) -> bool:
     return parse_ref(target).selector == "latest"
 
 
+def is_older(version: LinkedTemplate, other: LinkedTemplate) -> bool:
+    """Return whether a version comes before another of its name, and holds something else."""
+    return (version.version or 0) < (other.version or 0) and version.digest != other.digest
+
+
 def on_bases(template: LinkedTemplate, bases: Mapping[str, LinkedTemplate]) -> LinkedTemplate:
-    """Return a template as a draft on other bases, checked again if they hold anything else."""
+    """Return a template as a draft on other bases. It is linked and checked again if their content differs."""
     if all(base.digest == template.dependencies[target].digest for target, base in bases.items()):
         return template.stored_as(template.name, None, bases)
     filters = [name for each in (template, *bases.values()) for name in each.interface.filters]
@@ -104,18 +105,18 @@ def on_bases(template: LinkedTemplate, bases: Mapping[str, LinkedTemplate]) -> L
 
 
 def relink(plan: Plan, change: Relink) -> None:
-    """Only the way from each dependent to this base is renewed. Its other bases stay as they are pinned."""
+    """Publish each dependent again on this base, through any templates in between. Its other bases stay pinned."""
     (base,) = plan.require([change.name])
     keys = list(dict.fromkeys(fold(each.name) for each in dependents(plan.reader, [base.key]).get(base.key, ())))
     plan.look_at(keys)
     plan.preload((key, plan[key].latest or 0) for key in keys)
-    renewed = {base.key: plan.version(base.key, base.latest)} if base.latest else {}
+    renewed = {base.key: plan.latest(base.key)} if base.latest else {}
     pending = set(keys) - {base.key}
 
     def renew(key: str) -> LinkedTemplate | None:
         if key in pending:
             pending.remove(key)
-            child = renewed[key] = plan.version(key, plan[key].latest or 0)
+            child = renewed[key] = plan.latest(key)
             plan.look_at(old.key for old in child.dependencies.values())
             bases = {
                 target: (follows_latest(target) and renew(plan.present_key(old.key))) or stored_base(plan, old)

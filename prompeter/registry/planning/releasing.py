@@ -56,10 +56,10 @@ def promote(plan: Plan, change: Promote) -> None:
     plan.preload(versions.items())
     candidates = []
     for candidate in without_held(plan, target, [plan.version(*each) for each in sorted(versions.items())]):
-        key, name = candidate.key, candidate.name
+        key, name, later = candidate.key, candidate.name, _last_standing_move(target_moves.get(candidate.key, ()))
         if plan[key].archived:
             plan.skip(name, "it is archived.")
-        elif (later := _standing(target_moves.get(key, ()))) and later.sequence > _sequence(source_moves.get(key, ())):
+        elif later and later.sequence > _last_moved(source_moves.get(key, ())):
             reason = f"release {later.release} moved {target!r} after {source!r} last moved."
             plan.skip(name, f"{reason} Name it to promote it anyway.")
         else:
@@ -67,13 +67,14 @@ def promote(plan: Plan, change: Promote) -> None:
     release(plan, target, keeping_newer_bases(plan, target, candidates), force=change.force)
 
 
-def _standing(moves: Sequence[Move]) -> Move | None:
+def _last_standing_move(moves: Sequence[Move]) -> Move | None:
     """Return the move that put a label where it is. A rollback only returns it to an earlier one."""
     return next((move for move in reversed(moves) if move.is_standing), None)
 
 
-def _sequence(moves: Sequence[Move]) -> int:
-    return move.sequence if (move := _standing(moves)) else 0
+def _last_moved(moves: Sequence[Move]) -> int:
+    """Return the place of that move in its name's log, or 0 if there is none."""
+    return move.sequence if (move := _last_standing_move(moves)) else 0
 
 
 def release(plan: Plan, label: str, candidates: Sequence[LinkedTemplate], *, force: bool) -> None:

@@ -23,8 +23,8 @@ from prompeter.storage.names import not_found
 from prompeter.storage.records import Release
 
 
-class _Return(NamedTuple):
-    """One name's way back."""
+class _WayBack(NamedTuple):
+    """Where one name's label stands, where it returns to, and the moves that this takes back."""
 
     key: str
     current: int | None
@@ -86,15 +86,15 @@ class _Planner:
     def _stack(self, key: str) -> list[Move]:
         return [move for move in self._moves.get(key, ()) if move.is_standing]
 
-    def _return_below(self, key: str, height: int) -> _Return | None:
+    def _return_below(self, key: str, height: int) -> _WayBack | None:
         """Go back to the topmost move below `height` that put the label on another version, which still exists."""
         stack, current = self._stack(key), self._current.get(key)
         for index in reversed(range(height)):
             if (version := stack[index].version) not in (None, current) and (key, version) not in self._purged:
-                return _Return(key, current, version, stack[index + 1 :])
+                return _WayBack(key, current, version, stack[index + 1 :])
         return None
 
-    def previous_releases(self, keys: list[str]) -> list[_Return]:
+    def previous_releases(self, keys: list[str]) -> list[_WayBack]:
         self._read(keys)
         returns = []
         for key in keys:
@@ -107,7 +107,7 @@ class _Planner:
             returns.append(found)
         return returns
 
-    def undo(self, release: Release, only: list[str]) -> list[_Return]:
+    def undo(self, release: Release, only: list[str]) -> list[_WayBack]:
         plan, keys = self._plan, [fold(move.name) for move in release.moves]
         if strangers := [plan[key].name for key in only if key not in keys]:
             message = f"release {release.number} did not move {strangers[0]!r}."
@@ -124,7 +124,7 @@ class _Planner:
             raise _nothing_to_undo(f"nothing of release {release.number} can be undone:{reasons}", self._label)
         return returns
 
-    def _undo_move(self, key: str, release: int) -> _Return | str:
+    def _undo_move(self, key: str, release: int) -> _WayBack | str:
         """Return the way back to where a name stood before a release, or why there is none."""
         stack, current = self._stack(key), self._current.get(key)
         height = next((index for index, move in enumerate(stack) if move.release == release), None)
@@ -133,10 +133,10 @@ class _Planner:
         if stack[height].version != current:
             return f"release {self._moves[key][-1].release} has moved it since."
         if stack[height].previous is None:
-            return _Return(key, current, None, stack[height:])
+            return _WayBack(key, current, None, stack[height:])
         return self._return_below(key, height) or "the versions that it had before were purged."
 
-    def moved_along(self, returns: list[_Return]) -> list[_Return]:
+    def moved_along(self, returns: list[_WayBack]) -> list[_WayBack]:
         """Return the way back for each prompt that came into service with a withdrawn base, in the same release."""
         plan, withdrawn_now = self._plan, self._withdrawn(returns)
         releases = {move.release for each in returns for move in each.undone}
@@ -148,13 +148,13 @@ class _Planner:
             if (stack := self._stack(key)) and stack[-1].release in releases
         )
         # A prompt that the release brought in keeps its label, since its callers would have nothing else.
-        along = [each for each in found if isinstance(each, _Return) and each.target]
+        along = [each for each in found if isinstance(each, _WayBack) and each.target]
         plan.outcome.notes += [
             f"{plan[each.key].name} goes back too: it was released with a base that does." for each in along
         ]
         return along
 
-    def _withdrawn(self, returns: list[_Return]) -> set[Hold]:
+    def _withdrawn(self, returns: list[_WayBack]) -> set[Hold]:
         plan = self._plan
         plan.preload((each.key, number) for each in returns for number in (each.current, each.target) if number)
         documents: set[tuple[str, str]] = set()
@@ -180,7 +180,7 @@ class _Planner:
             if isinstance(user, LinkedTemplate) and plan.holds(label, documents_in(user)) & holds
         ]
 
-    def finish(self, returns: list[_Return]) -> None:
+    def finish(self, returns: list[_WayBack]) -> None:
         """Plan the moves and the holds. The gate does not apply: callers ran on these versions before."""
         plan, label, holds = self._plan, self._label, self._withdrawn(returns)
         targets = {each.key: plan.version(each.key, each.target) for each in returns if each.target}
