@@ -6,7 +6,7 @@ from prompeter import ConflictError, Registry
 from prompeter.registry.planning import plan
 from prompeter.registry.planning.plan import Plan
 from prompeter.storage import loading
-from tests.helpers import text
+from tests.helpers import live, text
 
 
 @pytest.fixture
@@ -112,3 +112,59 @@ def test_a_rollback_that_a_release_overtakes_undoes_that_release(registry, other
 
     monkeypatch.setattr(Plan, "look_at", release_first)
     assert [(move.previous, move.version) for move in registry.rollback("production")] == [(3, 2)]
+
+
+def just_before_looking_at(key, act, monkeypatch):
+    """Let another registry act after a planner has found a name in some list, and before it reads that name."""
+    look_at = Plan.look_at
+
+    def act_first(self, keys):
+        if key in (keys := list(keys)):
+            monkeypatch.setattr(Plan, "look_at", look_at)
+            act()
+        look_at(self, keys)
+
+    monkeypatch.setattr(Plan, "look_at", act_first)
+
+
+def release_family(registry, label, word):
+    family = {"base": text(word), "child": text("<{% include 'base' %}>"), "outer": text("{% include 'child' %}!")}
+    registry.set_label(label, *(prompt.ref for prompt in registry.publish_many(family)))
+
+
+@pytest.mark.parametrize(
+    ("change", "word"),
+    [
+        (lambda registry: registry.rollback("production"), "1"),
+        (lambda registry: registry.rollback("production", release=2), "1"),
+        (lambda registry: registry.rollback("production", "base"), "1"),
+        (lambda registry: registry.promote("staging", "production"), "3"),
+    ],
+    ids=["undo", "undo by number", "rollback of a base", "promote"],
+)
+def test_a_name_that_is_renamed_while_a_release_is_planned_is_not_left_out(registry, other, monkeypatch, change, word):
+    for label, each in (("production", "1"), ("production", "2"), ("staging", "3")):
+        release_family(other, label, each)
+    just_before_looking_at("child", lambda: other.rename("child", "kid"), monkeypatch)
+    change(registry)
+    assert live(registry) == {"base": word, "kid": f"<{word}>", "outer": f"<{word}>!"}
+
+
+def test_a_dependent_that_is_renamed_during_a_relink_is_not_left_out(registry, other, monkeypatch):
+    release_family(other, "production", "1")
+    other.publish("base", text("2"))
+    just_before_looking_at("child", lambda: other.rename("child", "kid"), monkeypatch)
+    assert [(prompt.name, prompt.render()) for prompt in registry.relink("base")] == [("kid", "<2>"), ("outer", "<2>!")]
+
+
+def test_a_promotion_never_takes_half_of_a_release_that_overtakes_it(registry, other, monkeypatch):
+    def stage(**words):
+        prompts = other.publish_many({name: text(word) for name, word in words.items()})
+        other.set_label("staging", *(prompt.ref for prompt in prompts))
+
+    stage(a="1", b="1")
+    other.promote("staging", "production")
+    stage(a="2")
+    just_before_looking_at("a", lambda: stage(a="3", b="3"), monkeypatch)
+    registry.promote("staging", "production")
+    assert live(registry) == {"a": "3", "b": "3"}

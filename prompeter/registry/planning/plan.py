@@ -1,6 +1,7 @@
 """A change set in the making, and what has been read for it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import TypeVar
 
 from prompeter import limits
 from prompeter.errors import ConflictError
@@ -9,12 +10,15 @@ from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry.changes import Outcome
 from prompeter.registry.permissions import check_move
 from prompeter.storage.changeset import ChangeSet, Hold, NewVersion, PendingEvent
+from prompeter.storage.dependents import dependents
 from prompeter.storage.loading import DamagedVersionError, Loader, VersionKey, intact
 from prompeter.storage.names import NameState, name_not_found, name_states
 from prompeter.storage.proposals import approvals_for
 from prompeter.storage.readers import Reader, Watched
-from prompeter.storage.records import Attribution
+from prompeter.storage.records import Attribution, Dependent
 from prompeter.storage.team_records import ProposedMove, User
+
+T = TypeVar("T")
 
 
 class Plan:
@@ -41,6 +45,24 @@ class Plan:
             found = name_states(self.reader, unseen)
             seen.update((key, found.get(key)) for key in unseen)
             self.look_at(state.renamed_to for state in found.values() if state.renamed_to)
+
+    def discover(self, query: Callable[[], T], keys_in: Callable[[T], Iterable[str]]) -> T:
+        """Run a query that finds names, such as those with a label, until it finds only names that were looked at.
+
+        Its first result cannot be trusted: a name in it may be renamed or released before it is looked at.
+        """
+        while True:
+            found = query()
+            if not (unseen := [key for key in keys_in(found) if key not in self.changes.planned_on]):
+                return found
+            self.look_at(unseen)
+
+    def dependents(self, keys: Collection[str]) -> list[Dependent]:
+        """Return the latest and labelled versions that build on any of these names, and look at their names."""
+        return self.discover(
+            lambda: [each for listed in dependents(self.reader, keys).values() for each in listed],
+            lambda found: (fold(each.name) for each in found),
+        )
 
     def present_key(self, key: str) -> str:
         """Return the key that a name leads to: its own, unless it was renamed."""

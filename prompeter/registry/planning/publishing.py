@@ -11,7 +11,6 @@ from prompeter.registry.file_status import describe_edit
 from prompeter.registry.planning.plan import Plan, refuse_archived
 from prompeter.review.failures import certain_failures
 from prompeter.storage.contents import contents_of
-from prompeter.storage.dependents import dependents
 
 
 def publish(plan: Plan, change: Publish) -> None:
@@ -107,8 +106,7 @@ def on_bases(template: LinkedTemplate, bases: Mapping[str, LinkedTemplate]) -> L
 def relink(plan: Plan, change: Relink) -> None:
     """Publish each dependent again on this base, through any templates in between. Its other bases stay pinned."""
     (base,) = plan.require([change.name])
-    keys = list(dict.fromkeys(fold(each.name) for each in dependents(plan.reader, [base.key]).get(base.key, ())))
-    plan.look_at(keys)
+    keys = list(dict.fromkeys(fold(each.name) for each in plan.dependents([base.key])))
     plan.preload((key, plan[key].latest or 0) for key in keys)
     renewed = {base.key: plan.latest(base.key)} if base.latest else {}
     pending = set(keys) - {base.key}

@@ -48,7 +48,7 @@ def promote(plan: Plan, change: Promote) -> None:
     if change.names:
         set_label(plan, SetLabel(target, [name._replace(label=source) for name in change.names], change.force))
         return
-    plan.look_at(keys := history.differing(plan.reader, source, target))
+    keys = plan.discover(lambda: history.differing(plan.reader, source, target), iter)
     if not keys and not history.is_in_use(plan.reader, source):
         raise not_found(f"nothing has the label {source!r}.", "label_unused", label=source)
     versions = history.labelled(plan.reader, source, keys)

@@ -17,7 +17,6 @@ from prompeter.registry.planning.plan import Plan
 from prompeter.storage import history
 from prompeter.storage.changeset import Hold, PendingEvent
 from prompeter.storage.contents import documents_in, withdrawn
-from prompeter.storage.dependents import dependents
 from prompeter.storage.history import Move
 from prompeter.storage.names import not_found
 from prompeter.storage.records import Release
@@ -38,7 +37,7 @@ def rollback(plan: Plan, change: Rollback) -> None:
     if keys and change.release is None:
         returns = planner.previous_releases(keys)
     else:
-        release = _release_to_undo(plan, change)
+        release = plan.discover(lambda: _release_to_undo(plan, change), _moved_keys)
         plan.changes.undoes = release.number
         returns = planner.undo(release, keys)
     if keys:
@@ -58,10 +57,11 @@ def _release_to_undo(plan: Plan, change: Rollback) -> Release:
         raise not_found(f"{label!r} has no release {number}.{other}", "release_not_found", label=label, release=number)
     if found.is_rollback:
         raise _nothing_to_undo(f"release {number} is a rollback, and a rollback is not undone.", label)
-    # Another release may have come before these names were looked at, and then that is the one to undo.
-    plan.look_at(fold(move.name) for move in found.moves)
-    is_overtaken = not change.release and history.newest_to_undo(plan.reader, label) != number
-    return _release_to_undo(plan, change) if is_overtaken else found
+    return found
+
+
+def _moved_keys(release: Release) -> list[str]:
+    return [fold(move.name) for move in release.moves]
 
 
 def _nothing_to_undo(message: str, label: str) -> ConflictError:
@@ -108,7 +108,7 @@ class _Planner:
         return returns
 
     def undo(self, release: Release, only: list[str]) -> list[_WayBack]:
-        plan, keys = self._plan, [fold(move.name) for move in release.moves]
+        plan, keys = self._plan, _moved_keys(release)
         if strangers := [plan[key].name for key in only if key not in keys]:
             message = f"release {release.number} did not move {strangers[0]!r}."
             raise not_found(message, "release_not_found", label=self._label, release=release.number)
@@ -169,9 +169,8 @@ class _Planner:
         """Return the other names whose labelled version builds on a withdrawn document of a name that goes back."""
         plan, label = self._plan, self._label
         holds = {hold for hold in holds if hold.key in returning}
-        found = dependents(plan.reader, {hold.key for hold in holds}).values()
-        users = {fold(each.name): each.version for listed in found for each in listed if label in each.labels}
-        plan.look_at(users)
+        found = plan.dependents({hold.key for hold in holds})
+        users = {fold(each.name): each.version for each in found if label in each.labels}
         plan.preload(others := sorted(user for user in users.items() if user[0] not in returning))
         loaded = ((key, plan.try_version(key, number)) for key, number in others)
         return [
