@@ -74,12 +74,14 @@ def locate(reader: Reader, ref: Ref) -> tuple[str, int, str]:
 def _row_of(reader: Reader, ref: Ref, *, with_content: bool) -> Any:
     statement = _one(_kind(ref), with_content)
     parameters = {"key": ref.key, "choice": _choice(ref)}
-    if not (rows := reader.rows(statement, parameters)):
+    rows = reader.rows(statement, parameters)
+    while not rows:
         state = require_name(reader, ref)
-        if state.key == ref.key or not (rows := reader.rows(statement, parameters | {"key": state.key})):
-            # The explanation is read later than the miss, so it may describe a state in which the ref exists.
+        if not (rows := reader.rows(statement, parameters | {"key": state.key})):
             error = _explain(reader, ref, state)
-            if not (rows := reader.rows(statement, parameters | {"key": state.key})):
+            # The explanation is read later than the miss. By then the ref may exist, or the name may be renamed.
+            rows = reader.rows(statement, parameters | {"key": state.key})
+            if not rows and require_name(reader, ref).key == state.key:
                 raise error
     if len(rows) > 1 and len({row[2] for row in rows}) > 1:
         raise NotFoundError(f"{ref} matches several versions.", code="digest_ambiguous", hint="Give more digits.")

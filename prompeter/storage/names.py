@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, func, select
 
 from prompeter.errors import NotFoundError, nearest
 from prompeter.names import SUFFIXES, Ref, fold, without_suffix
@@ -17,7 +17,13 @@ _STATE: Any = select(
     *(_n.name_key, _n.name, _n.last_version, _n.latest, _n.archived, _n.imported, _n.based_on, _n.tags),
     *(_n.renamed_to, _n.revision),
     _LATEST_DIGEST.scalar_subquery(),
-).where(_n.name_key.in_(KEYS))
+)
+_STATES = _STATE.where(_n.name_key.in_(KEYS))
+_asked = names.alias("asked")
+_PRESENT_KEY = select(func.coalesce(_asked.c.renamed_to, _asked.c.name_key)).where(
+    _asked.c.name_key == bindparam("key")
+)
+_PRESENT_STATE = _STATE.where(_n.name_key == _PRESENT_KEY.scalar_subquery())
 _KNOWN = select(_n.name).where(_n.latest.is_not(None)).limit(_NEIGHBOURS)
 _NEAR = (
     _KNOWN.where(_n.name_key >= bindparam("key")).order_by(_n.name_key),
@@ -48,17 +54,14 @@ class NameState(NamedTuple):
 
 def name_states(reader: Reader, keys: Iterable[str]) -> dict[str, NameState]:
     """Return the state of each name that exists. That of a former name has only `renamed_to`."""
-    return {row[0]: NameState._make(row) for row in rows_for(reader, _STATE, keys)}
+    return {row[0]: NameState._make(row) for row in rows_for(reader, _STATES, keys)}
 
 
 def require_name(reader: Reader, ref: Ref) -> NameState:
     """Return the state of the name that a ref leads to, or raise NotFoundError."""
-    state = name_states(reader, [ref.key]).get(ref.key)
-    if state and state.renamed_to:
-        state = name_states(reader, [state.renamed_to]).get(state.renamed_to)
-    if state is None:
+    if not (rows := reader.rows(_PRESENT_STATE, {"key": ref.key})):
         raise name_not_found(reader, ref)
-    return state
+    return NameState._make(rows[0])
 
 
 def renames(reader: Reader) -> dict[str, str]:

@@ -67,7 +67,8 @@ class Store:
             return lookup.find_all(snapshot, self.loader, refs)
 
     def pinned_at(self, ref: Ref, moment: datetime) -> Ref:
-        return lookup.pinned_at(self.database, ref, moment)
+        with self.database.snapshot() as snapshot:
+            return lookup.pinned_at(snapshot, ref, moment)
 
     def search(self, query: Query) -> list[VersionRecord]:
         return search.search(self.database, query, self._counts)
@@ -83,18 +84,18 @@ class Store:
             return search.versions_of(snapshot, key, version)[0]
 
     def versions(self, name: Ref) -> list[VersionRecord]:
-        return search.versions_of(self.database, self._key(name))
+        return self._about(name, search.versions_of)
 
     def keywords(self) -> dict[str, int]:
         return search.keyword_totals(self.database)
 
     def labels(self, name: Ref | None) -> list[LabelRecord]:
-        return search.label_records(self.database, name and self._key(name))
+        return self._about(name, search.label_records) if name else search.label_records(self.database, None)
 
     def history(self, name: Ref) -> list[Event]:
         from prompeter.storage.history import events_of
 
-        return events_of(self.database, self._key(name))
+        return self._about(name, events_of)
 
     def releases(self, label: str | None, limit: int | None, before: int | None) -> list[Release]:
         from prompeter.storage.history import list_releases
@@ -104,7 +105,7 @@ class Store:
     def dependents(self, name: Ref) -> list[Dependent]:
         from prompeter.storage.dependents import dependents
 
-        return dependents(self.database, [key := self._key(name)]).get(key, [])
+        return self._about(name, lambda reader, key: dependents(reader, [key]).get(key, []))
 
     def contents(self, keys: Iterable[str], *, only_edited: bool = False) -> dict[str, "Contents"]:
         from prompeter.storage.contents import contents_of
@@ -118,9 +119,14 @@ class Store:
 
     def _by_given_key(self, keys: Iterable[str], read: Callable[[Reader, set[str]], dict[str, T]]) -> dict[str, T]:
         """Read something about names under their present keys, and return it under the keys that were given."""
-        reader = OrEmpty(self.database)
-        present = {key: state.renamed_to or key for key, state in names.name_states(reader, keys).items()}
-        found = read(reader, set(present.values()))
+        if not (given := list(keys)):
+            return {}
+        try:
+            with self.database.snapshot() as snapshot:
+                present = {key: state.renamed_to or key for key, state in names.name_states(snapshot, given).items()}
+                found = read(snapshot, set(present.values()))
+        except NoRegistryError:
+            return {}
         return {key: found[present_key] for key, present_key in present.items() if present_key in found}
 
     def renames(self) -> dict[str, str]:
@@ -145,5 +151,7 @@ class Store:
 
         return load(self.database, file)
 
-    def _key(self, name: Ref) -> str:
-        return names.require_name(self.database, name).key
+    def _about(self, name: Ref, read: Callable[[Reader, str], T]) -> T:
+        """Read something by a name's present key. The snapshot keeps a rename from coming in between."""
+        with self.database.snapshot() as snapshot:
+            return read(snapshot, names.require_name(snapshot, name).key)

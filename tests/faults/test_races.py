@@ -1,6 +1,7 @@
 """Another registry acts at the worst moment, and neither a read nor a change goes wrong."""
 
 import pytest
+import sqlalchemy
 
 from prompeter import ConflictError, Registry
 from prompeter.registry.planning import plan
@@ -168,3 +169,39 @@ def test_a_promotion_never_takes_half_of_a_release_that_overtakes_it(registry, o
     just_before_looking_at("a", lambda: stage(a="3", b="3"), monkeypatch)
     registry.promote("staging", "production")
     assert live(registry) == {"a": "3", "b": "3"}
+
+
+@pytest.mark.parametrize("statements_before", [1, 2])
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda registry: registry.get("first@production"),
+        lambda registry: registry.get("first@production", at="2999-01-01"),
+        lambda registry: registry.versions("first"),
+        lambda registry: registry.labels("first"),
+        lambda registry: registry.history("first"),
+        lambda registry: registry.dependents("first"),
+        lambda registry: registry.cases("first"),
+    ],
+    ids=["get", "get at", "versions", "labels", "history", "dependents", "cases"],
+)
+@pytest.mark.parametrize("new_db", ["postgresql"], indirect=True)  # On SQLite a writer waits for a snapshot to end.
+def test_a_read_by_a_former_name_finds_a_prompt_that_is_renamed_again_meanwhile(
+    registry, other, read, statements_before
+):
+    def rename_in_between(_connection, _cursor, statement, *_):
+        nonlocal statements_before
+        if "prompeter_" in statement and "alembic" not in statement:
+            statements_before -= 1
+            if statements_before == 0:
+                other.rename("second", "third")
+
+    other.publish_many({"first": text("x"), "child": text("{% include 'first' %}")})
+    other.set_label("production", "first")
+    other.set_cases("first", [{"name": "empty"}])
+    other.rename("first", "second")
+    sqlalchemy.event.listen(sqlalchemy.Engine, "after_cursor_execute", rename_in_between)
+    try:
+        assert read(registry)
+    finally:
+        sqlalchemy.event.remove(sqlalchemy.Engine, "after_cursor_execute", rename_in_between)
