@@ -167,7 +167,9 @@ def edit(name: str, **choices: Any) -> None:
 @click.argument("directory", metavar="DIR", type=click.Path(readable=False))
 @click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=complete_ref)
 @filtering
-@click.option("--force", is_flag=True, help="Replace files that have changes of their own.")
+@click.option(
+    "--force", is_flag=True, help="Replace files that have changes of their own, and write rolled-back texts."
+)
 @as_json
 def export(directory: str, names: tuple[str, ...], as_json: bool, **choices: Any) -> None:
     """Write the latest versions as files.
@@ -184,6 +186,8 @@ def export(directory: str, names: tuple[str, ...], as_json: bool, **choices: Any
         line(f"wrote      {path}")
     for sentence in report.stale:
         say(f"warning    {sentence} Its file will not import to the same digest.")
+    for note in report.notes:
+        say(f"note       {note}")
     line(f"{len(report.written)} written, {len(report.unchanged)} unchanged")
 
 

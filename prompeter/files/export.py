@@ -33,9 +33,11 @@ class ExportReport(NamedTuple):
     """Files that already held their template; they keep their comments."""
     stale: list[str]
     """A sentence for each child that would not import to the same digest."""
+    notes: list[str]
+    """A sentence for each file that did not get the latest version, because that was rolled back."""
 
 
-class Known(NamedTuple):
+class RegistryFacts(NamedTuple):
     """What the registry knows about the files of its prompts."""
 
     edited: Container[str] = ()
@@ -48,6 +50,8 @@ class Known(NamedTuple):
     """The stored cases, by key."""
     are_cases_behind: Callable[[str, Sequence[CaseData]], bool] = lambda *_: False
     """Whether the cases in a name's files hold nothing of their own."""
+    instead_of: Callable[[LinkedTemplate, Entry], LinkedTemplate | None] = lambda *_: None
+    """The version that a file is to hold, if it is behind a latest version that was rolled back."""
 
 
 def as_file(
@@ -86,7 +90,12 @@ def _reads_back(suffix: str, text: str, prompt: LinkedTemplate) -> bool:
 
 
 def export(
-    prompts: Iterable[LinkedTemplate], directory: Path, options: ReadOptions, known: Known, *, force: bool = False
+    prompts: Iterable[LinkedTemplate],
+    directory: Path,
+    options: ReadOptions,
+    known: RegistryFacts,
+    *,
+    force: bool = False,
 ) -> ExportReport:
     """Write nothing unless every file can be written."""
     by_key = {fold(prompt.name): prompt for prompt in prompts}
@@ -104,6 +113,14 @@ def export(
     taken |= {fold(str(path)) for path in present.companions}
     taken |= {fold(str(directory / key[:end])) for key in by_key for end, letter in enumerate(key) if letter == "/"}
     entries = {known.renames.get(key, key): entry for key, entry in present.entries.items()}
+    notes = []
+    for key, latest in by_key.items():
+        if not force and (entry := entries.get(key)) and (earlier := known.instead_of(latest, entry)):
+            by_key[key] = earlier
+            notes.append(
+                f"{latest.ref} was rolled back, so {entry.origin.path} holds version {earlier.version}. To drop the "
+                f"rolled-back text, import the file with 'based_on: {latest.version}'; to get it, force the export."
+            )
     files: dict[Path, str] = {}
     replaced: list[Path] = []
     unchanged, behind, homes = [], set(), {}
@@ -144,7 +161,7 @@ def export(
             file.write(text)
     for path in replaced:
         path.unlink()
-    return ExportReport(list(map(str, files)), unchanged, list(_stale(by_key)))
+    return ExportReport(list(map(str, files)), unchanged, list(_stale(by_key)), notes)
 
 
 def _path_for_cases(present: Path | None, stem: Path, taken: Container[str]) -> Path:

@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given
 
 from prompeter import ConflictError, Registry, check_files
-from prompeter.files.export import Known, export
+from prompeter.files.export import RegistryFacts, export
 from prompeter.files.folder import Folder, ReadOptions
 from prompeter.prompt.linking import nothing_stored
 from prompeter.prompt.options import RenderOptions
 from prompeter.prompt.prompt import unwrap
+from prompeter.registry.sync.rollbacks import restored_version
 from tests import strategies
 from tests.helpers import BASE, PROMPTS, draft, plain, text, write
 
@@ -35,7 +36,7 @@ def test_the_starter_templates_come_back_with_equal_digests(registry):
 def test_any_template_comes_back_with_an_equal_digest(template):
     prompt = unwrap(draft(template))
     with tempfile.TemporaryDirectory() as out:
-        export([prompt], Path(out), ReadOptions(), Known())
+        export([prompt], Path(out), ReadOptions(), RegistryFacts())
         folder = Folder([out], ReadOptions())
         assert (folder.link(nothing_stored, RenderOptions()), folder.problems) == ({"main": prompt}, [])
 
@@ -120,3 +121,56 @@ def test_check_needs_no_database_and_points_out_slips():
     ]
     assert check_files(PROMPTS)[1:3] == ([], [])
     assert not Path("prompeter.db").exists()
+
+
+def release(registry, wording, name="faq"):
+    registry.set_label("production", registry.publish(name, text(wording)).ref)
+
+
+@pytest.fixture
+def rolled_back(registry):
+    """The file holds version 1. Versions 2 and 3 are edits in the registry, and 3 was rolled back."""
+    registry.import_files(write({"faq.j2": "one"}, "p"), label="production")
+    release(registry, "good")
+    release(registry, "bad")
+    registry.set_label("staging", "faq")
+    registry.rollback("production")
+    return registry
+
+
+def test_a_file_that_is_behind_gets_the_text_that_a_rollback_returned_to(rolled_back):
+    assert "faq@3 was rolled back, so p/faq.j2 holds version 2" in rolled_back.export("p").notes[0]
+    assert Path("p/faq.j2").read_text() == "---\nbased_on: 2\n---\ngood"
+    assert (rolled_back.export("p").written, rolled_back.import_files("p").behind) == ([], ["faq"])
+    write({"faq.j2": "---\nbased_on: 3\n---\ngood"}, "p")
+    assert rolled_back.import_files("p").changed == ["faq"]
+
+
+@pytest.mark.parametrize("choice", [{"force": True}, {"label": "staging"}])
+def test_a_rolled_back_text_is_exported_when_it_is_asked_for(rolled_back, choice):
+    assert rolled_back.export("p", **choice).notes == []
+    assert Path("p/faq.j2").read_text().endswith("bad")
+
+
+def test_a_text_that_was_released_again_is_exported(rolled_back):
+    rolled_back.set_label("production", "faq")
+    rolled_back.export("p")
+    assert Path("p/faq.j2").read_text().endswith("bad")
+
+
+def test_a_rollback_to_a_version_before_the_files_leaves_the_file_alone(registry):
+    registry.import_files(write({"faq.j2": "one"}, "p"), label="production")
+    registry.import_files(write({"faq.j2": "two"}, "p"))
+    release(registry, "bad")
+    registry.rollback("production")
+    assert registry.export("p").unchanged == ["p/faq.j2"]
+
+
+def test_a_base_with_no_label_counts_as_rolled_back_within_its_child(registry):
+    for wording in ("good", "bad"):
+        registry.publish("base", text(wording))
+        registry.publish("middle", text("{% include 'base' %}"))
+        release(registry, "{% include 'middle' %}")
+    registry.rollback("production")
+    for name in ("base", "middle"):
+        assert restored_version(registry._backend, unwrap(registry.get(name)), "faq").ref == f"{name}@1"

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from prompeter.errors import NotFoundError
 from prompeter.files.entry import Entry
-from prompeter.files.export import ExportReport, Known, export
+from prompeter.files.export import ExportReport, RegistryFacts, export
 from prompeter.importers.reading import read_options
 from prompeter.names import Ref, fold
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry.backend import Backend
 from prompeter.registry.case_merging import after_import
 from prompeter.registry.file_status import behind_at
+from prompeter.registry.sync.rollbacks import restored_version
 from prompeter.storage.query import Query
 from prompeter.templates.cases import CaseData
 from prompeter.templates.document import digest_of, to_document
@@ -24,10 +25,22 @@ def export_to(backend: Backend, query: Query, names: Sequence[Ref], directory: P
         raise NotFoundError(message, code="nothing_matches", hint="Check the label and the filters.")
     edited = backend.contents((prompt.key for prompt in prompts), only_edited=True)
 
-    def is_behind(prompt: LinkedTemplate, entry: Entry) -> bool:
+    def version_behind(prompt: LinkedTemplate, entry: Entry) -> int | None:
+        """Return the version that a file is a copy of, if that is older than `prompt`."""
         own = digest_of(to_document(entry.template), {})
         copied = behind_at(edited[prompt.key], own, entry.template.based_on) if prompt.key in edited else None
-        return copied is not None and copied < (prompt.version or 0)
+        return copied if copied and copied < (prompt.version or 0) else None
+
+    def is_behind(prompt: LinkedTemplate, entry: Entry) -> bool:
+        return version_behind(prompt, entry) is not None
+
+    def instead_of(latest: LinkedTemplate, entry: Entry) -> LinkedTemplate | None:
+        if query.filters.get("label") or not (copied := version_behind(latest, entry)):
+            return None
+        if (restored := restored_version(backend, latest)).document == latest.document:
+            return None
+        is_newer = (restored.version or 0) >= copied  # An export never takes a file back to an older text.
+        return restored if is_newer else backend.lookup(Ref(latest.name, latest.key, copied))
 
     stored = backend.cases(prompt.key for prompt in prompts)
     cases = {key: row.cases() for key, row in stored.items()}
@@ -36,5 +49,5 @@ def export_to(backend: Backend, query: Query, names: Sequence[Ref], directory: P
         changes = after_import(cases[key], stored[key].earlier_digests(), filed, is_whole=True).changes
         return not changes.summary() and not changes.conflict
 
-    known = Known(edited.keys(), is_behind, backend.renames(), cases, are_cases_behind)
+    known = RegistryFacts(edited.keys(), is_behind, backend.renames(), cases, are_cases_behind, instead_of)
     return export(prompts, directory, read_options(), known, force=force)
