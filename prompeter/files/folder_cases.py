@@ -45,7 +45,7 @@ class FiledCases(NamedTuple):
         listed = [case for case in stored if case not in samples]
         if _by_name(listed) == _by_name(case.data for case in self.listed if case.data not in samples):
             return None
-        return cases_text(listed, self.path, _text_inputs(self.prompt))
+        return cases_text(listed, self.path, self.prompt)
 
     def failures(self) -> Iterator[Problem]:
         if set(self.prompt.interface.filters) <= self.prompt.options.filters.keys():
@@ -66,10 +66,6 @@ class FiledCases(NamedTuple):
                 yield case.place(f"{self.path} has a case of this name, so this one is not used.")
 
 
-def _text_inputs(prompt: LinkedTemplate) -> set[str]:
-    return {name for name, spec in prompt.interface.inputs.items() if spec.type == "string"}
-
-
 def _by_name(cases: Iterable[CaseData]) -> dict[str, str]:
     return {case["name"]: canonical(case) for case in cases}
 
@@ -81,7 +77,6 @@ def cases_at(stem: Path, prompt: LinkedTemplate, entry: Entry | None, options: R
 
 def _read(prompt: LinkedTemplate, entry: Entry | None, paths: Sequence[Path], options: ReadOptions) -> FiledCases:
     """Read one prompt's cases from its own file and from `paths`."""
-    texts = _text_inputs(prompt)
     paths = list({os.path.abspath(path): path for path in paths}.values())  # noqa: PTH100 - This reads no link.
     samples, lists = [path for path in paths if is_sample(path)], [path for path in paths if not is_sample(path)]
     for twins in (samples, lists):
@@ -90,8 +85,8 @@ def _read(prompt: LinkedTemplate, entry: Entry | None, paths: Sequence[Path], op
     own = [FiledCase(case.data(), entry.origin) for case in entry.cases] if entry else []
     found = FiledCases(
         prompt,
-        own + [case for path in samples for case in read_cases(path, texts, options)],
-        [case for path in lists for case in read_cases(path, texts, options)],
+        own + [case for path in samples for case in read_cases(path, prompt, options)],
+        [case for path in lists for case in read_cases(path, prompt, options)],
         next(iter(lists), None),
     )
     try:

@@ -20,7 +20,7 @@ from prompeter.files.entry import (
 )
 from prompeter.files.front_matter import split_front_matter
 from prompeter.files.misnamed import refuse_added_txt, refuse_stray_cases
-from prompeter.files.yaml_reader import as_typed, resolve, resolve_input, scalar, text_or_nothing
+from prompeter.files.yaml_reader import resolve, resolve_input, scalar, scalar_or_version, text_or_nothing
 from prompeter.names import JINJA_SUFFIXES, SUFFIXES, TEXT_SUFFIXES, name_fault
 from prompeter.templates.document import BODY_FIELDS
 from prompeter.templates.model import split_commas
@@ -30,7 +30,7 @@ _STRUCTURED_KEYS = {"tags", *TextTemplate.model_fields} - {"name", "description"
 _NOT_READ_AS_GITHUB = (
     "this is read as Jinja, not as a file of GitHub Models. Add a 'model' if it is one, and else 'syntax: jinja2'."
 )
-_CONVERTERS: dict[str, Callable[[str], Any]] = {"config": scalar, "metadata": as_typed}
+_CONVERTERS: dict[str, Callable[[str], Any]] = {"config": scalar, "metadata": scalar_or_version}
 
 
 def read_one(path: Path, options: ReadOptions) -> Entry:
@@ -108,7 +108,9 @@ def _typed_messages(value: Any) -> Any:
     if not isinstance(value, dict):
         return resolve(value, text_or_nothing)
     return {
-        key: resolve(member, as_typed) if key == "arguments" and isinstance(member, dict) else _typed_messages(member)
+        key: resolve(member, scalar_or_version)
+        if key == "arguments" and isinstance(member, dict)
+        else _typed_messages(member)
         for key, member in value.items()
     }
 

@@ -59,15 +59,21 @@ def text_or_nothing(word: str) -> str | None:
     return None if _WORDS.get(word, word) is None else str(word)
 
 
-def as_typed(word: str) -> Any:
-    """Like `scalar`, but a version such as 1.10 does not become the number 1.1."""
+def as_written(word: str) -> Any:
+    """Like `scalar`, but a number that would print differently, as ``1.10`` and ``1e3`` would, stays text."""
+    value = scalar(word)
+    return str(word) if type(value) in (int, float) and str(value) != word else value
+
+
+def scalar_or_version(word: str) -> Any:
+    """Like `scalar`, but a version such as 1.10 stays text. Digests depend on this, so the rule cannot be widened."""
     return str(word) if re.fullmatch(r"\d+\.\d+0", word) else scalar(word)
 
 
 def resolve_input(name: str, value: Any, is_string: bool) -> Any:
     """Type the value of an input. Questions, answers and pieces of context are texts, as typed."""
     is_text = name in ("example_texts", "context_texts", "user_prompt")
-    return resolve(value, text_or_nothing if is_string else as_typed if is_text else scalar)
+    return resolve(value, text_or_nothing if is_string else scalar_or_version if is_text else scalar)
 
 
 class _Open:

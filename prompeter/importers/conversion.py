@@ -10,8 +10,8 @@ from prompeter.errors import TemplateError, brief, quoted
 from prompeter.files import json_reader, yaml_reader
 from prompeter.files.disk import read_text, real
 from prompeter.files.entry import Entry, Origin, SourceFile, make_entry
-from prompeter.files.yaml_reader import resolve
-from prompeter.importers.fields import Fields, as_written
+from prompeter.files.yaml_reader import as_written, resolve
+from prompeter.importers.fields import Fields
 from prompeter.importers.free_settings import cleaned
 from prompeter.importers.lenient import blank_defaults
 from prompeter.importers.scalars import PythonPlain, typed

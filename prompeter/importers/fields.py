@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from prompeter.errors import Field, Problem, TemplateError, brief
-from prompeter.files.yaml_reader import resolve, scalar, text_or_nothing
+from prompeter.files.yaml_reader import as_written, resolve, text_or_nothing
 from prompeter.importers.scalars import typed
 
 
@@ -79,9 +79,3 @@ class Fields:
 
 def is_empty(value: Any) -> bool:
     return value is None or (isinstance(value, str) and resolve(value, text_or_nothing) is None)
-
-
-def as_written(word: str) -> Any:
-    """Type an unquoted scalar, unless it would then print differently, as ``1.10`` and ``1e3`` would."""
-    value = scalar(word)
-    return str(word) if type(value) in (int, float) and str(value) != word else value

@@ -8,10 +8,10 @@ from typing import Any
 from prompeter.errors import Problem, TemplateError, brief
 from prompeter.files import yaml_reader
 from prompeter.files.entry import Entry, NotATemplateError, Origin, SourceFile
-from prompeter.files.yaml_reader import resolve
+from prompeter.files.yaml_reader import as_written, resolve
 from prompeter.importers import mustache
 from prompeter.importers.conversion import Conversion
-from prompeter.importers.fields import Fields, as_written
+from prompeter.importers.fields import Fields
 from prompeter.importers.message_tags import has_message_tags, read_message_tags
 from prompeter.importers.scalars import PythonPlain, data_of, typed
 from prompeter.importers.settings import take_settings
