@@ -45,6 +45,15 @@ def is_sample(path: Path) -> bool:
     return path.stem.lower().endswith(".inputs")
 
 
+def is_unusable_sample(path: Path, options: ReadOptions) -> bool:
+    """Whether a file is named like sample inputs and holds valid data of another form, such as a list of rows."""
+    if is_case_file_name(path.name) and is_sample(path):
+        with suppress(TemplateError):  # Reading it as a case reports the error.
+            text = read_text(path, options.encoding)
+            return not text.lstrip().startswith("{") and not isinstance(_parse(path, text), dict | None)
+    return False
+
+
 def holds_cases(path: Path, options: ReadOptions) -> bool:
     """Tell a file of cases from a template whose name happens to end alike, such as `court.cases.yaml`."""
     if not is_case_file_name(path.name):
@@ -61,7 +70,8 @@ def holds_cases(path: Path, options: ReadOptions) -> bool:
 def case_files_of(stem: Path, options: ReadOptions) -> list[Path]:
     """Return the files of cases that go with a template's path, which is given without its suffix."""
     candidates = (Path(f"{stem}{ending}") for ending in _ENDINGS)
-    return [path for path in candidates if os.path.isfile(path) and holds_cases(path, options)]
+    found = (path for path in candidates if os.path.isfile(path) and holds_cases(path, options))
+    return [path for path in found if not is_unusable_sample(path, options)]
 
 
 def read_cases(path: Path, prompt: LinkedTemplate, options: ReadOptions) -> list[FiledCase]:
@@ -74,8 +84,6 @@ def read_cases(path: Path, prompt: LinkedTemplate, options: ReadOptions) -> list
         raise error.within(str(path)) from None
     try:
         if is_sample(path):
-            if not isinstance(data, dict | None):
-                raise TemplateError('sample inputs are one mapping, such as {"question": "Why?"}.')
             (case,) = validate_cases([_typed({"name": SAMPLE, "inputs": data}, prompt)])
             return [FiledCase(case.data(), origin)]
         listed = [_typed(case, prompt) for case in data] if isinstance(data, list) else data

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from prompeter.errors import NotFoundError, Problem, TemplateError, did_you_mean
-from prompeter.files.case_file import holds_cases
+from prompeter.files.case_file import holds_cases, is_unusable_sample
 from prompeter.files.disk import StrPath, real
 from prompeter.files.entry import Entry, NotATemplateError, PartlyInvalidError, ReadOptions
 from prompeter.files.template_file import read_file
@@ -164,6 +164,9 @@ class Folder:
         name = ""
         try:
             name = self._name(path, where, given)
+            if is_unusable_sample(path, self.options):
+                message = 'sample inputs are one mapping, such as {"question": "Why?"}, so this is no case.'
+                raise NotATemplateError(Problem(message, source=str(path)))
             if holds_cases(path, self.options):
                 return _Content(name, is_cases=True)
             return _Content(name, read_file(path, self.options))

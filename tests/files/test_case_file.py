@@ -2,6 +2,7 @@
 
 import pytest
 
+from prompeter import TemplateError
 from tests.helpers import write
 
 
@@ -20,3 +21,12 @@ def test_an_unquoted_number_keeps_its_spelling_where_the_prompt_only_prints_it(l
     local.import_files(write(files, "p"))
     assert local.cases("a")[0].inputs == {"v": value, "n": 2.5}
     assert local.export("p").written == []
+
+
+@pytest.mark.parametrize("content", ['[{"q": 1}]', '[{"role": "user", "content": "Hi"}]', '"text"'])
+def test_sample_inputs_that_are_no_mapping_are_skipped(local, content):
+    report = local.import_files(write({"a.md": "{{q}}", "a.inputs.json": content}, "p"))
+    assert (report.new, [path for path, _ in report.skipped]) == (["a"], ["p/a.inputs.json"])
+    assert (local.import_files("p/a.md").unchanged, local.cases("a")) == (["a"], [])
+    with pytest.raises(TemplateError, match="sample inputs are one mapping"):
+        local.import_files("p/a.inputs.json")
