@@ -5,6 +5,8 @@ import re
 from prompeter.errors import quoted
 from prompeter.files.entry import Entry, SourceFile
 from prompeter.files.template_file import read_text_file
+from prompeter.importers.free_settings import without_secrets
+from prompeter.templates.document import validate
 
 _FILE_NAME = re.compile(r"skill\.md|.+\.(agent|prompt|instructions|chatmode)\.md", re.IGNORECASE)
 _AGENT_VARIABLE = re.compile(r"\$ARGUMENTS\b|\$\{(?:input:[^{}\n]{1,80}|selection|selectedText|file|workspaceFolder)\}")
@@ -24,4 +26,7 @@ def read(file: SourceFile) -> list[Entry]:
         )
     if settings := [key for key in _SETTINGS if key in entry.template.metadata]:
         notes.append(f"{quoted(settings)} is for the agent, so it is kept as metadata and is in no request.")
-    return [entry._replace(notes=notes)]
+    template = entry.template
+    if (metadata := without_secrets(template.metadata, notes)) != template.metadata:
+        template = validate(template.model_dump(exclude_unset=True) | {"metadata": metadata})
+    return [entry._replace(template=template, notes=notes)]

@@ -1,6 +1,7 @@
 """Cleans what another tool lets hold anything: a prompt's config and its metadata."""
 
 import re
+from functools import partial
 from typing import Any
 
 from prompeter import limits
@@ -16,7 +17,15 @@ _CREDENTIAL = re.compile(
 _MAYBE_A_CREDENTIAL = ("key", "keys", "token", "secret", "auth")
 _SCHEMAS = ("schema", "properties", "responseformat")
 _ISSUED = re.compile(r"sk-|hf_|gh[opsu]_|github_pat_|gsk_|xai-|AIza|AKIA|dapi|eyJ|Bearer ")
-_URL_WITH_PASSWORD = re.compile(r"[\w+]++://[^\s/:@]*+:[^\s/@]++@")
+_URL_WITH_PASSWORD = re.compile(r"[\w+]++://[^\s/:@]*+:(?!\$\{|\{\{|<)[^\s/@]++@")
+# These are credentials under any key, and also within a longer text such as a command line or a URL.
+_UNMISTAKABLE = re.compile(
+    r"(?<![\w-])(?:(?:sk-|sk_live_|hf_|gh[opsu]_|github_pat_|glpat-|gsk_|xai-|xox[abp]-|AIza|Bearer )"
+    r"(?=[\w-]{0,40}[0-9])[\w-]{0,40}?[A-Za-z0-9]{16}|AKIA[A-Z0-9]{16})"
+    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY"
+    r"|[?&](?i:(?:api|access|subscription)[-_]?(?:key|token)|key|token|sig)=[\w%-]{16}"
+)
+_RANDOM_LOOKING = re.compile(r"(?=[^0-9]*+[0-9])(?=.*?[A-Za-z0-9]{12})[\w+/=.~-]{20,}")
 
 
 def cleaned(fields: dict[str, Any], notes: list[str]) -> dict[str, Any]:
@@ -30,25 +39,34 @@ def cleaned(fields: dict[str, Any], notes: list[str]) -> dict[str, Any]:
     return fields | free
 
 
-def _without_credentials(value: Any, path: Field, notes: list[str]) -> Any:
+def without_secrets(metadata: dict[str, Any], notes: list[str]) -> dict[str, Any]:
+    """Clean the metadata of Markdown or a sheet. There a key alone proves nothing, as in ``authorization: needed``."""
+    return dict(_without_credentials(metadata, ("metadata",), notes, by_name=False))
+
+
+def _without_credentials(value: Any, path: Field, notes: list[str], *, by_name: bool = True) -> Any:
+    below = partial(_without_credentials, notes=notes, by_name=by_name)
     if len(path) > limits.NESTING:  # Validation refuses this.
         return value
     if isinstance(value, list):
-        return [_without_credentials(member, (*path, index), notes) for index, member in enumerate(value)]
+        return [below(member, (*path, index)) for index, member in enumerate(value)]
     if not isinstance(value, dict):
         return value
     kept = {}
     for key, member in value.items():
         word = re.sub(r"[^a-z]", "", str(key).lower())
-        if any(_is_credential(word, each) for each in (member if isinstance(member, list) else [member])):
+        if any(_is_credential(word, each, by_name) for each in (member if isinstance(member, list) else [member])):
             notes.append(f"{brief('.'.join(map(str, (*path, key))))} is not carried over, since it is a credential.")
         else:
-            kept[key] = member if word.endswith(_SCHEMAS) else _without_credentials(member, (*path, key), notes)
+            kept[key] = member if word.endswith(_SCHEMAS) else below(member, (*path, key))
     return kept
 
 
-def _is_credential(word: str, value: Any) -> bool:
+def _is_credential(word: str, value: Any, by_name: bool) -> bool:
     if not isinstance(value, str) or not value:
         return False
-    is_issued = word.endswith(_MAYBE_A_CREDENTIAL) and _ISSUED.match(value)
-    return bool(is_issued or _CREDENTIAL.search(word) or _URL_WITH_PASSWORD.match(value))
+    if _UNMISTAKABLE.search(value) or _URL_WITH_PASSWORD.match(value):
+        return True
+    if by_name and (_CREDENTIAL.search(word) or (word.endswith(_MAYBE_A_CREDENTIAL) and _ISSUED.match(value))):
+        return True
+    return bool((_CREDENTIAL.search(word) or word.endswith(("token", "secret"))) and _RANDOM_LOOKING.fullmatch(value))

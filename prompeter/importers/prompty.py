@@ -85,7 +85,7 @@ def _resolved(value: Any, path: Field, conversion: Conversion, *, in_companion: 
     if path[:1] == ("inputs",) and not fallback:
         message = f"the environment variable {brief(variable)} is never read. Remove this, and pass the input instead."
         raise TemplateError(Problem(message, path))
-    outcome = f"is {brief(fallback)}" if fallback else "is not carried over"
+    outcome = "takes its fallback" if fallback else "is not carried over"  # The fallback may be a key.
     conversion.notes.append(
         f"{'.'.join(map(str, path))} {outcome}, since the variable {brief(variable)} is never read."
     )

@@ -21,6 +21,7 @@ from prompeter.files.entry import (
     default_to_variables,
     make_entry,
 )
+from prompeter.importers.free_settings import without_secrets
 from prompeter.names import SHEET_SUFFIXES, derive_name, fold, name_fault
 
 Row = tuple[int, list[str]]
@@ -122,6 +123,7 @@ def _entry(header: list[str], cells: list[str], origin: Origin, options: ReadOpt
     if not text.strip():
         raise TemplateError(f"the row {brief(title)} has no {options.text_column}. Fill it in, or delete the row.")
     name, stem, note = names.take(title, text)
+    notes = [note] if note else []
     data: dict[str, Any] = {
         "name": name,
         "template": text,
@@ -130,8 +132,9 @@ def _entry(header: list[str], cells: list[str], origin: Origin, options: ReadOpt
         # Sorted, so that moving a column changes no digest.
         "metadata": {heading: cell.strip() for heading, cell in sorted(row.items()) if cell.strip()},
     }
+    data["metadata"] = without_secrets(data["metadata"], notes)
     default_to_variables(data, origin, options)
-    return make_entry(data, origin, options, [note] if note else [])._replace(stem=stem)
+    return make_entry(data, origin, options, notes)._replace(stem=stem)
 
 
 class _Names:

@@ -181,3 +181,33 @@ def test_misnamed_cases_are_an_error_beside_their_template_and_else_skipped(loca
     write({"faq.md": "{{q}}"}, "p")
     with pytest.raises(TemplateError, match=r"named faq\.cases\.yaml"):
         local.import_files("p")
+
+
+OPAQUE = "FAKE" + "0a1b" * 6
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.agent.md", f"---\nmcp-servers: {{a: {{env: {{SERVICE_TOKEN: {OPAQUE}}}}}}}\n---\nHi"),
+        ("SKILL.md", f"---\nargs: [--login, ghp_{OPAQUE}]\n---\nHi"),
+        ("a.csv", f"name,prompt,API key\na,Hi,{OPAQUE}"),
+        ("a.prompt", f"---\nmetadata: {{openai: sk-proj-{OPAQUE}}}\n---\nHi"),
+        ("a.prompt", f"---\nmetadata: {{endpoint: 'https://example.com/v1?key={OPAQUE}'}}\n---\nHi"),
+        ("a.prompty", "---\nmetadata: {api_key: '${env:KEY:FAKE}'}\n---\nHi"),
+    ],
+)
+def test_a_credential_is_neither_stored_nor_shown_wherever_it_stands(read, name, content):
+    file = read(name, content)
+    assert "FAKE" not in f"{file.template!r} {file.notes}" and "is a credential" in file.notes
+    assert "Hi" in file.prompt.render()
+
+
+def test_what_only_sounds_like_a_credential_stays_in_markdown(read):
+    kept = {
+        "authorization": "needed",
+        "api-key": "${{ secrets.KEY }}",
+        "topic": "sk-learn-for-beginners-2024-edition",
+        "cache-key": OPAQUE,
+    }
+    assert read("SKILL.md", f"---\nmetadata: {json.dumps(kept)}\n---\nHi").template.metadata == kept
