@@ -30,6 +30,8 @@ _STRUCTURED_KEYS = {"tags", *TextTemplate.model_fields} - {"name", "description"
 _NOT_READ_AS_GITHUB = (
     "this is read as Jinja, not as a file of GitHub Models. Add a 'model' if it is one, and else 'syntax: jinja2'."
 )
+_MORE_FOREIGN_SUFFIXES = (".mdc", ".hbs", ".handlebars", ".mustache")
+_UNSUPPORTED_LANGUAGES = {".poml": "POML", ".promptl": "PromptL"}
 _CONVERTERS: dict[str, Callable[[str], Any]] = {"config": scalar, "metadata": scalar_or_version}
 
 
@@ -42,7 +44,10 @@ def read_one(path: Path, options: ReadOptions) -> Entry:
 
 def read_file(path: Path, options: ReadOptions) -> list[Entry]:
     suffix = path.suffix.lower()
-    if suffix not in SUFFIXES:
+    if language := _UNSUPPORTED_LANGUAGES.get(suffix):
+        message = f"prompts in {language} cannot be carried over. Rewrite it in Jinja, or exclude it."
+        raise TemplateError(Problem(message, source=str(path)))
+    if suffix not in (*SUFFIXES, *_MORE_FOREIGN_SUFFIXES):
         hint = "Save the sheet as CSV." if suffix in (".xlsx", ".xls", ".ods") else f"Use {', '.join(SUFFIXES)}."
         raise NotATemplateError(Problem(f"not a template's suffix. {hint}", source=str(path)))
     return parse_file(SourceFile(path, read_text(path, options.encoding), options))
@@ -124,14 +129,14 @@ def _typed_input(name: str, declared: Any) -> Any:
 
 def read_text_file(file: SourceFile) -> Entry:
     """Read Markdown, plain text or Jinja, with or without front matter."""
-    path, options = file.path, file.options
+    options = file.options
     document, fields = split_front_matter(file.text, _STRUCTURED_KEYS)
-    origin = document.origin(path)
+    origin = document.origin(file.path)
     stated = next((value for key, value in fields.items() if key.lower() == "syntax"), None)
-    implied = options.syntax or ("variables" if path.suffix.lower() in TEXT_SUFFIXES else "jinja2")
+    implied = options.syntax or ("jinja2" if file.suffix in JINJA_SUFFIXES else "variables")
     is_jinja = str(resolve(stated, text_or_nothing) or implied).strip().lower() == "jinja2"
     data = _front_matter_fields(fields, is_jinja) | {"template": document.body}
-    if path.suffix.lower() in TEXT_SUFFIXES:
+    if file.suffix not in JINJA_SUFFIXES:
         default_to_variables(data, origin, options, " Its front matter may have a line 'syntax: ...'.")
     notes = [
         f"its name {brief(value)} is kept as metadata and the path names it, since {fault}."

@@ -1,4 +1,4 @@
-"""Reads the Markdown of coding agents: skills, agents, instructions and prompt files."""
+"""Reads the Markdown of coding agents: skills, agents, instructions, rules and prompt files."""
 
 import re
 
@@ -8,7 +8,7 @@ from prompeter.files.template_file import read_text_file
 from prompeter.importers.free_settings import without_secrets
 from prompeter.templates.document import validate
 
-_FILE_NAME = re.compile(r"skill\.md|.+\.(agent|prompt|instructions|chatmode)\.md", re.IGNORECASE)
+_FILE_NAME = re.compile(r"skill\.md|.+\.(agent|prompt|instructions|chatmode)\.md|.+\.mdc", re.IGNORECASE)
 _AGENT_VARIABLE = re.compile(r"\$ARGUMENTS\b|\$\{(?:input:[^{}\n]{1,80}|selection|selectedText|file|workspaceFolder)\}")
 _SETTINGS = ("model", "tools", "allowed-tools")
 

@@ -159,6 +159,7 @@ WORDING = {
         [*MUSTACHE, '{{role "model"}}', "{{history}}", "{{media url=a}}", '{{media url=""}}', "#\n", "---\n"],
         lambda text: {"a.prompt": text},
     ),
+    "handlebars": (MUSTACHE, lambda text: {"a.hbs": text}),
     "kernel": (XML + KERNEL, lambda text: {"skprompt.txt": text}),
     "kernel in jinja": (
         XML + JINJA + MUSTACHE,

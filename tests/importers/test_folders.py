@@ -51,6 +51,8 @@ def test_the_order_and_quoting_of_settings_make_no_difference(read):
         ("a.prompty", "---\nmodel: [\n---\nHi"),
         ("a.md", "{{#नाम}}Hi{{/नाम}}"),
         ("a.prompt", "{{#each a}}{{/each}}"),
+        ("a.hbs", "{{#each a}}{{/each}}"),
+        ("a.poml", "<poml><task>Hi</task></poml>"),
         ("a.json", '[["system", "Be {a}"], ["human", "{b}"]]'),
         ("a.json", '[["user", "Hi {a}"]]'),
         ("a.json", '[{"role": "user", "parts": [{"text": "Hi"}]}]'),
@@ -211,3 +213,12 @@ def test_what_only_sounds_like_a_credential_stays_in_markdown(read):
         "cache-key": OPAQUE,
     }
     assert read("SKILL.md", f"---\nmetadata: {json.dumps(kept)}\n---\nHi").template.metadata == kept
+
+
+def test_cursors_rules_and_plain_handlebars_are_imported(local):
+    rule = "---\ndescription:\nglobs: *.ts,*.tsx\nalwaysApply: false\n---\nUse {{style}}."
+    write({"rule.mdc": rule, "a.hbs": "Hi {{user.name}}{{! a remark }}", "b.mustache": "Hi {{{who}}}"}, "p")
+    assert local.import_files("p").new == ["a", "b", "rule"]
+    assert local.get("rule").template.metadata == {"globs": "*.ts,*.tsx", "alwaysApply": False}
+    texts = [local.get("a").render(user={"name": "Al"}), local.get("b").render(), local.get("rule").render(style="x")]
+    assert texts == ["Hi Al", "Hi ", "Use x."]
