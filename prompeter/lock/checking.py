@@ -48,6 +48,8 @@ def against_files(pins: Sequence[Pin], folder: Folder) -> list[Drift]:
         raise TemplateError(*folder.problems)
     documents = {key: to_document(draft.template) for key, draft in folder.drafts.items()}
     contents = set(documents.values())
+    # Only the registry knows which name each of a sheet's rows with one title has, so any of those rows will do.
+    rows = {(entry.stem, documents[key]) for key, entry in folder.entries.items() if entry.stem}
     drifts = []
     unchecked: set[str] = set()
     for _, prompt in pins:
@@ -57,6 +59,7 @@ def against_files(pins: Sequence[Pin], folder: Folder) -> list[Drift]:
             f"{folder.entries[each.key].origin.path} holds other content{'' if each is prompt else ' for its base'}."
             for each in (prompt, *bases)
             if documents.get(each.key, each.document) != each.document
+            and (folder.entries[each.key].stem, each.document) not in rows
         ]
         # A renamed prompt stays locked under its old name, so its file is known by its content alone.
         if prompt.key not in documents and prompt.document not in contents:

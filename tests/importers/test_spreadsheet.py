@@ -1,6 +1,6 @@
 import pytest
 
-from prompeter import TemplateError
+from prompeter import LockFile, TemplateError
 from prompeter.prompt.prompt import unwrap
 from tests.helpers import write
 
@@ -80,3 +80,13 @@ def test_a_doubtful_sheet_is_refused(local, content, message):
 def test_skip_invalid_keeps_the_good_rows(local):
     report = imported(local, "name,prompt\na,\nb,fine\n", skip_invalid=True)
     assert (report.new, [problem.line for problem in report.invalid]) == (["b"], [2])
+
+
+def test_rows_of_one_title_are_checked_and_tested_under_their_names_after_sorting(local):
+    local.import_files(write({"a.csv": "name,prompt\nReply,first\nReply,second"}, "p"))
+    local.set_cases("Reply-2", [{"name": "a", "prompt": {"equals": "second"}}])
+    LockFile().add(local, "Reply", "Reply-2")
+    write({"a.csv": "name,prompt\nReply,second\nReply,first"}, "p")
+    assert (LockFile().check_files("p"), [result.passed for result in local.test("p")]) == ([], [True])
+    write({"a.csv": "name,prompt\nReply,second\nReply,changed"}, "p")
+    assert [drift.name for drift in LockFile().check_files("p")] == ["Reply"]

@@ -16,6 +16,7 @@ from prompeter.prompt.linking import Fetch
 from prompeter.prompt.options import RenderOptions
 from prompeter.prompt.prompt import Prompt, unwrap
 from prompeter.registry.backend import Backend
+from prompeter.registry.sync.sheets import keep_names_of_rows
 from prompeter.review.cases import Suite
 from prompeter.templates.cases import CaseData
 
@@ -85,6 +86,7 @@ class CaseFinder(NamedTuple):
             return [_Found(target.ref, target)]
         if self._is_folder(target) or (is_file(target) and is_case_file_name(Path(target).name)):
             folder = Folder([target], self.reading)
+            keep_names_of_rows(self.backend, folder, overwrite=False)
             drafts = folder.link(self.fetch, self.options)
             filed = folder_cases(folder, drafts, self.fetch, self.options)
             if folder.problems:
