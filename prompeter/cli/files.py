@@ -22,56 +22,12 @@ from prompeter.cli.framework import (
     signed,
 )
 from prompeter.cli.hints import describe_error, describe_problem
+from prompeter.cli.import_report import all_or_nothing, show_import, show_skipped
 from prompeter.cli.output import counted, line, say
-from prompeter.cli.release import show_events, show_proposal
 from prompeter.errors import PrompeterError, TemplateError
 
 if TYPE_CHECKING:
     from pathlib import Path
-
-    from prompeter.files.folder import Skipped
-    from prompeter.registry.sync.importing import ImportReport
-
-
-def _skipped(skipped: list[Skipped]) -> None:
-    by_reason: dict[str, list[str]] = {}
-    for path, reason in skipped:
-        by_reason.setdefault(reason, []).append(path)
-    for reason, paths in by_reason.items():
-        for path in paths if len(paths) <= 8 else [f"{len(paths)} files (--json lists them)"]:
-            say(f"skipped    {path}: {reason}")
-
-
-def show_import(report: ImportReport, as_json: bool, label: str | None = None, dry_run: bool = False) -> None:
-    if as_json:
-        refs = {name: prompt.ref for name, prompt in report.prompts.items()}
-        output.json(report._asdict() | {"prompts": refs, "invalid": list(map(describe_problem, report.invalid))})
-        return
-    for word, names in (
-        ("new", report.new),
-        ("changed", report.changed),
-        ("behind", report.behind),
-        ("held", report.held),
-    ):
-        for name in names:
-            line(f"{word:10} {report.prompts[name].ref}")
-    for name, summary in report.cases.items():
-        if name not in report.new:
-            line(f"{'cases':10} {name}: {summary}")
-    show_events(report.moves)
-    if report.proposal:
-        show_proposal(report.proposal)
-    _skipped(report.skipped)
-    for problem in report.invalid:
-        say(f"invalid    {describe_problem(problem)}")
-    for note in report.notes:
-        say(f"note       {note}")
-    counts = [f"{len(getattr(report, word))} {word}" for word in ("new", "changed", "unchanged", "skipped")]
-    counts += [f"{len(found)} {word}" for word in ("invalid", "behind", "held") if (found := getattr(report, word))]
-    moved = (
-        f"; {label or 'labels'} moved on {counted(len(report.labelled), 'prompt')}" if label or report.labelled else ""
-    )
-    line(f"{', '.join(counts)}{moved}{' (dry run: nothing was written)' * dry_run}")
 
 
 @click.command("import")
@@ -94,11 +50,8 @@ def import_(paths: tuple[str, ...], as_json: bool, **choices: Any) -> None:
     Example:
       prompeter import prompts -m "Shorter answers" --label staging
     """
-    try:
-        with output.progress_bar() as progress:
-            report = registry().import_files(paths, progress=progress, **choices)
-    except TemplateError as error:
-        raise PrompeterError(f"nothing was imported.\n{describe_error(error)}") from None
+    with all_or_nothing(), output.progress_bar() as progress:
+        report = registry().import_files(paths, progress=progress, **choices)
     show_import(report, as_json, choices["label"], choices["dry_run"])
     exit_if(report.invalid and not report.prompts)
 
@@ -242,7 +195,7 @@ def check(paths: tuple[str, ...], strict: bool, as_json: bool, **reading: Any) -
         for word, problems in (("error", report.errors), ("warning", report.warnings)):
             for problem in problems:
                 say(f"{word}: {describe_problem(problem)}")
-        _skipped(report.skipped)
+        show_skipped(report.skipped)
         counts = counted(len(report.errors), "error"), counted(len(report.warnings), "warning")
         line(f"{len(report.valid)} valid, {', '.join(counts)}, {len(report.skipped)} skipped")
     exit_if(report.errors or (strict and report.warnings))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from prompeter.cli import output
+from prompeter.cli.events import describe_event
 from prompeter.cli.framework import (
     as_json,
     call_inputs,
@@ -19,7 +20,6 @@ from prompeter.cli.framework import (
     registry,
 )
 from prompeter.cli.output import line, say, table
-from prompeter.cli.release import describe
 
 if TYPE_CHECKING:
     from prompeter import InputSpec
@@ -91,7 +91,7 @@ def keywords(as_json: bool) -> None:
         table(("KEYWORD", "PROMPTS"), counts, "There are no keywords.")
 
 
-def _described(spec: InputSpec) -> str:
+def _describe_input(spec: InputSpec) -> str:
     from prompeter.errors import brief
 
     need = "required" if spec.required else "optional" if spec.default is None else f"default {brief(spec.default)}"
@@ -140,7 +140,7 @@ def show(ref: str, at: str | None, as_json: bool) -> None:
         "builds on": list(bases.values()),
         "blocks": [", ".join(prompt.blocks)],
         "filters": [", ".join(unwrap(prompt).interface.filters)],
-        "inputs": [_described(spec) for spec in prompt.inputs.values()],
+        "inputs": [_describe_input(spec) for spec in prompt.inputs.values()],
         "cases": [", ".join(case.name for case in cases)],
     }
     line(f"{prompt.ref} ({record.kind}{', archived' * record.archived})")
@@ -167,7 +167,7 @@ def log(name: str, as_json: bool) -> None:
 
     def what(entry: Any) -> str:
         if hasattr(entry, "action"):
-            return describe(entry)
+            return describe_event(entry)
         return f"version {entry.version} {entry.digest[:8]}" + (f" ({', '.join(entry.labels)})" if entry.labels else "")
 
     rows = (

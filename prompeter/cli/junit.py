@@ -5,7 +5,7 @@ from itertools import groupby
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from prompeter.files.disk import replacing, write_error
+from prompeter.files.disk import make_folder, replacing
 from prompeter.review.case_results import CaseReport, CaseResult
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -25,10 +25,7 @@ def write_junit(file: str, report: CaseReport) -> None:
                 SubElement(case, "system-out").text = result.reply
     indent(root)
     text = _NOT_XML.sub(lambda found: ascii(found[0])[1:-1], tostring(root, "unicode"))
-    try:
-        (path := Path(file)).parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise write_error(path.parent, error) from None
+    make_folder((path := Path(file)).parent)
     with replacing(path) as opened:
         opened.write(f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n')
 

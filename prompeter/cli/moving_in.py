@@ -4,10 +4,8 @@ from typing import Any
 
 import click
 
-from prompeter.cli.files import show_import
 from prompeter.cli.framework import as_json, dry_run, exit_if, listing, registry
-from prompeter.cli.hints import describe_error
-from prompeter.errors import PrompeterError, TemplateError
+from prompeter.cli.import_report import all_or_nothing, show_import
 
 
 @click.command("import-langfuse")
@@ -31,10 +29,8 @@ def import_langfuse(url: str, as_json: bool, **choices: Any) -> None:
     Example:
       prompeter import-langfuse https://langfuse.example.com
     """
-    try:
+    with all_or_nothing():
         report = registry().import_langfuse(url, **choices)
-    except TemplateError as error:
-        raise PrompeterError(f"nothing was imported.\n{describe_error(error)}") from None
     show_import(report, as_json, dry_run=choices["dry_run"])
     exit_if(report.invalid and not report.prompts)
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from prompeter.cli.events import show_events
 from prompeter.cli.framework import (
     complete_archived,
     complete_keyword,
@@ -18,7 +19,6 @@ from prompeter.cli.framework import (
     signed,
 )
 from prompeter.cli.output import line, say
-from prompeter.cli.release import show_events
 from prompeter.errors import InvalidArgumentError
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""Results on stdout, all else on stderr. Stored text never gets to steer a terminal."""
+"""Results on stdout, all else on stderr. Control characters in stored text are escaped for a terminal."""
 
 from __future__ import annotations
 

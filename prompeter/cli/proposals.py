@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from prompeter.cli import output
+from prompeter.cli.events import describe_move, describe_rejections, show_proposal, summarize_moves
 from prompeter.cli.framework import as_json, registry, signed
 from prompeter.cli.output import line, say
-from prompeter.cli.release import describe_move, describe_rejections, show_proposal, summarize_moves
 
 if TYPE_CHECKING:
     from prompeter.storage.team_records import Proposal

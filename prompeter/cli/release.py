@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from prompeter.cli import output
+from prompeter.cli.events import show_events, show_proposal, summarize_moves
 from prompeter.cli.framework import (
     as_json,
     complete_label,
@@ -21,56 +22,13 @@ from prompeter.cli.framework import (
 from prompeter.cli.output import counted, line, say
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-
     from prompeter.registry.changes import ReleaseReport
-    from prompeter.storage.records import Event, Release
-    from prompeter.storage.team_records import Proposal, ProposedMove
-
-_MOVES_SHOWN = 5
+    from prompeter.storage.records import Release
 
 _label = click.argument("label", shell_complete=complete_label)
 _some_names = click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=complete_ref)
 _force = click.option("--force", is_flag=True, help="Move it despite breaking changes; this is logged.")
 _moving = together(signed, dry_run, as_json)
-
-
-def describe(event: Event) -> str:
-    if event.label is not None:
-        how = " (rollback)" if event.action == "rollback" else " (forced)" * event.forced
-        return f"{event.label}: {describe_move(event)}{how}"
-    return {
-        "cases": f"cases: {event.subject}",
-        "purge": f"purged version {event.version}",
-        "rename": f"renamed from {event.subject}",
-        "tag": f"tagged {event.subject}",
-        "untag": f"untagged {event.subject}",
-    }.get(event.action, f"{event.action}d")
-
-
-def describe_move(event: Event | ProposedMove) -> str:
-    return f"{event.previous or 'none'} -> {event.version or 'none'}"
-
-
-def show_events(events: Iterable[Event]) -> None:
-    for event in events:
-        line(f"{event.name}  {describe(event)}")
-        for change in event.breaking:
-            say(f"  breaking: {change}")
-
-
-def describe_rejections(proposal: Proposal) -> str:
-    numbers = ", ".join(map(str, proposal.rejected_before))
-    return numbers and f"a version in this was rejected before, in proposal {numbers}."
-
-
-def show_proposal(proposal: Proposal) -> None:
-    for move in proposal.moves:
-        line(f"{move.name}  {proposal.label}: {describe_move(move)} (proposed{', forced' * bool(move.breaking)})")
-    if note := describe_rejections(proposal):
-        say(f"note: {note}")
-    missing = counted(max(proposal.approvals_needed - len(proposal.approvals), 1), "approval")
-    line(f"Proposal {proposal.number} waits for {missing}." if proposal.number else "Dry run: nothing was proposed.")
 
 
 def _report(report: ReleaseReport, as_json: bool) -> None:
@@ -85,14 +43,10 @@ def _report(report: ReleaseReport, as_json: bool) -> None:
         say(f"note: {note}")
     if report.proposal:
         show_proposal(report.proposal)
-        return
-    say(
-        f"Release {report.number}."
-        if report.number
-        else "Dry run: nothing was written."
-        if report
-        else "Nothing changed."
-    )
+    elif report.number:
+        say(f"Release {report.number}.")
+    else:
+        say("Dry run: nothing was written." if report else "Nothing changed.")
 
 
 @click.group()
@@ -240,12 +194,6 @@ def rollback(label: str, names: tuple[str, ...], as_json: bool, **choices: Any) 
       prompeter rollback production support/qa
     """
     _report(registry().rollback(label, *names, **choices), as_json)
-
-
-def summarize_moves(all_moves: Sequence[Event | ProposedMove]) -> str:
-    moves = [f"{move.name} {describe_move(move)}" for move in all_moves[:_MOVES_SHOWN]]
-    more = len(all_moves) - len(moves)
-    return ", ".join(moves) + (f" and {counted(more, 'other')}" if more else "")
 
 
 def _remark(release: Release) -> str:

@@ -46,6 +46,13 @@ def write_error(path: StrPath, error: OSError, outcome: str = "") -> PrompeterEr
     return PrompeterError(message, code="cannot_write", details={"path": str(path)})
 
 
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise write_error(path, error) from None
+
+
 def real(path: StrPath) -> Path:
     """Resolve links. Unlike `Path.resolve`, this does not raise on a loop of them."""
     return Path(os.path.realpath(path))
@@ -57,7 +64,7 @@ def replacing(path: Path, *, durably: bool = True) -> Iterator[TextIO]:
     target = real(path)
     scratch = target.with_name(f".prompeter-{secrets.token_hex(6)}.tmp")
     try:
-        if target.exists() and not target.is_file():  # a device or a pipe must not be replaced
+        if target.exists() and not target.is_file():  # A device or a pipe must not be replaced.
             with path.open("w", encoding="utf-8", newline="\n") as file:
                 yield file
             return

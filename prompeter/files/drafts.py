@@ -30,8 +30,8 @@ def load_draft(path: Path, fetch: Fetch, options: RenderOptions, read_options: R
             return fetch(ref)
         if rooted and ref.key in entries():
             return load(entries()[ref.key], ref.name)
-        # Under a root, this finds an invalid file, which must not give way to a stored version.
-        # With none to go by, `Actor/main` may lie beside the file or beside its folder.
+        # Under a root, the valid files are known, so this finds only an invalid one and raises its error rather than
+        # using a stored version. With no root, a base such as `Actor/main` may lie beside the file or its folder.
         for folder in [root] if rooted else [where, where.parent]:
             entry = read_one(file, read_options) if (file := _find(folder, ref)) else None
             if entry and fold(entry.template.name or ref.key) == ref.key:
@@ -60,7 +60,7 @@ def link_entry(
     try:
         return link_one(Draft(entry.template.name or name, entry.template), fetch, options, read_options.filters)
     except TemplateError as error:
-        if all(problem.source for problem in error.problems):  # it is about a base's file
+        if all(problem.source for problem in error.problems):  # The error is in a base's file, and names that.
             raise
         raise entry.origin.locate(error) from None
 

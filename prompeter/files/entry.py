@@ -1,6 +1,7 @@
 """A template as found in a file, and the choices that govern reading."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypedDict
 
@@ -87,6 +88,12 @@ class SourceFile:
     def has_github_suffix(self) -> bool:
         """Whether this is named like `sum.prompt.yml`, as the files of GitHub Models are."""
         return self.path.stem.lower().endswith(".prompt")
+
+    def origin(self) -> "Origin":
+        """Return what finds the line of a problem in this file, by its field if the file is YAML or JSON."""
+        if self.data is None:
+            return Origin(self.path, lambda problem: problem.line)
+        return Origin(self.path, partial(yaml_reader.locate, self.text))
 
     def importer(self) -> Importer | None:
         """Return the reader of the other tool's format that this file is in, if any."""

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from prompeter.errors import ConflictError, InvalidArgumentError, TemplateError
 from prompeter.files import yaml_writer
 from prompeter.files.case_file import is_case_file_name
-from prompeter.files.disk import real, replacing, write_error
+from prompeter.files.disk import make_folder, real, replacing
 from prompeter.files.entry import Entry, ReadOptions, SourceFile
-from prompeter.files.folder import Folder, is_passed_over
+from prompeter.files.folder import Folder, why_no_template
 from prompeter.files.folder_cases import cases_at
 from prompeter.files.template_file import parse_file
 from prompeter.names import JINJA_SUFFIXES, SHEET_SUFFIXES, TEXT_SUFFIXES, derive_name, fold
@@ -71,14 +71,14 @@ def as_file(
             if _reads_back(chosen, text, prompt):
                 return chosen, text
     if not data.keys() & BODY_FIELDS:
-        data["question"] = {}  # or the file would be taken for data
+        data["question"] = {}  # With no body field, an import would skip the file as data.
     if suffix == ".json":
         return suffix, readable_json(data, indent=2) + "\n"
     return suffix if suffix == ".yml" else ".yaml", yaml_writer.dump(data)
 
 
 def _reads_back(suffix: str, text: str, prompt: LinkedTemplate) -> bool:
-    if "\r" in text or text.startswith("\ufeff"):  # reading a file changes these
+    if "\r" in text or text.startswith("\ufeff"):  # Reading a file drops both.
         return False
     try:
         return (
@@ -97,7 +97,7 @@ def export(
     *,
     force: bool = False,
 ) -> ExportReport:
-    """Write nothing unless every file can be written."""
+    """Write the prompts and their cases into a folder. Nothing is written if any file is in the way."""
     by_key = {fold(prompt.name): prompt for prompt in prompts}
     if os.path.exists(directory) and not os.path.isdir(directory):
         raise InvalidArgumentError(f"{directory} is a file. Name a folder to export to.")
@@ -133,10 +133,10 @@ def export(
         path, text = (
             _rewritten(prompt, based_on, entry)
             if entry
-            else _placed(prompt, based_on, directory, above, taken, options)
+            else _new_file(prompt, based_on, directory, above, taken, options)
         )
         if entry and path != entry.origin.path and fold(str(path)) in taken:
-            path, text = _named_inside(prompt, based_on, directory)
+            path, text = _file_with_name_field(prompt, based_on, directory)
         taken.add(fold(str(path)))
         files[path], homes[key] = text, path
         if entry and path != entry.origin.path:
@@ -153,10 +153,7 @@ def export(
             behind |= {filed.path} if filed.path and known.are_cases_behind(key, filed.data()) else set()
     _check_targets([*files, *replaced], directory, {*files, *replaced} if force else behind)
     for path, text in files.items():
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise write_error(path.parent, error) from None
+        make_folder(path.parent)
         with replacing(path, durably=False) as file:
             file.write(text)
     for path in replaced:
@@ -184,7 +181,7 @@ def _rewritten(prompt: LinkedTemplate, based_on: int | None, entry: Entry) -> tu
     return path if suffix == path.suffix.lower() else path.with_suffix(suffix), text
 
 
-def _placed(
+def _new_file(
     prompt: LinkedTemplate,
     based_on: int | None,
     directory: Path,
@@ -201,18 +198,18 @@ def _placed(
     if (
         list(map(fold, start)) != list(map(fold, above))
         or not below
-        or is_passed_over(below[-1])
+        or why_no_template(below[-1])
         or is_case_file_name(below[-1])
         or fold(str(path)) in taken
         or any(part.startswith(".") or len(part.encode()) > _FILE_NAME_BYTES for part in below)
         or prompt.name.encode(*_FILE_SYSTEM) != prompt.name.encode()
     ):
-        return _named_inside(prompt, based_on, directory)
+        return _file_with_name_field(prompt, based_on, directory)
     return path, text
 
 
-def _named_inside(prompt: LinkedTemplate, based_on: int | None, directory: Path) -> tuple[Path, str]:
-    """For a name whose own path an import would skip or read as another name, or the disk refuse."""
+def _file_with_name_field(prompt: LinkedTemplate, based_on: int | None, directory: Path) -> tuple[Path, str]:
+    """Return a safe path and a text that states the name, for a name that cannot serve as its own path."""
     suffix, text = as_file(prompt, named=True, based_on=based_on)
     stem = derive_name(prompt.name.encode("ascii", "ignore").decode().replace("/", " ").replace(".", " "))
     return directory / f"_{stem}-{sha256(fold(prompt.name).encode()).hexdigest()[:8]}{suffix}", text

@@ -34,7 +34,7 @@ class Skipped(NamedTuple):
 
 
 class _Content(NamedTuple):
-    """What a file holds. It counts only if the file is no part of another."""
+    """What a file holds. It is ignored if another file, such as a Prompty file, reads this one as its part."""
 
     name: str
     entries: Sequence[Entry] = ()
@@ -124,7 +124,7 @@ class Folder:
             yield from self._walk(given, real(given), real(given))
         elif self._excluded(PurePosixPath(given.as_posix())):
             self.skipped.append(Skipped(str(given), "excluded"))
-        elif reason := is_passed_over(given.name):
+        elif reason := why_no_template(given.name):
             self.problems.append(
                 Problem(f"this is {reason}, not a template. Rename it to import it.", source=str(given))
             )
@@ -138,22 +138,22 @@ class Folder:
             self.problems.append(Problem(f"cannot read this folder: {error.strerror}.", source=str(folder)))
             return
         for member in members:
-            path, lies = folder / member.name, where / member.name
-            if reason := self._reason_to_skip(member, lies, top):
+            path, resolved = folder / member.name, where / member.name
+            if reason := self._reason_to_skip(member, resolved, top):
                 self.skipped.append(Skipped(str(path), reason))
             elif member.is_dir():
-                yield from self._walk(path, lies, top)
+                yield from self._walk(path, resolved, top)
             else:
-                yield path, lies
+                yield path, resolved
 
-    def _reason_to_skip(self, member: os.DirEntry[str], lies: Path, top: Path) -> str | None:
-        if self.options.exclude and self._excluded(lies.relative_to(top), Path(member.path)):
+    def _reason_to_skip(self, member: os.DirEntry[str], resolved: Path, top: Path) -> str | None:
+        if self.options.exclude and self._excluded(resolved.relative_to(top), Path(member.path)):
             return "excluded"
-        if member.is_symlink() and not (os.path.isfile(lies) and real(lies).is_relative_to(top)):
+        if member.is_symlink() and not (os.path.isfile(resolved) and real(resolved).is_relative_to(top)):
             return "a link to a folder, or to a file outside this one"
         if member.is_dir():
             return _why_hidden(Path(member.path)) if member.name.startswith(".") else None
-        return is_passed_over(member.name) if member.is_file() else "not a regular file"
+        return why_no_template(member.name) if member.is_file() else "not a regular file"
 
     def _excluded(self, *paths: Path | PurePosixPath) -> bool:
         spellings = [spelling for path in paths for spelling in (path.as_posix(), path.name)]
@@ -231,7 +231,7 @@ def _is_stored(draft: LinkedTemplate, fetch: Fetch) -> bool:
     return False
 
 
-def is_passed_over(name: str) -> str | None:
+def why_no_template(name: str) -> str | None:
     """Return what a file of this name is, if that is plainly no template."""
     if name.startswith((".", "~$")):
         return "a hidden file"

@@ -38,9 +38,10 @@ def refuse_stray_cases(file: SourceFile) -> None:
     """Refuse a list of cases in a file such as `faq.case.yaml`. With no template beside it, it is only skipped."""
     if not isinstance(file.data, list) or not any(map(_is_case, file.data)):
         return
-    others = (path for path in file.path.parent.glob("*") if path != file.path)
-    stems = [path.stem for path in others if path.suffix.lower() in TEMPLATE_SUFFIXES]
-    owners = [stem for stem in stems if re.match(rf"{re.escape(stem)}[._ -]", file.path.name, re.IGNORECASE)]
+    own = file.path.name
+    starts = {own[: separator.start()].lower() for separator in re.finditer(r"[._ -]", own)}
+    others = (path for path in file.path.parent.glob("*") if path.name != own and path.stem.lower() in starts)
+    owners = [path.stem for path in others if path.suffix.lower() in TEMPLATE_SUFFIXES]
     name = f"{max(owners, key=len, default='NAME')}.cases{'.json' if file.suffix == '.json' else '.yaml'}"
     problem = Problem(f"this looks like cases, which are read only from a file named {name}.", source=str(file.path))
     raise TemplateError(problem._replace(hint="Rename it.")) if owners else NotATemplateError(problem)

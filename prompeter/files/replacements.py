@@ -57,7 +57,7 @@ def _settings(argument: str, name: str, value: Any) -> Mapping[str, Any]:
 
 
 def _replaced(stored: Prompt, settings: Mapping[str, Any], fetch: Fetch, options: ReadOptions) -> Prompt:
-    # Lumen keeps an agent's other settings, such as response_model, in the same dictionary.
+    # Other keys are allowed, since an application may keep its own settings, such as response_model, beside these.
     for key in settings.keys() - {"template", "syntax"}:
         if meant := nearest(key, ("template", "syntax"), cutoff=0.8):
             raise TemplateError(f"replacement of {stored.ref}: unknown key {key!r}. Did you mean {meant!r}?")

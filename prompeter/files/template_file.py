@@ -1,17 +1,14 @@
 """Reads the templates in one file."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from prompeter.errors import Problem, TemplateError, brief, nearest
-from prompeter.files import yaml_reader
 from prompeter.files.disk import read_text
 from prompeter.files.entry import (
     Entry,
     NotATemplateError,
-    Origin,
     PartlyInvalidError,
     ReadOptions,
     SourceFile,
@@ -77,7 +74,7 @@ def _read_structured(file: SourceFile) -> Entry:
     data.pop("$schema", None)
     is_in_doubt = file.has_github_suffix and data.keys() - {"name", "description"} == {"messages"}
     notes = [_NOT_READ_AS_GITHUB] if is_in_doubt and not file.options.syntax else []
-    return make_entry(_typed(data), Origin(file.path, partial(yaml_reader.locate, file.text)), file.options, notes)
+    return make_entry(_typed(data), file.origin(), file.options, notes)
 
 
 def _looks_like_a_template(data: Any) -> bool:

@@ -76,7 +76,7 @@ def resolve_input(name: str, value: Any, is_string: bool) -> Any:
     return resolve(value, text_or_nothing if is_string else scalar_or_version if is_text else scalar)
 
 
-class _Open:
+class _OpenCollection:
     """A list or mapping whose end is yet to come."""
 
     __slots__ = ("anchor", "depth", "flow", "key", "key_end", "merged", "size", "value")
@@ -114,8 +114,8 @@ def _build(text: str, plain: Callable[[str], Any], max_size: int, max_depth: int
     parser: Any = _Loader(text)
     lines = re.split("[\n\r\x85\u2028\u2029]", text)
     documents: list[Any] = []
-    top = _Open(documents, None, False, 0)
-    stack: list[_Open] = []
+    top = _OpenCollection(documents, None, False, 0)
+    stack: list[_OpenCollection] = []
     anchors: dict[str, tuple[Any, int, int]] = {}
     size = 0
     while (event := parser.get_event()) is not None:
@@ -146,7 +146,9 @@ def _build(text: str, plain: Callable[[str], Any], max_size: int, max_depth: int
             if len(stack) >= max_depth:
                 raise _refuse(event, limits.NESTED_TOO_DEEPLY)
             stack.append(top)
-            top = _Open({} if kind is yaml.MappingStartEvent else [], event.anchor, bool(event.flow_style), size)
+            top = _OpenCollection(
+                {} if kind is yaml.MappingStartEvent else [], event.anchor, bool(event.flow_style), size
+            )
             size += 4
             continue
         elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
@@ -174,7 +176,7 @@ def _build(text: str, plain: Callable[[str], Any], max_size: int, max_depth: int
     return documents[0] if documents else None
 
 
-def _why_no_value(mapping: _Open) -> str:
+def _why_no_value(mapping: _OpenCollection) -> str:
     """Explain a key between braces that has no colon after it."""
     if glued := re.match(r"[^\W\d][\w-]*+:(?![/<>^.])", mapping.key):
         return f"the colon in {brief(mapping.key)} needs a space after it, as in {brief(glued[0] + ' ...')}."
@@ -192,7 +194,7 @@ def _is_cut(value: str, rest: str) -> bool:
     return bool(re.match(r" +#[^ ]", rest)) and (not value or isinstance(scalar(value), str))
 
 
-def _add(top: _Open, value: Any, is_key: bool, event: Any) -> None:
+def _add(top: _OpenCollection, value: Any, is_key: bool, event: Any) -> None:
     if is_key:
         if not isinstance(value, str):
             raise _refuse(event, "a key must be text.")

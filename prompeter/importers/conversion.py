@@ -12,7 +12,7 @@ from prompeter.files.disk import read_text, real
 from prompeter.files.entry import Entry, Origin, SourceFile, make_entry
 from prompeter.files.yaml_reader import as_written, resolve
 from prompeter.importers.fields import Fields
-from prompeter.importers.free_settings import cleaned
+from prompeter.importers.free_settings import clean_settings
 from prompeter.importers.lenient import blank_defaults
 from prompeter.importers.scalars import PythonPlain, typed
 from prompeter.importers.wording import InputNames, Text, Variable, input_name, write_texts
@@ -72,7 +72,9 @@ class Conversion:
     def _value(self, name: str, given: Any, what: str) -> Any:
         """Return a value of an input as the other tool reads it, which checks it against no declared type."""
         value, declared = resolve(given, self._typed), self.inputs.get(name, {})
-        if declared.get("type") == "string" and type(value) in (int, float) and value:  # As a text, 0 would be true.
+        if (
+            declared.get("type") == "string" and type(value) in (int, float) and value
+        ):  # 0 stays a number, as '0' is true.
             return str(value)
         if value is not None and not accepts(declared.get("type"), type_of(value)):
             self.notes.append(f"the type of {brief(name)} is not carried over, since its {what} is of another.")
@@ -101,7 +103,7 @@ class Conversion:
         One that is a whole message may not, since that tool would drop the message and we would send it empty.
         """
         data = write_texts(dict(fields)) | {"metadata": self.metadata, "config": self.config, "inputs": self.inputs}
-        data = cleaned(data, self.notes)
+        data = clean_settings(data, self.notes)
         if blank_if_missing:
             contents = (message.get("content") for message in fields.get("messages", ()))
             for pieces in (content.stripped().pieces for content in contents if isinstance(content, Text)):

@@ -19,7 +19,7 @@ from prompeter.importers.wording import Piece, Text
 
 _HISTORY = "history"
 _OWN_MARKER = "<<<dotprompt:"
-_COMMENTS = re.compile(r"(?:[ \t]*+(?:#.*+)?\n)*+")  # such as a licence above the front matter
+_COMMENTS = re.compile(r"(?:[ \t]*+(?:#.*+)?\n)*+")  # A licence may stand above the front matter.
 _FENCE = re.compile(r"^---[ \t]*+(?:\n|\Z)", re.MULTILINE)
 _ROLE = re.compile(r"""role\s+(["'])(\w+)\1""")
 _MEDIA = re.compile(r"""media\s+url=(?:"([^"]*)"|'([^']*)'|(\S+))(?P<type>\s+contentType=["']image/[\w.+-]+["'])?""")

@@ -28,7 +28,7 @@ _UNMISTAKABLE = re.compile(
 _RANDOM_LOOKING = re.compile(r"(?=[^0-9]*+[0-9])(?=.*?[A-Za-z0-9]{12})[\w+/=.~-]{20,}")
 
 
-def cleaned(fields: dict[str, Any], notes: list[str]) -> dict[str, Any]:
+def clean_settings(fields: dict[str, Any], notes: list[str]) -> dict[str, Any]:
     """Return a template's fields without credentials, and with settings such as ``"0.2"`` as numbers."""
     free = {key: _without_credentials(fields[key], (key,), notes) for key in ("config", "metadata") if key in fields}
     config = free.get("config") or {}

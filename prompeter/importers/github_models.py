@@ -1,13 +1,12 @@
 """Reads the `.prompt.yml` files of GitHub Models."""
 
 import re
-from functools import partial
 from typing import Any
 
 from prompeter import limits
 from prompeter.errors import TemplateError, brief
-from prompeter.files import json_reader, yaml_reader
-from prompeter.files.entry import Entry, Origin, SourceFile
+from prompeter.files import json_reader
+from prompeter.files.entry import Entry, SourceFile
 from prompeter.importers.conversion import Conversion
 from prompeter.importers.fields import Fields
 from prompeter.importers.message_list import read_message
@@ -42,7 +41,7 @@ def _has_github_names(messages: Any) -> bool:
 
 
 def read(file: SourceFile) -> list[Entry]:
-    conversion = Conversion(file, Origin(file.path, partial(yaml_reader.locate, file.text)))
+    conversion = Conversion(file, file.origin())
     with conversion.locating():
         fields = Fields(data_of(file, GoPlain))
         if file.data.keys().isdisjoint({"model", *_OWN_KEYS}):

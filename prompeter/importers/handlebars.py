@@ -1,6 +1,6 @@
 """Reads a file that is one template of Handlebars or Mustache."""
 
-from prompeter.files.entry import Entry, Origin, SourceFile
+from prompeter.files.entry import Entry, SourceFile
 from prompeter.importers import mustache
 from prompeter.importers.conversion import Conversion
 
@@ -12,8 +12,8 @@ def claims(file: SourceFile) -> bool:
 
 
 def read(file: SourceFile) -> list[Entry]:
-    dialect, conversion = _DIALECTS[file.suffix], Conversion(file, Origin(file.path, lambda problem: problem.line))
-    conversion.notes.append(f"{dialect} escapes HTML in values; here they are inserted unchanged.")
+    dialect, conversion = _DIALECTS[file.suffix], Conversion(file, file.origin())
+    conversion.notes.append(mustache.escaping_note(dialect))
     with conversion.locating():
         text = mustache.parse(file.text, dialect, conversion.names)
         return [conversion.entry({"template": text}, blank_if_missing=True)]

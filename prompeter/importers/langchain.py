@@ -13,7 +13,7 @@ from prompeter.importers import mustache
 from prompeter.importers.chat import Image, content_of, role_name
 from prompeter.importers.conversion import beside, load
 from prompeter.importers.fields import Fields
-from prompeter.importers.free_settings import cleaned
+from prompeter.importers.free_settings import clean_settings
 from prompeter.importers.lenient import blank_defaults
 from prompeter.importers.scalars import PythonPlain, data_of, typed
 from prompeter.importers.settings import schema_format, take_settings
@@ -103,7 +103,7 @@ class _Converter:
         template["inputs"] = {name: {"default": value} for name, value in self._defaults.items()}
         if template["syntax"] == "jinja2" and self._formats != {"f-string"}:
             self.notes += blank_defaults(template)
-        return cleaned(template, self.notes)
+        return clean_settings(template, self.notes)
 
     def _not_a_prompt(self, kind: str, fields: dict[str, Any]) -> TemplateError:
         problem = Problem(
@@ -159,7 +159,7 @@ class _Converter:
         self._formats.add(template_format := fields.get("template_format", "f-string"))
         if template_format != "mustache":
             return Text.parse(text, _SYNTAXES[template_format])
-        self.notes.append("Mustache escapes HTML in values; here they are inserted unchanged.")
+        self.notes.append(mustache.escaping_note("Mustache"))
         return mustache.parse(text, "Mustache", self._names)
 
     def _few_shot(self, fields: dict[str, Any]) -> str:

@@ -9,7 +9,7 @@ from prompeter import limits
 from prompeter.errors import Problem, PrompeterError, TemplateError, brief
 from prompeter.files.entry import Entry, ReadOptions, SourceFile
 from prompeter.importers.fields import Fields
-from prompeter.importers.free_settings import cleaned
+from prompeter.importers.free_settings import clean_settings
 from prompeter.importers.langfuse_prompt import Reference, to_template
 from prompeter.importers.versions import ForeignVersion, free_labels, free_name
 from prompeter.names import label_key, name_fault
@@ -134,7 +134,7 @@ class _Reader:
             return ref
 
         fields, remarks = to_template(self._rows[key], syntax=self._reading.syntax, ref_of=ref_of)
-        template = validate(cleaned(fields, remarks))
+        template = validate(clean_settings(fields, remarks))
         if own := [reference.target for reference in template.references() if reference.target not in bases]:
             raise TemplateError(f"its Jinja names the template {brief(own[0])}, which Langfuse does not hold.")
         name, number = key

@@ -88,7 +88,7 @@ class LangfuseClient:
                 raise self._unreadable("its reply is not JSON, or is cut short") from None
 
     def _refused(self, status: int, route: str) -> PrompeterError:
-        """Tell of a reply by its status alone, since its text could repeat the keys."""
+        """Return the error for a status. The body of the reply is left out, since it could repeat the keys."""
         if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
             hint = f"Check {' and '.join(_KEYS)}, and that the project is on this host."
             return AccessError(f"Langfuse at {self.url} refuses the keys ({status}).", hint=hint)

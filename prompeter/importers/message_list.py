@@ -1,12 +1,10 @@
 """Reads a JSON or YAML file that is only a list of messages."""
 
 import re
-from functools import partial
 from typing import Any
 
 from prompeter.errors import TemplateError
-from prompeter.files import yaml_reader
-from prompeter.files.entry import Entry, Origin, SourceFile
+from prompeter.files.entry import Entry, SourceFile
 from prompeter.files.plain_text import doubtful_dollar, foreign_syntax
 from prompeter.importers.chat import Image, content_of, role_name
 from prompeter.importers.conversion import Conversion
@@ -34,7 +32,7 @@ def _is_pair(item: Any, roles: tuple[str, ...]) -> bool:
 
 
 def read(file: SourceFile) -> list[Entry]:
-    conversion = Conversion(file, Origin(file.path, partial(yaml_reader.locate, file.text)))
+    conversion = Conversion(file, file.origin())
     with conversion.locating():
         items = [Fields(item, (index,)) for index, item in enumerate(file.data)]
         messages = [read_message(item, conversion) for item in items]

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from prompeter.errors import TemplateError, brief
-from prompeter.importers.free_settings import cleaned
+from prompeter.importers.free_settings import clean_settings
 from prompeter.importers.lenient import blank_defaults
 from prompeter.importers.mlflow_client import mlflow_client
 from prompeter.importers.versions import ForeignVersion, free_labels, free_name
@@ -84,7 +84,7 @@ def _convert(description: str | None, shared_tags: dict[str, str], version: Any,
         data["messages"] = [{"role": m["role"], "content": c} for m, c in zip(version.template, contents, strict=True)]
     if data["syntax"] == "jinja2":
         remarks += blank_defaults(data)
-    return cleaned(data, remarks)
+    return clean_settings(data, remarks)
 
 
 def _content(message: dict[str, Any], remarks: list[str]) -> str:

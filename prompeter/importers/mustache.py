@@ -20,6 +20,10 @@ _SPACE = re.compile(r"\s*")
 _KEY = re.compile(r"[^\s!-,./:-@\[-^`{-~]+|\[[^\[\]]+\]")
 
 
+def escaping_note(dialect: Dialect) -> str:
+    return f"{dialect} escapes HTML in values; here they are inserted unchanged."
+
+
 def parse(text: str, dialect: Dialect, names: InputNames) -> Text:
     """Return a template that uses no helper."""
     marked = parse_marked(text, dialect, names, lambda _: None)

@@ -75,7 +75,7 @@ class _Reader:
         """The names that earlier messages have set."""
         if dialect.engine == "mustache":
             mustache.parse(body, "Mustache", conversion.names)
-            conversion.notes.append("Mustache escapes HTML in values; here they are inserted unchanged.")
+            conversion.notes.append(mustache.escaping_note("Mustache"))
         else:
             jinja_tree(body)
         self._uncommented = body if dialect.engine == "mustache" else _without_comments(body)

@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 from prompeter.errors import Problem, TemplateError, brief
-from prompeter.files import yaml_reader
-from prompeter.files.entry import Entry, NotATemplateError, Origin, SourceFile
+from prompeter.files.entry import Entry, NotATemplateError, SourceFile
 from prompeter.files.yaml_reader import as_written, resolve
 from prompeter.importers import mustache
 from prompeter.importers.conversion import Conversion
@@ -77,8 +75,8 @@ def read(file: SourceFile) -> list[Entry]:
         raise NotATemplateError(
             Problem(f"these settings are read with the {_PROMPT} beside them.", source=str(file.path))
         )
+    conversion = Conversion(file, file.origin())
     if file.data is None:
-        conversion = Conversion(file, Origin(file.path, lambda problem: problem.line))
         config = _neighbour(file, _CONFIG)
         try:
             fields = Fields(config and conversion.companion(config))
@@ -87,7 +85,6 @@ def read(file: SourceFile) -> list[Entry]:
             raise error.within(str(file.path.with_name(config or _CONFIG))) from None
         text = file.text
     else:
-        conversion = Conversion(file, Origin(file.path, partial(yaml_reader.locate, file.text)))
         with conversion.locating():
             if _is_agent(file.data):
                 raise TemplateError(
@@ -125,7 +122,7 @@ def _read_fields(fields: Fields, conversion: Conversion) -> dict[str, Any]:
 
 
 def _default(variable: Fields, conversion: Conversion) -> Any:
-    """The Python package ignores a default such as ``no`` or ``0``. Any other that is no text is for .NET."""
+    """Ignore a default such as ``no`` or ``0``, as the Python package does. Keep others as written, as .NET does."""
     given = variable.raw("default" if "default" in variable else "defaultValue")
     if resolve(given, typed) == 0:
         name = brief(variable.text("name"))

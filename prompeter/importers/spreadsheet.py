@@ -77,7 +77,7 @@ def _rows(text: str, delimiter: str, spaced: bool) -> Iterator[Row]:
 
 
 def _table(path: Path, text: str, options: ReadOptions) -> tuple[list[str], list[Row]]:
-    """Find the delimiter and the header: they are the ones that show the two columns we need."""
+    """Return the header and the rows, trying each delimiter until a row has the name and text columns."""
     wanted = {_heading(options.name_column), _heading(options.text_column)}
     widest: list[str] = []
     for delimiter, spaced in product(",;\t|", (False, True)):

@@ -22,8 +22,6 @@ from prompeter.lock.source import Source
 from prompeter.names import Ref, label_key, parse_ref
 from prompeter.prompt.options import RenderOptions
 
-__all__ = ["Drift", "LockChange", "LockFile"]
-
 logger = logging.getLogger("prompeter")
 
 
@@ -183,7 +181,7 @@ def _exclusively(folder: Path) -> Iterator[None]:
     if sys.platform != "win32":
         import fcntl
 
-        with suppress(OSError):  # writing will say what is wrong with the folder
+        with suppress(OSError):  # Writing the file reports what is wrong with the folder.
             descriptor = os.open(folder, os.O_RDONLY)
             fcntl.flock(descriptor, fcntl.LOCK_EX)
     try:

@@ -78,10 +78,12 @@ def generate(prompts: list[LinkedTemplate], lock: Path, module: Path) -> str:
     claims = Counter([*_OURS, *stems, *(f"{stem}_messages" for stem in stems)])
     functions: list[str] = []
     for prompt, stem in zip(prompts, stems, strict=True):
-        # No rival keeps the plain name, or locking one more prompt could point a call at another.
+        # Prompts whose names collide all get a suffix. If one kept the plain name, locking a further prompt could
+        # make an existing call render another one.
         contested = claims[stem] > 1 or claims[f"{stem}_messages"] > 1
         unique = f"{stem}_{sha256(prompt.name.encode()).hexdigest()[:6]}"
-        # Only a request's function takes a provider, so its name can go to a prompt without misleading a call.
+        # A prompt called `faq_request` keeps that name, and the request function of `faq` gets the suffix. A call
+        # that mixes them up fails, since only the latter takes a provider.
         requester = unique if contested or claims[f"{stem}_request"] else stem
         functions += _functions(prompt, unique if contested else stem, f"{requester}_request")
     return "\n\n".join([_OPENING.format(header=HEADER, lock=relative, providers=quoted(APIS)), *functions])

@@ -15,7 +15,7 @@ from prompeter.registry.sync.importing import ImportReport, make_report
 from prompeter.registry.sync.status import Status, names_by_status
 
 
-class Source(NamedTuple):
+class ForeignRegistry(NamedTuple):
     """What was read from another registry."""
 
     change: Copy
@@ -37,14 +37,16 @@ class Source(NamedTuple):
         return Status(names["new"], names["changed"], names["unchanged"], [], {}, [], [], [], {}, outcome.notes, [])
 
 
-def from_mlflow(uri: str, options: RenderOptions) -> Source:
+def from_mlflow(uri: str, options: RenderOptions) -> ForeignRegistry:
     from prompeter.importers.mlflow import read_mlflow
 
     versions, notes = read_mlflow(uri, options)
-    return Source(Copy([_copied(version, notes) for version in versions], "MLflow"), notes)
+    return ForeignRegistry(Copy([_copied(version, notes) for version in versions], "MLflow"), notes)
 
 
-def from_langfuse(url: str, reading: ReadOptions, options: RenderOptions, *, force: bool, skip_invalid: bool) -> Source:
+def from_langfuse(
+    url: str, reading: ReadOptions, options: RenderOptions, *, force: bool, skip_invalid: bool
+) -> ForeignRegistry:
     from prompeter.importers.langfuse_client import LangfuseClient
 
     client = LangfuseClient(url)
@@ -63,7 +65,7 @@ def from_export(
     label: str | None = None,
     propose: bool = False,
     overwrite: bool = False,
-) -> Source:
+) -> ForeignRegistry:
     """Read the file that Langfuse's page exports."""
     if label is not None or propose or overwrite:
         raise InvalidArgumentError(
@@ -77,13 +79,13 @@ def from_export(
 
 def _from_rows(
     rows: Iterable[Any], where: str, reading: ReadOptions, options: RenderOptions, *, force: bool, skip_invalid: bool
-) -> Source:
+) -> ForeignRegistry:
     versions, problems, notes = langfuse.read_project(rows, where, reading, options)
     if problems and not skip_invalid:
         raise TemplateError(*problems)
     copied = [_copied(version, notes) for version in versions]
     change = Copy(copied, "Langfuse", LANGFUSE_TAG, only_forward=True, force=force)
-    return Source(change, list(dict.fromkeys(notes)), problems)
+    return ForeignRegistry(change, list(dict.fromkeys(notes)), problems)
 
 
 def _copied(version: ForeignVersion, notes: list[str]) -> CopiedVersion:

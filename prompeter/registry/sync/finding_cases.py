@@ -36,7 +36,7 @@ class _Found(NamedTuple):
         return fold(self.prompt.name)
 
 
-def _told_apart(found: Sequence[_Found]) -> dict[str, _Found]:
+def _by_unique_source(found: Sequence[_Found]) -> dict[str, _Found]:
     """Number the prompts that differ and have one ref, as those of two folders do. Equal ones are run once."""
     unique: dict[str, _Found] = {}
     for each in found:
@@ -77,7 +77,7 @@ class CaseFinder(NamedTuple):
             raise NotFoundError(f"there is no case {brief(unknown[0])}.", code="case_not_found", hint=hint)
         return [
             Suite(source, each.prompt, [c for c in cases.get(each.key, []) if not only or c["name"] in only])
-            for source, each in _told_apart(found).items()
+            for source, each in _by_unique_source(found).items()
             if each.is_named or any(not only or case["name"] in only for case in cases.get(each.key, ()))
         ]
 

@@ -63,7 +63,7 @@ def link_folder(folder: Folder, fetch: Fetch, options: RenderOptions, *, skip_in
 
 
 def report_import(backend: Backend, files: LinkedFolder, write: Callable[[], Outcome]) -> ImportReport:
-    """Make the change, and tell of it in terms of the files."""
+    """Write the change, and return a report whose notes and conflicts name the files."""
     folder, drafts, cases = files
     if not drafts and not cases and not folder.problems:
         reasons = "".join(f"\n  skipped {path}: {reason}" for path, reason in folder.skipped[:10])

@@ -11,7 +11,8 @@ from prompeter.cli.framework import as_json, complete_label, complete_ref, exit_
 from prompeter.cli.output import line, say
 
 if TYPE_CHECKING:
-    from prompeter.lock.editing import LockChange, LockFile
+    from prompeter.lock.editing import LockFile
+    from prompeter.lock.following import LockChange
 
 
 def _open(_ctx: click.Context, _parameter: click.Parameter, path: str) -> LockFile:
