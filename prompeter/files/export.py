@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from prompeter.errors import ConflictError, InvalidArgumentError, TemplateError
 from prompeter.files import yaml_writer
 from prompeter.files.case_file import is_case_file_name
-from prompeter.files.disk import real, replacing, write_error
+from prompeter.files.disk import make_folder, real, replacing
 from prompeter.files.entry import Entry, ReadOptions, SourceFile
-from prompeter.files.folder import Folder, is_passed_over
+from prompeter.files.folder import Folder, why_no_template
 from prompeter.files.folder_cases import cases_at
 from prompeter.files.template_file import parse_file
 from prompeter.names import JINJA_SUFFIXES, SHEET_SUFFIXES, TEXT_SUFFIXES, derive_name, fold
@@ -33,9 +33,11 @@ class ExportReport(NamedTuple):
     """Files that already held their template; they keep their comments."""
     stale: list[str]
     """A sentence for each child that would not import to the same digest."""
+    notes: list[str]
+    """A sentence for each file that did not get the latest version, because that was rolled back."""
 
 
-class Known(NamedTuple):
+class RegistryFacts(NamedTuple):
     """What the registry knows about the files of its prompts."""
 
     edited: Container[str] = ()
@@ -48,6 +50,8 @@ class Known(NamedTuple):
     """The stored cases, by key."""
     are_cases_behind: Callable[[str, Sequence[CaseData]], bool] = lambda *_: False
     """Whether the cases in a name's files hold nothing of their own."""
+    instead_of: Callable[[LinkedTemplate, Entry], LinkedTemplate | None] = lambda *_: None
+    """The version that a file is to hold, if it is behind a latest version that was rolled back."""
 
 
 def as_file(
@@ -67,14 +71,14 @@ def as_file(
             if _reads_back(chosen, text, prompt):
                 return chosen, text
     if not data.keys() & BODY_FIELDS:
-        data["question"] = {}  # or the file would be taken for data
+        data["question"] = {}  # With no body field, an import would skip the file as data.
     if suffix == ".json":
         return suffix, readable_json(data, indent=2) + "\n"
     return suffix if suffix == ".yml" else ".yaml", yaml_writer.dump(data)
 
 
 def _reads_back(suffix: str, text: str, prompt: LinkedTemplate) -> bool:
-    if "\r" in text or text.startswith("\ufeff"):  # reading a file changes these
+    if "\r" in text or text.startswith("\ufeff"):  # Reading a file drops both.
         return False
     try:
         return (
@@ -86,9 +90,14 @@ def _reads_back(suffix: str, text: str, prompt: LinkedTemplate) -> bool:
 
 
 def export(
-    prompts: Iterable[LinkedTemplate], directory: Path, options: ReadOptions, known: Known, *, force: bool = False
+    prompts: Iterable[LinkedTemplate],
+    directory: Path,
+    options: ReadOptions,
+    known: RegistryFacts,
+    *,
+    force: bool = False,
 ) -> ExportReport:
-    """Write nothing unless every file can be written."""
+    """Write the prompts and their cases into a folder. Nothing is written if any file is in the way."""
     by_key = {fold(prompt.name): prompt for prompt in prompts}
     if os.path.exists(directory) and not os.path.isdir(directory):
         raise InvalidArgumentError(f"{directory} is a file. Name a folder to export to.")
@@ -104,6 +113,14 @@ def export(
     taken |= {fold(str(path)) for path in present.companions}
     taken |= {fold(str(directory / key[:end])) for key in by_key for end, letter in enumerate(key) if letter == "/"}
     entries = {known.renames.get(key, key): entry for key, entry in present.entries.items()}
+    notes = []
+    for key, latest in by_key.items():
+        if not force and (entry := entries.get(key)) and (earlier := known.instead_of(latest, entry)):
+            by_key[key] = earlier
+            notes.append(
+                f"{latest.ref} was rolled back, so {entry.origin.path} holds version {earlier.version}. To drop the "
+                f"rolled-back text, import the file with 'based_on: {latest.version}'; to get it, force the export."
+            )
     files: dict[Path, str] = {}
     replaced: list[Path] = []
     unchanged, behind, homes = [], set(), {}
@@ -116,10 +133,10 @@ def export(
         path, text = (
             _rewritten(prompt, based_on, entry)
             if entry
-            else _placed(prompt, based_on, directory, above, taken, options)
+            else _new_file(prompt, based_on, directory, above, taken, options)
         )
         if entry and path != entry.origin.path and fold(str(path)) in taken:
-            path, text = _named_inside(prompt, based_on, directory)
+            path, text = _file_with_name_field(prompt, based_on, directory)
         taken.add(fold(str(path)))
         files[path], homes[key] = text, path
         if entry and path != entry.origin.path:
@@ -136,15 +153,12 @@ def export(
             behind |= {filed.path} if filed.path and known.are_cases_behind(key, filed.data()) else set()
     _check_targets([*files, *replaced], directory, {*files, *replaced} if force else behind)
     for path, text in files.items():
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise write_error(path.parent, error) from None
+        make_folder(path.parent)
         with replacing(path, durably=False) as file:
             file.write(text)
     for path in replaced:
         path.unlink()
-    return ExportReport(list(map(str, files)), unchanged, list(_stale(by_key)))
+    return ExportReport(list(map(str, files)), unchanged, list(_stale(by_key)), notes)
 
 
 def _path_for_cases(present: Path | None, stem: Path, taken: Container[str]) -> Path:
@@ -167,7 +181,7 @@ def _rewritten(prompt: LinkedTemplate, based_on: int | None, entry: Entry) -> tu
     return path if suffix == path.suffix.lower() else path.with_suffix(suffix), text
 
 
-def _placed(
+def _new_file(
     prompt: LinkedTemplate,
     based_on: int | None,
     directory: Path,
@@ -184,18 +198,18 @@ def _placed(
     if (
         list(map(fold, start)) != list(map(fold, above))
         or not below
-        or is_passed_over(below[-1])
+        or why_no_template(below[-1])
         or is_case_file_name(below[-1])
         or fold(str(path)) in taken
         or any(part.startswith(".") or len(part.encode()) > _FILE_NAME_BYTES for part in below)
         or prompt.name.encode(*_FILE_SYSTEM) != prompt.name.encode()
     ):
-        return _named_inside(prompt, based_on, directory)
+        return _file_with_name_field(prompt, based_on, directory)
     return path, text
 
 
-def _named_inside(prompt: LinkedTemplate, based_on: int | None, directory: Path) -> tuple[Path, str]:
-    """For a name whose own path an import would skip or read as another name, or the disk refuse."""
+def _file_with_name_field(prompt: LinkedTemplate, based_on: int | None, directory: Path) -> tuple[Path, str]:
+    """Return a safe path and a text that states the name, for a name that cannot serve as its own path."""
     suffix, text = as_file(prompt, named=True, based_on=based_on)
     stem = derive_name(prompt.name.encode("ascii", "ignore").decode().replace("/", " ").replace(".", " "))
     return directory / f"_{stem}-{sha256(fold(prompt.name).encode()).hexdigest()[:8]}{suffix}", text

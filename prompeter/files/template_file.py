@@ -1,17 +1,14 @@
 """Reads the templates in one file."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from prompeter.errors import Problem, TemplateError, brief, nearest
-from prompeter.files import yaml_reader
 from prompeter.files.disk import read_text
 from prompeter.files.entry import (
     Entry,
     NotATemplateError,
-    Origin,
     PartlyInvalidError,
     ReadOptions,
     SourceFile,
@@ -20,7 +17,7 @@ from prompeter.files.entry import (
 )
 from prompeter.files.front_matter import split_front_matter
 from prompeter.files.misnamed import refuse_added_txt, refuse_stray_cases
-from prompeter.files.yaml_reader import as_typed, resolve, resolve_input, scalar, text_or_nothing
+from prompeter.files.yaml_reader import resolve, resolve_input, scalar, scalar_or_version, text_or_nothing
 from prompeter.names import JINJA_SUFFIXES, SUFFIXES, TEXT_SUFFIXES, name_fault
 from prompeter.templates.document import BODY_FIELDS
 from prompeter.templates.model import split_commas
@@ -30,7 +27,9 @@ _STRUCTURED_KEYS = {"tags", *TextTemplate.model_fields} - {"name", "description"
 _NOT_READ_AS_GITHUB = (
     "this is read as Jinja, not as a file of GitHub Models. Add a 'model' if it is one, and else 'syntax: jinja2'."
 )
-_CONVERTERS: dict[str, Callable[[str], Any]] = {"config": scalar, "metadata": as_typed}
+_MORE_FOREIGN_SUFFIXES = (".mdc", ".hbs", ".handlebars", ".mustache")
+_UNSUPPORTED_LANGUAGES = {".poml": "POML", ".promptl": "PromptL"}
+_CONVERTERS: dict[str, Callable[[str], Any]] = {"config": scalar, "metadata": scalar_or_version}
 
 
 def read_one(path: Path, options: ReadOptions) -> Entry:
@@ -42,7 +41,10 @@ def read_one(path: Path, options: ReadOptions) -> Entry:
 
 def read_file(path: Path, options: ReadOptions) -> list[Entry]:
     suffix = path.suffix.lower()
-    if suffix not in SUFFIXES:
+    if language := _UNSUPPORTED_LANGUAGES.get(suffix):
+        message = f"prompts in {language} cannot be carried over. Rewrite it in Jinja, or exclude it."
+        raise TemplateError(Problem(message, source=str(path)))
+    if suffix not in (*SUFFIXES, *_MORE_FOREIGN_SUFFIXES):
         hint = "Save the sheet as CSV." if suffix in (".xlsx", ".xls", ".ods") else f"Use {', '.join(SUFFIXES)}."
         raise NotATemplateError(Problem(f"not a template's suffix. {hint}", source=str(path)))
     return parse_file(SourceFile(path, read_text(path, options.encoding), options))
@@ -72,7 +74,7 @@ def _read_structured(file: SourceFile) -> Entry:
     data.pop("$schema", None)
     is_in_doubt = file.has_github_suffix and data.keys() - {"name", "description"} == {"messages"}
     notes = [_NOT_READ_AS_GITHUB] if is_in_doubt and not file.options.syntax else []
-    return make_entry(_typed(data), Origin(file.path, partial(yaml_reader.locate, file.text)), file.options, notes)
+    return make_entry(_typed(data), file.origin(), file.options, notes)
 
 
 def _looks_like_a_template(data: Any) -> bool:
@@ -108,7 +110,9 @@ def _typed_messages(value: Any) -> Any:
     if not isinstance(value, dict):
         return resolve(value, text_or_nothing)
     return {
-        key: resolve(member, as_typed) if key == "arguments" and isinstance(member, dict) else _typed_messages(member)
+        key: resolve(member, scalar_or_version)
+        if key == "arguments" and isinstance(member, dict)
+        else _typed_messages(member)
         for key, member in value.items()
     }
 
@@ -122,14 +126,14 @@ def _typed_input(name: str, declared: Any) -> Any:
 
 def read_text_file(file: SourceFile) -> Entry:
     """Read Markdown, plain text or Jinja, with or without front matter."""
-    path, options = file.path, file.options
+    options = file.options
     document, fields = split_front_matter(file.text, _STRUCTURED_KEYS)
-    origin = document.origin(path)
+    origin = document.origin(file.path)
     stated = next((value for key, value in fields.items() if key.lower() == "syntax"), None)
-    implied = options.syntax or ("variables" if path.suffix.lower() in TEXT_SUFFIXES else "jinja2")
+    implied = options.syntax or ("jinja2" if file.suffix in JINJA_SUFFIXES else "variables")
     is_jinja = str(resolve(stated, text_or_nothing) or implied).strip().lower() == "jinja2"
     data = _front_matter_fields(fields, is_jinja) | {"template": document.body}
-    if path.suffix.lower() in TEXT_SUFFIXES:
+    if file.suffix not in JINJA_SUFFIXES:
         default_to_variables(data, origin, options, " Its front matter may have a line 'syntax: ...'.")
     notes = [
         f"its name {brief(value)} is kept as metadata and the path names it, since {fault}."

@@ -51,6 +51,8 @@ def test_the_order_and_quoting_of_settings_make_no_difference(read):
         ("a.prompty", "---\nmodel: [\n---\nHi"),
         ("a.md", "{{#नाम}}Hi{{/नाम}}"),
         ("a.prompt", "{{#each a}}{{/each}}"),
+        ("a.hbs", "{{#each a}}{{/each}}"),
+        ("a.poml", "<poml><task>Hi</task></poml>"),
         ("a.json", '[["system", "Be {a}"], ["human", "{b}"]]'),
         ("a.json", '[["user", "Hi {a}"]]'),
         ("a.json", '[{"role": "user", "parts": [{"text": "Hi"}]}]'),
@@ -181,3 +183,42 @@ def test_misnamed_cases_are_an_error_beside_their_template_and_else_skipped(loca
     write({"faq.md": "{{q}}"}, "p")
     with pytest.raises(TemplateError, match=r"named faq\.cases\.yaml"):
         local.import_files("p")
+
+
+OPAQUE = "FAKE" + "0a1b" * 6
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.agent.md", f"---\nmcp-servers: {{a: {{env: {{SERVICE_TOKEN: {OPAQUE}}}}}}}\n---\nHi"),
+        ("SKILL.md", f"---\nargs: [--login, ghp_{OPAQUE}]\n---\nHi"),
+        ("a.csv", f"name,prompt,API key\na,Hi,{OPAQUE}"),
+        ("a.prompt", f"---\nmetadata: {{openai: sk-proj-{OPAQUE}}}\n---\nHi"),
+        ("a.prompt", f"---\nmetadata: {{endpoint: 'https://example.com/v1?key={OPAQUE}'}}\n---\nHi"),
+        ("a.prompty", "---\nmetadata: {api_key: '${env:KEY:FAKE}'}\n---\nHi"),
+    ],
+)
+def test_a_credential_is_neither_stored_nor_shown_wherever_it_stands(read, name, content):
+    file = read(name, content)
+    assert "FAKE" not in f"{file.template!r} {file.notes}" and "is a credential" in file.notes
+    assert "Hi" in file.prompt.render()
+
+
+def test_what_only_sounds_like_a_credential_stays_in_markdown(read):
+    kept = {
+        "authorization": "needed",
+        "api-key": "${{ secrets.KEY }}",
+        "topic": "sk-learn-for-beginners-2024-edition",
+        "cache-key": OPAQUE,
+    }
+    assert read("SKILL.md", f"---\nmetadata: {json.dumps(kept)}\n---\nHi").template.metadata == kept
+
+
+def test_cursors_rules_and_plain_handlebars_are_imported(local):
+    rule = "---\ndescription:\nglobs: *.ts,*.tsx\nalwaysApply: false\n---\nUse {{style}}."
+    write({"rule.mdc": rule, "a.hbs": "Hi {{user.name}}{{! a remark }}", "b.mustache": "Hi {{{who}}}"}, "p")
+    assert local.import_files("p").new == ["a", "b", "rule"]
+    assert local.get("rule").template.metadata == {"globs": "*.ts,*.tsx", "alwaysApply": False}
+    texts = [local.get("a").render(user={"name": "Al"}), local.get("b").render(), local.get("rule").render(style="x")]
+    assert texts == ["Hi Al", "Hi ", "Use x."]

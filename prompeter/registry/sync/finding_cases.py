@@ -16,6 +16,7 @@ from prompeter.prompt.linking import Fetch
 from prompeter.prompt.options import RenderOptions
 from prompeter.prompt.prompt import Prompt, unwrap
 from prompeter.registry.backend import Backend
+from prompeter.registry.sync.sheets import keep_names_of_rows
 from prompeter.review.cases import Suite
 from prompeter.templates.cases import CaseData
 
@@ -35,7 +36,7 @@ class _Found(NamedTuple):
         return fold(self.prompt.name)
 
 
-def _told_apart(found: Sequence[_Found]) -> dict[str, _Found]:
+def _by_unique_source(found: Sequence[_Found]) -> dict[str, _Found]:
     """Number the prompts that differ and have one ref, as those of two folders do. Equal ones are run once."""
     unique: dict[str, _Found] = {}
     for each in found:
@@ -76,7 +77,7 @@ class CaseFinder(NamedTuple):
             raise NotFoundError(f"there is no case {brief(unknown[0])}.", code="case_not_found", hint=hint)
         return [
             Suite(source, each.prompt, [c for c in cases.get(each.key, []) if not only or c["name"] in only])
-            for source, each in _told_apart(found).items()
+            for source, each in _by_unique_source(found).items()
             if each.is_named or any(not only or case["name"] in only for case in cases.get(each.key, ()))
         ]
 
@@ -85,6 +86,7 @@ class CaseFinder(NamedTuple):
             return [_Found(target.ref, target)]
         if self._is_folder(target) or (is_file(target) and is_case_file_name(Path(target).name)):
             folder = Folder([target], self.reading)
+            keep_names_of_rows(self.backend, folder, overwrite=False)
             drafts = folder.link(self.fetch, self.options)
             filed = folder_cases(folder, drafts, self.fetch, self.options)
             if folder.problems:
