@@ -2,10 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 NODE := tests/peers/node
 
-.PHONY: demo test test-lowest lint test-peers stress bench
+.PHONY: demo serve test test-lowest lint test-peers stress bench
 
 demo: .venv/.installed
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh scripts/demo.sh
+
+# The web page, on the starter prompts. What is changed there stays in .scratch/ until that is deleted.
+serve: .venv/.server-installed .scratch/starter.db
+	$(BIN)/prompeter --db .scratch/starter.db serve $(ARGS)
+
+.scratch/starter.db: | .venv/.server-installed
+	@mkdir -p .scratch
+	$(BIN)/prompeter --db $@ import prompts --label production -m "The starter prompts" >/dev/null
 
 test: .venv/.dev-installed
 	$(BIN)/pytest -n 2
@@ -37,9 +45,13 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --editable .
 	@touch $@
 
+.venv/.server-installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[models,server]'
+	@touch $@ .venv/.installed
+
 .venv/.dev-installed: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[dev]'
-	@touch $@ .venv/.installed
+	@touch $@ .venv/.installed .venv/.server-installed
 
 .venv-lowest/.installed: pyproject.toml
 	$(PYTHON) -m venv --clear .venv-lowest

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from prompeter.errors import PrompeterError
+from prompeter.providers.streams import STREAMERS, OnText
 from prompeter.render.values import readable_json
 
 _SHORTEST_SECRET = 8  # Local servers take keys such as "none", which are also words of a reply.
@@ -50,15 +51,28 @@ def import_extra(module: str) -> Any:
         ) from None
 
 
+def package_of(provider: str) -> str:
+    return "anthropic" if provider == "anthropic" else "openai"
+
+
+def is_set_up(provider: str) -> bool:
+    """Return whether the environment has a key or an address for a provider."""
+    return any(_environment(provider))
+
+
+def _environment(provider: str) -> list[str]:
+    prefix = package_of(provider).upper()
+    return [os.environ.get(f"{prefix}_{name}", "").strip() for name in ("API_KEY", "AUTH_TOKEN", "BASE_URL")]
+
+
 class ModelClient:
     """One provider's asynchronous client."""
 
     def __init__(self, provider: str) -> None:
-        package = "anthropic" if provider == "anthropic" else "openai"
-        prefix = package.upper()
-        keys = [os.environ.get(f"{prefix}_{name}", "").strip() for name in ("API_KEY", "AUTH_TOKEN")]
-        self._sdk, address = import_extra(package), os.environ.get(f"{prefix}_BASE_URL", "")
-        if not any(keys) and not address:
+        self._provider, package = provider, package_of(provider)
+        *keys, address = _environment(provider)
+        self._sdk, prefix = import_extra(package), package.upper()
+        if not is_set_up(provider):
             hint = f"Set ${prefix}_API_KEY, or ${prefix}_BASE_URL for a server that needs no key."
             raise ModelCallError(f"there is no key for {package}.", code="key_missing", hint=hint)
         if not all(re.fullmatch(r"[ -~]*", key) for key in keys):
@@ -82,13 +96,19 @@ class ModelClient:
     async def close(self) -> None:
         await self._client.close()
 
-    async def call(self, request: Mapping[str, Any], timeout: float) -> Reply:
-        """Return the reply within `timeout` seconds, which include the SDK's retries, or raise ModelCallError."""
+    async def call(self, request: Mapping[str, Any], timeout: float, on_text: OnText | None = None) -> Reply:
+        """Return the reply within `timeout` seconds, which include the SDK's retries, or raise ModelCallError.
+
+        With `on_text` the reply is streamed, and that function gets each piece of its text.
+        """
         whole = {key: value for key, value in request.items() if key not in ("stream", "stream_options")}
-        start = perf_counter()
+        whole["timeout"], start = timeout, perf_counter()
         try:
             async with asyncio.timeout(timeout):
-                response = await self._create(**whole | {"timeout": timeout})
+                if on_text is None:
+                    response = await self._create(**whole)
+                else:
+                    response = await STREAMERS[self._provider](self._client, whole, self._hiding_secrets(on_text))
         except (TimeoutError, self._sdk.APITimeoutError):
             raise ModelCallError(f"the model gave no reply within {timeout:g} s", code="model_timeout") from None
         except Exception as error:  # Whatever goes wrong fails this call alone.
@@ -123,6 +143,18 @@ class ModelClient:
             body = body.get("error") or body.get("message") or body.get("detail")
         said = " ".join(self._without_secrets(str(body or "")).split())[:_ERROR_LENGTH].rstrip(".")
         return said and f": {said}"
+
+    def _hiding_secrets(self, on_text: OnText) -> OnText:
+        """A key may arrive in several pieces, so an end that could be the start of one waits for the next piece."""
+        starts, waiting = {secret[:end] for secret in self._secrets for end in range(1, len(secret))}, ""
+
+        def forward(piece: str) -> None:
+            nonlocal waiting
+            text = self._without_secrets(waiting + piece)
+            waiting = max((start for start in starts if text.endswith(start)), key=len, default="")
+            on_text(text.removesuffix(waiting))
+
+        return forward
 
     def _without_secrets(self, text: str) -> str:
         for secret in self._secrets:

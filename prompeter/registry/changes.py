@@ -95,11 +95,27 @@ class Promote(NamedTuple):
     compare_only: bool = False
     """Whether to find the moves only, which anyone may do. Nothing is written."""
 
+    @property
+    def label(self) -> str:
+        """The label that moves."""
+        return self.target
+
 
 class Rollback(NamedTuple):
     label: str
     names: Sequence[Ref]
     release: int | None
+
+
+Move = SetLabel | RemoveLabel | Promote | Rollback
+
+
+class Confirmed(NamedTuple):
+    """Moves a label only if that does exactly what its author was shown."""
+
+    change: Move
+    shown: str
+    """The digest of the moves, from `planning/confirming.py`."""
 
 
 class Archive(NamedTuple):
@@ -125,6 +141,15 @@ class Tag(NamedTuple):
 class SetCases(NamedTuple):
     name: Ref
     cases: Sequence["CaseData"]
+
+
+class PutCase(NamedTuple):
+    """Adds, replaces or removes one case, and leaves the others as they are by then."""
+
+    name: Ref
+    old: "CaseData | None"
+    """The case as its author last saw it, or None for a new one."""
+    new: "CaseData | None"
 
 
 class LangfusePublish(NamedTuple):
@@ -160,11 +185,13 @@ Change = (
     | RemoveLabel
     | Promote
     | Rollback
+    | Confirmed
     | Archive
     | Purge
     | Rename
     | Tag
     | SetCases
+    | PutCase
     | LangfusePublish
     | LangfuseLabel
     | Approve

@@ -61,7 +61,7 @@ def run_cases(
     report, calls = CaseReport(), []
     report.without_cases = [suite.source for suite in suites if not suite.cases]
     for source, prompt, cases in suites:
-        target = _choose_model(prompt, options) if options and cases else None
+        target = choose_model(prompt, options) if options and cases else None
         for case in cases:
             text, failures = render_case(partial(_render, prompt), case)
             if target and not failures:
@@ -81,7 +81,7 @@ def _render(prompt: Prompt, values: Values) -> str:
     return prompt.render(**values)
 
 
-def _choose_model(prompt: Prompt, options: ModelOptions) -> tuple[Api, str]:
+def choose_model(prompt: Prompt, options: ModelOptions) -> tuple[Api, str]:
     """Return the provider and the model. Of several in the config, the first provider that has its own is taken."""
     config = prompt.config
     own = (name for name in APIS if isinstance(config.get(name), dict) and "model" in config[name])

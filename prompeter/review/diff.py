@@ -10,6 +10,7 @@ from prompeter.prompt.prompt import Prompt, unwrap
 from prompeter.render.values import Values, readable_json
 from prompeter.review.cases import case_regressions, render_case
 from prompeter.review.gate import breaking_changes
+from prompeter.review.words import common_length
 from prompeter.templates.cases import CaseData
 
 
@@ -24,8 +25,8 @@ class Change(NamedTuple):
     def lines(self) -> list[str]:
         before, after = (_lines(value) for value in (self.before, self.after))
         # Matching lines is quadratic on long texts, and most edits leave both ends alone.
-        start = max(_common(before, after) - 2, 0)
-        end = max(min(_common(before[::-1], after[::-1]), len(before) - start, len(after) - start) - 2, 0)
+        start = max(common_length(before, after) - 2, 0)
+        end = max(min(common_length(before[::-1], after[::-1]), len(before) - start, len(after) - start) - 2, 0)
         hunks = unified_diff(before[start : len(before) - end], after[start : len(after) - end], n=2, lineterm="")
         body = ["..." if line.startswith("@@") else line for line in list(hunks)[3:]]
         return [f"@@ {self.field}{f' (from {self.base})' if self.base else ''} @@", *body]
@@ -87,7 +88,7 @@ def compare_cases(a: Prompt, b: Prompt, cases: Sequence[CaseData]) -> Diff:
 
 
 def _setting_changes(a: Prompt | None, b: Prompt) -> list[Change]:
-    settings = _field_changes({"config": a.config} if a else {}, {"config": b.config}, None)
+    settings = field_changes({"config": a.config} if a else {}, {"config": b.config}, None)
     # An empty config is a field of its own, but says nothing beside the settings of the other side.
     return [change for change in settings if change.field != "config"]
 
@@ -113,7 +114,7 @@ def _changes(
 ) -> Iterator[Change]:
     if a and (a.digest == b.digest or (a.digest, b.digest) in seen):
         return
-    differing = _field_changes(a.data() if a else {}, b.data(), base)
+    differing = field_changes(a.data() if a else {}, b.data(), base)
     yield from differing
     if a:
         seen.add((a.digest, b.digest))
@@ -129,7 +130,7 @@ def _changes(
             yield Change(f"dependency {target}", old and old.ref, new and new.ref, base)
 
 
-def _field_changes(a: dict[str, Any], b: dict[str, Any], base: str | None) -> list[Change]:
+def field_changes(a: dict[str, Any], b: dict[str, Any], base: str | None) -> list[Change]:
     before, after = dict(_fields(a)), dict(_fields(b))
     differing = [f for f in before | after if (f in before, repr(before.get(f))) != (f in after, repr(after.get(f)))]
     return [Change(field, before.get(field), after.get(field), base) for field in differing]
@@ -150,7 +151,3 @@ def _lines(value: Any) -> list[str]:
     if value is None:
         return []
     return value.split("\n") if isinstance(value, str) and value.strip() else [readable_json(value)]
-
-
-def _common(a: list[str], b: list[str]) -> int:
-    return next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))

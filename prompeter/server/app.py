@@ -5,20 +5,32 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 
 from prompeter.errors import PrompeterError, brief
-from prompeter.server import account_pages
 from prompeter.server.api import admin, changes, prompts, records, schemas
 from prompeter.server.api.common import service_of
 from prompeter.server.gateway import Gateway, error_response
 from prompeter.server.langfuse import routes as langfuse
 from prompeter.server.responses import PROBLEM, HttpError, json_response
 from prompeter.server.service import Service
+from prompeter.server.web.pages import check_sender
+from prompeter.server.web.screens import (
+    account,
+    cases,
+    editor,
+    library,
+    managing,
+    playground,
+    prompt,
+    proposals,
+    releases,
+    settings,
+)
 
 _DESCRIPTION = """\
 A versioned registry of LLM prompt templates. A ref is `name`, `name@3`, `name@production` or `name@sha256:1f3a9c2e`.
@@ -86,7 +98,8 @@ def routes(lifespan: Any = None) -> FastAPI:
     for module in (prompts, records, changes, admin):
         app.include_router(module.router, prefix="/api/v1", responses=failure)
     app.include_router(langfuse.router)
-    app.include_router(account_pages.router)
+    for screen in (account, library, prompt, managing, editor, cases, playground, releases, proposals, settings):
+        app.include_router(screen.router, include_in_schema=False, dependencies=[Depends(check_sender)])
     app.add_api_route("/healthz", _health, methods=["GET", "HEAD"], include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("prompeter.server", "static")]))
     return app

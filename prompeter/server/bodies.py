@@ -69,6 +69,10 @@ class ChangeBody(Body):
     def writes(self) -> bool:
         return not self.dry_run
 
+    @property
+    def is_rollback(self) -> bool:
+        return isinstance(self, Rollback)
+
     @abstractmethod
     def change(self, linker: Linker) -> changes.Change: ...
 

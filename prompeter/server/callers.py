@@ -18,6 +18,10 @@ def is_api(path: str) -> bool:
     return path.startswith("/api/") or path == "/openapi.json"
 
 
+def is_open(path: str) -> bool:
+    return path in _OPEN_PATHS or path.startswith(_OPEN)
+
+
 def user_of(request: Request) -> User:
     user: User = request.scope["state"]["user"]
     return user
@@ -32,7 +36,7 @@ async def identify(request: Request) -> None:
         state["user"] = await service.tokens.user_of(token, only_reads=only_reads)
     elif path.startswith("/api/"):  # No cookie counts here, so no other site can make a browser call the API.
         raise not_signed_in("this needs a token, in the header 'Authorization: Bearer TOKEN'.")
-    elif path not in _OPEN_PATHS and not path.startswith(_OPEN):
+    elif not is_open(path):
         cookie = request.cookies.get(sessions.COOKIE)
         if not (cookie and (user := await run_in_threadpool(sessions.user_of, service.backend.database, cookie))):
             raise not_signed_in("this needs a token, or a browser that is signed in.")

@@ -11,11 +11,11 @@ from prompeter import limits
 from prompeter.errors import ConflictError, DatabaseError, PrompeterError, UnavailableError, escape_controls
 from prompeter.registry.http.wire import URL_LENGTH
 from prompeter.registry.permissions import may
-from prompeter.server import pages
-from prompeter.server.callers import identify, is_api
+from prompeter.server.callers import identify, is_api, is_open
 from prompeter.server.langfuse import errors as langfuse_errors
 from prompeter.server.responses import HttpError, problem_response, status_of
 from prompeter.server.service import Service
+from prompeter.server.web import pages
 from prompeter.server.workers import frames_of
 
 FORM_SIZE = 64 * 1024
@@ -28,6 +28,7 @@ _PAGE_HEADERS = [
     *_HEADERS,
     (b"content-security-policy", f"{_POLICY}form-action 'self'; frame-ancestors 'none'; base-uri 'none'".encode()),
     (b"referrer-policy", b"same-origin"),
+    (b"cache-control", b"no-cache"),  # A browser asks whether its scripts are still those of this release.
 ]
 
 logger = logging.getLogger("prompeter.server")
@@ -79,7 +80,10 @@ class Gateway:
 
     async def _admit(self, request: Request, path: str) -> Receive:
         """Raise if a request may go no further. Return what the app receives its body from."""
-        headers, size_limit = request.headers, limits.REQUEST_SIZE if is_api(path) else FORM_SIZE
+        headers = request.headers
+        # The editor sends whole templates, as JSON. Only someone who is signed in gets that far.
+        is_large = is_api(path) or (headers.get("content-type") == "application/json" and not is_open(path))
+        size_limit = limits.REQUEST_SIZE if is_large else FORM_SIZE
         if len(path) + len(request.scope["query_string"]) > URL_LENGTH:
             raise HttpError(414, f"a URL has at most {URL_LENGTH:,} characters.", "limit_exceeded")
         _check_size(int(headers.get("content-length", 0)), size_limit)
@@ -149,7 +153,7 @@ def error_response(request: Request, error: Exception) -> Response:
         return langfuse_errors.error_response(error)
     if is_api(request.state.path):
         return problem_response(error)
-    return pages.redirect(request, "/sign-in") if error.code == "not_signed_in" else pages.error_page(request, error)
+    return pages.error_page(request, error)
 
 
 def _names_the_database(error: PrompeterError) -> bool:

@@ -20,7 +20,9 @@ from prompeter.server import bodies, tasks
 from prompeter.server.callers import user_of
 from prompeter.server.lanes import Lane
 from prompeter.server.settings import Settings
+from prompeter.server.slow_reads import SlowReads
 from prompeter.server.tokens import Tokens
+from prompeter.server.web import drafts
 from prompeter.server.webhooks import Dispatcher
 from prompeter.server.workers import Workers, frames_of
 from prompeter.storage import history
@@ -45,6 +47,9 @@ class Service:
         if self.backend.label == ":memory:":
             raise InvalidArgumentError("a server cannot share a database in memory with its workers. Name a file.")
         self.cached = CachedReads(self.backend, 0)
+        self.slow_reads = SlowReads()
+        self.model_calls = 0
+        """How many calls of a model are under way."""
         self.tokens = Tokens(self.backend.database.lookups)
         self.dispatcher = Dispatcher(self.backend.database)
         self._workers, self._owns_workers = workers or Workers(), workers is None
@@ -94,23 +99,34 @@ class Service:
             request, lambda: self._workers.call(DRAFT_SECONDS, task, self.db, user_of(request), *arguments)
         )
 
+    def expect_work(self) -> None:
+        """Have a worker ready, so that someone on the web page need not wait for one to start."""
+        if self._workers.keep_one():
+            work = partial(self._workers.call, DRAFT_SECONDS, drafts.warm_up, self.db)
+            threading.Thread(target=_attempt, args=(work,), name="prompeter-warm-up", daemon=True).start()
+
     async def write(self, request: Request, body: bodies.ChangeBody) -> Outcome:
         def work() -> Outcome:
             started_at = self.cached.cache.clock()
             outcome = self._workers.call(WRITE_SECONDS, tasks.write, self.db, user_of(request), body)
             if body.writes:
                 self.cached.wrote(outcome, started_at)
+                self.slow_reads.clear()
             return outcome
 
-        kind = "rollback" if isinstance(body, bodies.Rollback) else "write" if body.writes else "draft"
+        kind = "rollback" if body.is_rollback else "write" if body.writes else "draft"
         return await self.lanes[kind].run(request, work)
 
 
 def _repeat(work: Callable[[], object], stopping: threading.Event) -> None:
     while not stopping.is_set():
-        try:
-            with suppress(DatabaseError):  # The requests that meet an outage report it.
-                work()
-        except Exception as error:
-            logger.error("Work in the background failed:\n%s", frames_of(error))
+        _attempt(work)
         stopping.wait(TICK_SECONDS)
+
+
+def _attempt(work: Callable[[], object]) -> None:
+    try:
+        with suppress(DatabaseError):  # The requests that meet an outage report it.
+            work()
+    except Exception as error:
+        logger.error("Work in the background failed:\n%s", frames_of(error))

@@ -102,6 +102,17 @@ def accept_invitation(database: Database, link: str, password: str) -> str:
         return _set_password(transaction, invited_user(transaction, link), password_hash)
 
 
+def change_password(database: Database, user: User, old: str, new: str, address: str) -> str:
+    """Set another password, and return the cookie of a new session. A wrong `old` counts as a failed sign-in."""
+    password_hash = _new_hash(new)
+    try:
+        sign_in(database, user.name, old, address)
+    except AccessError:
+        raise InvalidArgumentError("the present password is wrong.", code="invalid_password") from None
+    with database.writing() as transaction:
+        return _set_password(transaction, user, password_hash)
+
+
 def new_setup_link(database: Database) -> str | None:
     """Return the path of a link that creates the first admin, unless there is an admin who can sign in."""
     if _has_admin(OrEmpty(database)):

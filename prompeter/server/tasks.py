@@ -24,7 +24,7 @@ OPTIONS = RenderOptions()
 _backends: dict[str, DatabaseBackend] = {}
 
 
-def _backend(db: Address) -> DatabaseBackend:
+def backend_for(db: Address) -> DatabaseBackend:
     """Keep the connections to the database that was used last."""
     if repr(db) not in _backends:
         while _backends:
@@ -34,7 +34,7 @@ def _backend(db: Address) -> DatabaseBackend:
 
 
 def write(db: Address, user: User, body: ChangeBody) -> Outcome:
-    backend = _backend(db)
+    backend = backend_for(db)
     change = body.change(Linker(backend.lookup, OPTIONS, user))
     return backend.write(change, attribution(user.name, body.message), dry_run=body.dry_run, user=user)
 
@@ -71,7 +71,7 @@ def run_cases(db: Address, user: User, subject: Subject) -> "CaseReport":
 
 
 def _open(db: Address, user: User, subject: Subject) -> Prompt:
-    fetch = _backend(db).lookup
+    fetch = backend_for(db).lookup
     if isinstance(subject, str):
         return Prompt(fetch(parse_ref(subject)))
     (draft,) = Linker(fetch, OPTIONS, user).drafts({subject.name: subject.template}, ()).values()
@@ -79,4 +79,9 @@ def _open(db: Address, user: User, subject: Subject) -> Prompt:
 
 
 def _cases(db: Address, prompt: Prompt) -> list[dict[str, Any]]:
-    return [case for stored in _backend(db).cases([parse_ref(prompt.name).key]).values() for case in stored.cases()]
+    return cases_of(backend_for(db), prompt.name)
+
+
+def cases_of(backend: DatabaseBackend, name: str) -> list[dict[str, Any]]:
+    """Return the cases of a name, and none if there is no such name yet."""
+    return [case for stored in backend.cases([parse_ref(name).key]).values() for case in stored.cases()]

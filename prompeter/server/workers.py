@@ -24,6 +24,7 @@ T = TypeVar("T")
 
 MEMORY = 1024 * limits.MIB
 IDLE_SECONDS = 30
+KEPT_SECONDS = 600
 _RETIRE_ABOVE = 150 * limits.MIB  # Python seldom gives memory back, so a worker that has grown is replaced.
 
 
@@ -34,6 +35,7 @@ class Workers:
         self._folder = Path.cwd()  # A database may be named by a relative path.
         self._lock = threading.Lock()
         self._idle: list[tuple[subprocess.Popen[bytes], float]] = []
+        self._keep_one_until = 0.0
 
     def call(self, seconds: float, task: Callable[..., T], *arguments: Any) -> T:
         """Run a module's function in a worker, and return its result or raise its error."""
@@ -55,10 +57,17 @@ class Workers:
             raise result
         return result  # type: ignore[no-any-return]
 
+    def keep_one(self) -> bool:
+        """Let one worker idle for longer, since a person is at work. Return whether one needs to be started."""
+        is_needed = not self._idle and monotonic() > self._keep_one_until
+        self._keep_one_until = monotonic() + KEPT_SECONDS
+        return is_needed
+
     def retire(self, idle_seconds: float = IDLE_SECONDS) -> None:
         """Stop the workers that have been idle for some time."""
         with self._lock:
-            spare = [each for each in self._idle if monotonic() - each[1] >= idle_seconds]
+            candidates = self._idle[:-1] if idle_seconds and monotonic() < self._keep_one_until else self._idle
+            spare = [each for each in candidates if monotonic() - each[1] >= idle_seconds]
             self._idle = [each for each in self._idle if each not in spare]
         for process, _ in spare:
             _stop(process)

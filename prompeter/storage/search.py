@@ -13,6 +13,7 @@ from prompeter.storage.query import Query
 from prompeter.storage.readers import Reader
 from prompeter.storage.records import LabelRecord, VersionRecord
 from prompeter.storage.tables import (
+    KEYS,
     dependencies,
     is_base,
     keywords,
@@ -104,6 +105,16 @@ def versions_of(reader: Reader, key: str, version: int | None = None) -> list[Ve
     return _records(reader.rows(_statement(_Shape("versions", 0, frozenset(parameters), True, None)), parameters))
 
 
+def versions_between(reader: Reader, key: str, first: int, last: int) -> list[VersionRecord]:
+    parameters = {"key": key, "first": first, "last": last}
+    return _records(reader.rows(_statement(_Shape("versions", 0, frozenset(parameters), True, None)), parameters))
+
+
+def latest_of(reader: Reader, keys: list[str]) -> list[VersionRecord]:
+    """Return the latest version of each of a few names."""
+    return _records(reader.rows(_statement(_Shape("names", 0, frozenset({"keys"}), False, None)), {"keys": keys}))
+
+
 def keyword_totals(reader: Reader) -> dict[str, int]:
     statement = (
         select(keywords.c.keyword, func.count())
@@ -179,6 +190,10 @@ def _conditions(first: Any, shape: _Shape) -> Iterator[Any]:
         yield or_(*own, tuple_(key, first.c.version).in_(_includes_text()))
     if "key" in given:
         yield key == bindparam("key")
+    if "keys" in given:
+        yield key.in_(KEYS)
+    if "first" in given:
+        yield first.c.version.between(bindparam("first"), bindparam("last"))
     if "prefix" in given:
         yield starts_with(key, bindparam("prefix"))
     if "digest" in given:

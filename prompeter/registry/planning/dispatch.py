@@ -6,6 +6,7 @@ from typing import Any
 from prompeter.registry import changes
 from prompeter.registry.permissions import check_change
 from prompeter.registry.planning import (
+    confirming,
     copying,
     importing,
     langfuse,
@@ -34,14 +35,19 @@ _PLANNERS: dict[type, Callable[[Plan, Any], None]] = {
     changes.Approve: proposing.approve,
     changes.Reject: proposing.reject,
     changes.SetCases: storing_cases.set_cases,
+    changes.PutCase: storing_cases.put_case,
     changes.LangfusePublish: langfuse.publish,
     changes.LangfuseLabel: langfuse.set_labels,
 }
 
 
 def make_plan(plan: Plan, change: changes.Change) -> None:
+    if isinstance(change, changes.Confirmed):
+        make_plan(plan, change.change)
+        confirming.refuse_other_moves(plan, change.shown)
+        return
     check_change(plan.user, change)
-    label: str | None = getattr(change, "label", None) or getattr(change, "target", None)
+    label: str | None = getattr(change, "label", None)
     if label and getattr(change, "compare_only", False):
         plan.permitted_labels.add(label)
     elif label and getattr(change, "propose", False):

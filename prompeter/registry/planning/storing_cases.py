@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from prompeter.errors import ConflictError, DatabaseError
 from prompeter.registry.case_merging import Merged, after_edit, after_import, listed
-from prompeter.registry.changes import Import, SetCases
+from prompeter.registry.changes import Import, PutCase, SetCases
 from prompeter.registry.planning.plan import Plan
 from prompeter.storage.cases import Earlier, StoredCases, cases_of
 from prompeter.storage.changeset import PendingEvent
@@ -16,6 +16,25 @@ def set_cases(plan: Plan, change: SetCases) -> None:
     (state,) = plan.require([change.name])
     stored = cases_of(plan.reader, [state.key]).get(state.key, StoredCases(state.key))
     _store(plan, stored, after_edit(*_unless_damaged(stored), change.cases))
+
+
+def put_case(plan: Plan, change: PutCase) -> None:
+    (state,) = plan.require([change.name])
+    stored = cases_of(plan.reader, [state.key]).get(state.key, StoredCases(state.key))
+    cases, old, new = stored.cases(), change.old, change.new
+    by_name = {case["name"]: case for case in cases}
+    replaced = by_name.get(old["name"]) if old else None
+    same_name = by_name.get(new["name"]) if new else None
+    if replaced is not None and canonical(replaced) not in map(canonical, (old, new)):
+        message = f"someone has changed the case {replaced['name']!r} meanwhile, so nothing was changed."
+        raise ConflictError(message, code="case_changed", hint="Look at it again, or use another name.")
+    if same_name is not None and same_name is not replaced:
+        if canonical(same_name) != canonical(new):
+            message = f"there is a case {same_name['name']!r} already."
+            raise ConflictError(message, code="case_exists", hint="Choose another name.")
+        new = None
+    after = [new if case is replaced else case for case in cases] if replaced else [*cases, new]
+    _store(plan, stored, after_edit(cases, stored.earlier_digests(), list(filter(None, after))))
 
 
 def import_cases(plan: Plan, change: Import) -> None:

@@ -9,6 +9,7 @@ from fastapi.routing import APIRoute
 
 from prompeter import limits
 from prompeter.errors import brief
+from prompeter.registry.admin import Admin
 from prompeter.registry.database_backend import DatabaseBackend
 from prompeter.registry.permissions import require
 from prompeter.server.callers import user_of
@@ -56,6 +57,11 @@ def service_of(request: Request) -> Service:
 
 def backend_of(request: Request) -> DatabaseBackend:
     return service_of(request).backend
+
+
+def admin_of(request: Request) -> Admin:
+    user = user_of(request)
+    return backend_of(request).admin(user.name, user)
 
 
 def needing(role: Role) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""The routes of the web page, in one module for each screen."""

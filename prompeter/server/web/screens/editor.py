@@ -1,0 +1,130 @@
+"""The editor, and the start of a new prompt."""
+
+from typing import Any, Literal
+
+from fastapi import APIRouter, Request, Response
+
+from prompeter.errors import ConflictError, PrompeterError, TemplateError
+from prompeter.names import name_key, parse_ref
+from prompeter.registry.permissions import require
+from prompeter.server.api.common import backend_of, service_of
+from prompeter.server.callers import user_of
+from prompeter.server.tasks import cases_of
+from prompeter.server.web import drafts
+from prompeter.server.web.forms import Form
+from prompeter.server.web.pages import done, page, url
+from prompeter.server.web.plain_words import explained
+from prompeter.server.web.screens.common import Number, dependents_of, rendering, subject_of
+from prompeter.server.web.screens.managing import update_dependents
+from prompeter.storage.names import name_states
+
+router = APIRouter()
+
+_STARTERS: dict[str, dict[str, Any]] = {
+    "chat": {
+        "messages": [
+            {"role": "system", "content": "You are a helpful assistant."},
+            {"role": "user", "content": "{{ question }}"},
+        ]
+    },
+    "text": {"template": "Summarise the text below.\n\n{{ text }}"},
+    "sections": {
+        "system": {"text": "Answer the question from the context."},
+        "context": {"text_before": {"text": "Context:"}},
+        "question": {"text_before": {"text": "Question:"}},
+    },
+}
+
+
+@router.get("/new")
+async def new_prompt(
+    request: Request, name: str | None = None, kind: Literal["chat", "text", "sections"] = "chat", copy: str = ""
+) -> Response:
+    """Ask for a name and a kind, and then open the editor. Nothing is stored until the first save."""
+
+    def screen() -> Response:
+        require(user_of(request), "editor", "create a prompt")
+        service_of(request).expect_work()
+        start = backend_of(request).lookup(parse_ref(copy)) if copy else None
+        asked = {"name": name or "", "kind": kind, "start": start}
+        if name is None:
+            return page(request, "new.html", folder=request.query_params.get("folder"), **asked)
+        try:
+            if name_states(backend_of(request).database, [name_key(name.strip())]):
+                raise ConflictError(f"there is a prompt {name.strip()!r} already.", hint="Choose another name.")
+        except (ConflictError, TemplateError) as error:
+            return page(request, "new.html", error, folder=None, **asked)
+        form = Form(start.data() if start else _STARTERS[kind])
+        rows = drafts.input_rows(form, start, ())
+        key = f"new {copy or kind} {name.strip()}"
+        return page(request, "editor.html", name=name.strip(), form=form, rows=rows, start=start, key=key, subject=None)
+
+    return await rendering(request, screen)
+
+
+@router.get("/edit/{name:path}")
+async def editor(request: Request, name: str, version: Number = None) -> Response:
+    def screen() -> Response:
+        require(user_of(request), "editor", "edit a prompt")
+        subject, backend = subject_of(request, name, version), backend_of(request)
+        start, form = subject.template, Form(subject.template.data())
+        newest = (
+            backend.lookup(parse_ref(base.name + "".join(target.partition("@")[1:])))
+            for target, base in start.dependencies.items()
+        )
+        return page(
+            request,
+            "editor.html",
+            name=subject.name,
+            subject=subject,
+            start=start,
+            key=f"edit {subject.name}",
+            form=form,
+            rows=drafts.input_rows(form, start, ()),
+            cases=[case["name"] for case in cases_of(backend, name)],
+            dependents=dependents_of(request, subject.name),
+            newer_bases=[
+                (old, new)
+                for old, new in zip(start.dependencies.values(), newest, strict=True)
+                if old.digest != new.digest
+            ],
+        )
+
+    return await rendering(request, screen)
+
+
+@router.post("/forms/editor/fields")
+async def fields(request: Request, draft: drafts.Draft) -> Response:
+    form, rows = await service_of(request).in_worker(request, drafts.reshape, draft)
+    return await rendering(request, lambda: page(request, "_editor_fields.html", form=form, rows=rows, has_base=True))
+
+
+@router.post("/forms/editor/preview")
+async def preview(request: Request, draft: drafts.Draft) -> Response:
+    check = await service_of(request).in_worker(request, drafts.check, draft)
+    return await rendering(request, lambda: page(request, "_editor_check.html", check=check, name=draft.name))
+
+
+@router.post("/forms/editor/save")
+async def save(request: Request, draft: drafts.Draft) -> Response:
+    service = service_of(request)
+    try:
+        outcome = await service.write(request, drafts.Save(draft=draft, message=draft.message))
+    except TemplateError:
+        raise TemplateError("nothing was saved, since the prompt has a mistake. It is marked below.") from None
+    except ConflictError as error:
+        if error.code != "version_mismatch":
+            raise
+        theirs, differences = await service.in_worker(request, drafts.against_latest, draft)
+        return page(request, "_conflict.html", error, theirs=theirs, differences=differences)
+    (saved,) = outcome.versions.values()
+    if outcome.published:
+        notice = f"Saved as version {saved.version}. No label points to it until you release it."
+    else:
+        notice = f"Nothing differs from version {saved.version}, so no version was made."
+    if draft.update_dependents:
+        try:
+            notice += f" {await update_dependents(request, saved.name)}"
+        except PrompeterError as error:
+            notice += f" The prompts that build on it were not updated: {explained(error)}"
+    return done(request, url(request, "/prompts/", saved.name), notice)
