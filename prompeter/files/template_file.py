@@ -27,7 +27,6 @@ _STRUCTURED_KEYS = {"tags", *TextTemplate.model_fields} - {"name", "description"
 _NOT_READ_AS_GITHUB = (
     "this is read as Jinja, not as a file of GitHub Models. Add a 'model' if it is one, and else 'syntax: jinja2'."
 )
-_MORE_FOREIGN_SUFFIXES = (".mdc", ".hbs", ".handlebars", ".mustache")
 _UNSUPPORTED_LANGUAGES = {".poml": "POML", ".promptl": "PromptL"}
 _CONVERTERS: dict[str, Callable[[str], Any]] = {"config": scalar, "metadata": scalar_or_version}
 
@@ -44,7 +43,7 @@ def read_file(path: Path, options: ReadOptions) -> list[Entry]:
     if language := _UNSUPPORTED_LANGUAGES.get(suffix):
         message = f"prompts in {language} cannot be carried over. Rewrite it in Jinja, or exclude it."
         raise TemplateError(Problem(message, source=str(path)))
-    if suffix not in (*SUFFIXES, *_MORE_FOREIGN_SUFFIXES):
+    if suffix not in SUFFIXES:
         hint = "Save the sheet as CSV." if suffix in (".xlsx", ".xls", ".ods") else f"Use {', '.join(SUFFIXES)}."
         raise NotATemplateError(Problem(f"not a template's suffix. {hint}", source=str(path)))
     return parse_file(SourceFile(path, read_text(path, options.encoding), options))

@@ -24,6 +24,8 @@ FileStatus = Literal["new", "changed", "unchanged", "behind", "conflict"]
 class Publish(NamedTuple):
     drafts: Drafts
     expect_version: int | None = None
+    is_edit: bool = False
+    """Whether this is an edit of one stored prompt, which a server must not link to a rolled-back base."""
 
 
 class Import(NamedTuple):

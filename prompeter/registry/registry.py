@@ -169,7 +169,7 @@ class Registry(DraftingRegistry):
 
         signed, start = attribution(author, message), self._backend.lookup(parse_name(name))
         kept = None if resume is None else Path(resume)
-        edited = edit(start, self._fetch, lambda change: self._write(change, *signed), editor, retry, kept)
+        edited = edit(self._backend, start, lambda change: self._write(change, *signed), editor, retry, kept)
         return Prompt(edited) if edited else None
 
     def upgrade(self) -> str | None:

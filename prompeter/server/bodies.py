@@ -15,7 +15,9 @@ from prompeter.prompt.linking import Fetch, draft_prompt, link_templates
 from prompeter.prompt.options import RenderOptions
 from prompeter.registry import changes
 from prompeter.registry.arguments import attribution, parse_name, parse_names, parse_tag, parse_time, promotion
+from prompeter.registry.backend import Backend
 from prompeter.registry.permissions import require
+from prompeter.registry.rolled_back import fetch_for_edit
 from prompeter.storage.query import checked_text
 from prompeter.storage.team_records import User
 from prompeter.templates.cases import CaseData, validate_cases
@@ -52,13 +54,15 @@ Subject = str | Draft
 class Linker(NamedTuple):
     """Checks and links the templates in a request."""
 
-    fetch: Fetch
+    backend: Backend
     options: RenderOptions
     user: User
 
-    def drafts(self, templates: Mapping[str, Template], filters: Iterable[str]) -> dict[str, LinkedTemplate]:
+    def drafts(
+        self, templates: Mapping[str, Template], filters: Iterable[str], fetch: Fetch | None = None
+    ) -> dict[str, LinkedTemplate]:
         require(self.user, "editor", "send a draft")
-        return link_templates(templates.items(), self.fetch, self.options, filters)
+        return link_templates(templates.items(), fetch or self.backend.lookup, self.options, filters)
 
 
 class ChangeBody(Body):
@@ -83,9 +87,11 @@ class Publish(ChangeBody):
     templates: dict[str, Template]
     filters: Filters = Field(default_factory=list)
     expect_version: Annotated[int | None, Field(description="Refuse unless this is the latest; 0 means none.")] = None
+    is_edit: Annotated[bool, Field(description="For one stored name: link it to no rolled-back base.")] = False
 
     def change(self, linker: Linker) -> changes.Change:
-        return changes.Publish(linker.drafts(self.templates, self.filters), self.expect_version)
+        fetch = fetch_for_edit(linker.backend, *self.templates) if self.is_edit and len(self.templates) == 1 else None
+        return changes.Publish(linker.drafts(self.templates, self.filters, fetch), self.expect_version)
 
 
 class Import(ChangeBody):

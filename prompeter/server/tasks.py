@@ -35,7 +35,7 @@ def backend_for(db: Address) -> DatabaseBackend:
 
 def write(db: Address, user: User, body: ChangeBody) -> Outcome:
     backend = backend_for(db)
-    change = body.change(Linker(backend.lookup, OPTIONS, user))
+    change = body.change(Linker(backend, OPTIONS, user))
     return backend.write(change, attribution(user.name, body.message), dry_run=body.dry_run, user=user)
 
 
@@ -71,10 +71,10 @@ def run_cases(db: Address, user: User, subject: Subject) -> "CaseReport":
 
 
 def _open(db: Address, user: User, subject: Subject) -> Prompt:
-    fetch = backend_for(db).lookup
+    backend = backend_for(db)
     if isinstance(subject, str):
-        return Prompt(fetch(parse_ref(subject)))
-    (draft,) = Linker(fetch, OPTIONS, user).drafts({subject.name: subject.template}, ()).values()
+        return Prompt(backend.lookup(parse_ref(subject)))
+    (draft,) = Linker(backend, OPTIONS, user).drafts({subject.name: subject.template}, ()).values()
     return Prompt(draft)
 
 

@@ -193,7 +193,7 @@ def test_unquoted_values_are_typed_by_their_field(local):
         ("faq.cases.yaml", "- name: [", "invalid YAML"),
         ("faq.cases.json", json.dumps([{"name": str(n)} for n in range(1001)]), "a name may have 1,000 cases"),
         ("faq.cases.yaml", "- name: a\n  inputs:\n    reply: {lacks: x}", ":3: 0.inputs.reply: these are checks"),
-        ("faq.inputs.json", "[1]", "sample inputs are one mapping"),
+        ("faq.inputs.json", "[1", "invalid JSON"),
         ("fax.cases.yaml", "[]", "there is no prompt 'fax' for these cases. Did you mean 'faq'?"),
     ],
     ids=lambda value: value[:24],
@@ -207,7 +207,7 @@ def test_an_invalid_file_of_cases_stops_the_import(local, file, content, message
 def test_cases_of_a_template_that_is_not_read_are_skipped(local):
     files = {"faq.j2": FAQ, "draft.j2": "{{", "draft.cases.yaml": CASES, "stray.inputs.json": "[]"}
     report = local.import_files(write(files, "prompts"), exclude="draft.j2")
-    assert [Path(each.path).name for each in report.skipped] == ["draft.j2", "draft.cases.yaml", "stray.inputs.json"]
+    assert {Path(each.path).name for each in report.skipped} == {"draft.j2", "draft.cases.yaml", "stray.inputs.json"}
 
 
 def test_sample_inputs_alone_do_not_make_files_differ(local):

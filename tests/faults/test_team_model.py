@@ -53,6 +53,18 @@ class Name:
     """The highest that an imported file has stated."""
     returned_to: set = field(default_factory=set)
     """The words that rollbacks have returned a label to since the last new text."""
+    log: list = field(default_factory=list)
+    """For each move of any label: the version that it rolled back, if any, and the one that it went to."""
+
+    def restored(self):
+        """Return the latest version, or what rollbacks have returned to from its text."""
+        number = latest = len(self.versions)
+        for bad, new in self.log:
+            if bad and self.at(bad).word == self.at(number).word != self.at(new).word:
+                number = new
+            elif self.at(new).word == self.at(latest).word:
+                number = latest
+        return number
 
     def at(self, number):
         return self.versions[number - 1]
@@ -125,6 +137,7 @@ class Team(RuleBasedStateMachine):
             self.releases.append(label)
             for name, number in moves.items():
                 self.names[name].moves[label].append(Move(number, len(self.releases)))
+                self.names[name].log.append((None, number))
 
     def is_held(self, label, name, number):
         return bool(self.names[name].at(number).words() & self.held[label] - self.names[name].served(label))
@@ -228,9 +241,11 @@ class Team(RuleBasedStateMachine):
         if not all(self.behind_at(name, *files[name]) for name in differing):
             pytest.raises(ConflictError, self.registry.export, self.written(checkout))
             return
-        assert len(self.registry.export(self.written(checkout)).written) == len(differing)
-        for name in differing:
-            word, number = files[name] = self.names[name].versions[-1].word, len(self.names[name].versions)
+        numbers = {name: max(self.names[name].restored(), self.behind_at(name, *files[name])) for name in differing}
+        renewed = {name: n for name, n in numbers.items() if self.names[name].at(n).word != files[name][0]}
+        assert len(self.registry.export(self.written(checkout)).written) == len(renewed)
+        for name, number in renewed.items():
+            files[name] = (word := self.names[name].at(number).word), number
             assert Path(checkout, f"{name}.j2").read_text() == f"---\nbased_on: {number}\n---\n{source(name, word)}"
 
     def on_latest_base(self, word):
@@ -285,10 +300,11 @@ class Team(RuleBasedStateMachine):
         restored, withdrawn = set(), set()
         for name, depth in depths.items():
             known = self.names[name]
-            old = known.at(known.label(label))
+            old = known.at(bad := known.label(label))
             for move in known.stack(label)[-depth:]:
                 move.undone = True
             new = known.at(known.label(label)) if known.label(label) else None
+            known.log += [(bad, known.label(label))] if new else []
             restored |= {new.word} if new else set()
             withdrawn |= old.words() - new.words() if new else {old.word}
             known.returned_to |= {new.word} if new else set()

@@ -10,7 +10,7 @@ from prompeter.files.folder import Folder, ReadOptions
 from prompeter.prompt.linking import nothing_stored
 from prompeter.prompt.options import RenderOptions
 from prompeter.prompt.prompt import unwrap
-from prompeter.registry.sync.rollbacks import restored_version
+from prompeter.registry.rolled_back import restored_version
 from tests import strategies
 from tests.helpers import BASE, PROMPTS, draft, plain, text, write
 

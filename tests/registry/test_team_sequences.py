@@ -165,3 +165,13 @@ def test_a_huge_release_number_is_not_found(registry, number):
 def test_the_printed_time_of_a_release_includes_it(registry):
     ship_faq(registry, "one")
     assert registry.get("faq@production", at=f"{registry.releases()[0].created_at:%Y-%m-%d %H:%M:%S}").version == 1
+
+
+def test_an_edit_of_a_child_does_not_bring_back_its_rolled_back_base(bad_base):
+    def edit(old, new):
+        return bad_base.edit("a", lambda path: path.write_text(path.read_text().replace(old, new))).render()
+
+    bad_base.rollback("production")
+    assert edit("a1", "a2") == "good a2"
+    bad_base.set_label("production", "base@2")
+    assert edit("a2", "a3") == "bad a3"

@@ -13,13 +13,14 @@ from prompeter.files.export import as_file
 from prompeter.files.template_file import read_one
 from prompeter.names import fold
 from prompeter.prompt.linked import LinkedTemplate
-from prompeter.prompt.linking import Fetch
+from prompeter.registry.backend import Backend
 from prompeter.registry.changes import Outcome, Publish
+from prompeter.registry.rolled_back import fetch_for_edit
 
 
 def edit(
+    backend: Backend,
     start: LinkedTemplate,
-    fetch: Fetch,
     write: Callable[[Publish], Outcome],
     editor: Callable[[Path], object],
     retry: Callable[[TemplateError], bool],
@@ -36,11 +37,10 @@ def edit(
         while True:
             editor(path)
             try:
-                draft = _read(path, start, fetch)
+                draft = _read(path, start, backend)
                 if draft.document != start.document:
-                    published = write(Publish({draft.key: draft}, draft.model.based_on or start.version)).versions[
-                        draft.key
-                    ]
+                    change = Publish({draft.key: draft}, draft.model.based_on or start.version, is_edit=True)
+                    published = write(change).versions[draft.key]
                 break
             except TemplateError as error:
                 if not retry(error):
@@ -62,9 +62,9 @@ def edit(
     return published
 
 
-def _read(path: Path, start: LinkedTemplate, fetch: Fetch) -> LinkedTemplate:
+def _read(path: Path, start: LinkedTemplate, backend: Backend) -> LinkedTemplate:
     options = ReadOptions(filters=start.interface.filters)
     entry = read_one(path, options)
     if fold(entry.template.name or start.name) != start.key:
         raise entry.origin.locate(TemplateError(Problem("an edit cannot rename. Put the name back.", ("name",))))
-    return link_entry(entry, start.name, fetch, start.options, options)
+    return link_entry(entry, start.name, fetch_for_edit(backend, start.name), start.options, options)

@@ -12,7 +12,7 @@ from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry.backend import Backend
 from prompeter.registry.case_merging import after_import
 from prompeter.registry.file_status import behind_at
-from prompeter.registry.sync.rollbacks import restored_version
+from prompeter.registry.rolled_back import restored_version
 from prompeter.storage.query import Query
 from prompeter.templates.cases import CaseData
 from prompeter.templates.document import digest_of, to_document

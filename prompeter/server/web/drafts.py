@@ -12,9 +12,9 @@ from prompeter.files import json_reader, yaml_reader
 from prompeter.files.lint import find_warnings
 from prompeter.names import Ref, name_key, parse_ref
 from prompeter.prompt.linked import LinkedTemplate
-from prompeter.prompt.linking import Fetch
 from prompeter.registry import changes
 from prompeter.registry.permissions import require
+from prompeter.registry.rolled_back import fetch_for_edit
 from prompeter.render.values import readable_json
 from prompeter.review.cases import prompt_failures
 from prompeter.review.diff import field_changes
@@ -73,7 +73,7 @@ class _Editing:
     def __init__(self, draft: Draft, linker: Linker) -> None:
         require(linker.user, "editor", "edit a prompt")
         self.draft, self._linker = draft, linker
-        self.start = linker.fetch(parse_ref(draft.start)) if draft.start else None
+        self.start = linker.backend.lookup(parse_ref(draft.start)) if draft.start else None
         self.form = Form.of(draft, self.start.data if self.start else dict)
         if self.form.view == "form":
             _tidy_inputs(self.form, self.start.data().get("inputs", {}) if self.start else {})
@@ -82,18 +82,18 @@ class _Editing:
         """Return the draft as it would be stored, or raise TemplateError."""
         if self.form.problems:
             raise TemplateError(*self.form.problems)
-        keeps_bases = self.start and not self.draft.newer_bases
-        linker = self._linker._replace(fetch=self._fetch_as_before) if keeps_bases else self._linker
         filters = self.start.interface.filters if self.start else ()
-        (linked,) = linker.drafts({self.draft.name: self.form.data}, filters).values()
+        (linked,) = self._linker.drafts({self.draft.name: self.form.data}, filters, self._fetch).values()
         return linked
 
-    def _fetch_as_before(self, ref: Ref) -> LinkedTemplate:
-        """An edit changes only what was typed. It does not take in someone's newer draft of a base."""
-        assert self.start
-        found, links = self._linker.fetch(ref), self.start.dependencies.items()
-        same = (base for target, base in links if base.key == found.key and parse_ref(target).selector == ref.selector)
-        return next(same, found)
+    def _fetch(self, ref: Ref) -> LinkedTemplate:
+        """An edit changes only what was typed. Unless its author asks, it takes in no newer version of a base."""
+        links = self.start.dependencies.items() if self.start and not self.draft.newer_bases else ()
+        pinned = {(base.key, parse_ref(target).selector): base for target, base in links}
+        if (ref.key, ref.selector) in pinned:
+            return pinned[ref.key, ref.selector]
+        found = fetch_for_edit(self._linker.backend, self.start.name if self.start else None)(ref)
+        return pinned.get((found.key, ref.selector), found)  # The text may name a base by a former name.
 
     def placed(self, problems: list[Problem]) -> list[Problem]:
         """In the source, a problem's place is a line. In the form, it is a field and a line of that."""
@@ -185,14 +185,13 @@ def warm_up(db: Address) -> None:
     from prompeter.registry.rehearsals import rehearse_draft
 
     backend = backend_for(db)
-    (linked,) = Linker(backend.lookup, OPTIONS, User("", "editor")).drafts({"a": {"template": "{{ a }}"}}, ()).values()
+    (linked,) = Linker(backend, OPTIONS, User("", "editor")).drafts({"a": {"template": "{{ a }}"}}, ()).values()
     with suppress(ConflictError):
         rehearse_draft(backend, linked, [])
 
 
 def _editing(db: Address, user: User, draft: Draft) -> _Editing:
-    fetch: Fetch = backend_for(db).lookup
-    return _Editing(draft, Linker(fetch, OPTIONS, user))
+    return _Editing(draft, Linker(backend_for(db), OPTIONS, user))
 
 
 def _latest(db: Address, name: str) -> VersionRecord | None:

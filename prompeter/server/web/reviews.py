@@ -61,7 +61,7 @@ class Review(NamedTuple):
 
 def review_move(db: Address, user: User, body: MoveBody, page: int) -> Review:
     backend = backend_for(db)
-    rehearsal = rehearse_move(backend, _as_move(body, bodies.Linker(backend.lookup, OPTIONS, user)))
+    rehearsal = rehearse_move(backend, _as_move(body, bodies.Linker(backend, OPTIONS, user)))
     return _review(backend, rehearsal.moves, rehearsal, page)
 
 

@@ -1,12 +1,18 @@
 """The editor, and the start of a new prompt."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 
-from prompeter.errors import ConflictError, PrompeterError, TemplateError
-from prompeter.names import name_key, parse_ref
+from prompeter import limits
+from prompeter.errors import ConflictError, NotFoundError, PrompeterError, TemplateError
+from prompeter.names import fold, name_key, parse_ref
+from prompeter.prompt.linked import LinkedTemplate
+from prompeter.registry.database_backend import DatabaseBackend
 from prompeter.registry.permissions import require
+from prompeter.registry.rolled_back import fetch_for_edit
 from prompeter.server.api.common import backend_of, service_of
 from prompeter.server.callers import user_of
 from prompeter.server.tasks import cases_of
@@ -16,10 +22,13 @@ from prompeter.server.web.pages import done, page, url
 from prompeter.server.web.plain_words import explained
 from prompeter.server.web.screens.common import Number, dependents_of, rendering, subject_of
 from prompeter.server.web.screens.managing import update_dependents
+from prompeter.storage.browsing import events_before
 from prompeter.storage.names import name_states
+from prompeter.storage.records import Event, VersionRecord
 
 router = APIRouter()
 
+_RECENT_EVENTS = 50
 _STARTERS: dict[str, dict[str, Any]] = {
     "chat": {
         "messages": [
@@ -68,10 +77,6 @@ async def editor(request: Request, name: str, version: Number = None) -> Respons
         require(user_of(request), "editor", "edit a prompt")
         subject, backend = subject_of(request, name, version), backend_of(request)
         start, form = subject.template, Form(subject.template.data())
-        newest = (
-            backend.lookup(parse_ref(base.name + "".join(target.partition("@")[1:])))
-            for target, base in start.dependencies.items()
-        )
         return page(
             request,
             "editor.html",
@@ -83,14 +88,27 @@ async def editor(request: Request, name: str, version: Number = None) -> Respons
             rows=drafts.input_rows(form, start, ()),
             cases=[case["name"] for case in cases_of(backend, name)],
             dependents=dependents_of(request, subject.name),
-            newer_bases=[
-                (old, new)
-                for old, new in zip(start.dependencies.values(), newest, strict=True)
-                if old.digest != new.digest
-            ],
+            newer_bases=list(_newer_bases(backend, start)),
+            undone_by=_undone_by(backend, subject.record),
         )
 
     return await rendering(request, screen)
+
+
+def _newer_bases(backend: DatabaseBackend, start: LinkedTemplate) -> Iterator[tuple[LinkedTemplate, LinkedTemplate]]:
+    """Yield each base with the version that its name in the text would now mean, if that holds something else."""
+    fetch = fetch_for_edit(backend, start.name)
+    for target, base in start.dependencies.items():
+        with suppress(NotFoundError):
+            if (now := fetch(parse_ref(target)._replace(name=base.name, key=base.key))).digest != base.digest:
+                yield base, now
+
+
+def _undone_by(backend: DatabaseBackend, record: VersionRecord) -> Event | None:
+    """Return the recent rollback that took a version out of service, which an edit of it would build on."""
+    events = events_before(backend.database, fold(record.name), limits.VERSION, _RECENT_EVENTS).values()
+    last = next((event for event in events if record.version in (event.previous, event.version)), None)
+    return last if last and last.action == "rollback" and last.previous == record.version and last.version else None
 
 
 @router.post("/forms/editor/fields")

@@ -12,8 +12,19 @@ from operator import attrgetter
 from prompeter.errors import NotFoundError, PrompeterError
 from prompeter.names import Ref, fold
 from prompeter.prompt.linked import LinkedTemplate
+from prompeter.prompt.linking import Fetch
 from prompeter.registry.backend import Backend
 from prompeter.storage.records import Event
+
+
+def fetch_for_edit(backend: Backend, child: str | None) -> Fetch:
+    """Return what finds the bases of an edited prompt: the latest ones, unless a rollback took them out of service."""
+
+    def fetch(ref: Ref) -> LinkedTemplate:
+        base = backend.lookup(ref)
+        return restored_version(backend, base, child) if ref.selector == "latest" else base
+
+    return fetch
 
 
 def restored_version(backend: Backend, latest: LinkedTemplate, child: str | None = None) -> LinkedTemplate:
