@@ -11,6 +11,7 @@ from itertools import count
 from pathlib import Path
 
 import uvicorn
+from starlette.responses import Response
 
 from prompeter import Registry
 from prompeter.server.app import routes
@@ -65,7 +66,7 @@ class Host:
         self._workers.retire(idle_seconds=0)
 
     async def _app(self, scope, receive, send):
-        await self._apps[scope["path"].split("/")[1]](scope, receive, send)
+        await self._apps.get(scope["path"].split("/")[1], Response(status_code=404))(scope, receive, send)
 
     @contextmanager
     def serving(self, db):

@@ -1,6 +1,7 @@
 """Compares two texts word by word."""
 
 import re
+import string
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import groupby
@@ -8,7 +9,8 @@ from typing import Literal, NamedTuple
 
 # Chinese, Japanese and Thai put no spaces between words, so each of their characters is compared alone.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"\n|[^\S\n]*(?:[{_UNSPACED}]|[^\s{_UNSPACED}]+)|[^\S\n]+")
+_PUNCTUATION = re.escape(string.punctuation.replace("_", "").replace("'", "").replace("-", ""))
+_WORD = re.compile(rf"\n|[^\S\n]*(?:[^\s{_UNSPACED}{_PUNCTUATION}]+|\S)|[^\S\n]+")
 _MOST_PAIRS = 1_000_000  # Matching is quadratic, so a longer passage counts as replaced whole.
 _CONTEXT = 160
 

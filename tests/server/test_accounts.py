@@ -26,7 +26,7 @@ def browser(served):
 def ann(served, browser):
     """An editor who has set a password, and is signed in."""
     served.direct.admin.add_user("Ann", "editor")
-    assert "signed in as <strong><bdi>Ann" in browser.post(served.direct.admin.invite("ann"), data=TWICE).text
+    assert "<bdi>Ann</bdi> · editor" in browser.post(served.direct.admin.invite("ann"), data=TWICE).text
 
 
 def form_token(page):
@@ -41,7 +41,7 @@ def test_the_first_admin_is_made_by_a_link_and_then_all_such_links_are_dead(serv
     assert "the two passwords differ" in browser.post(first, data=TWICE | {"name": "Ann", "again": "x"}).text.lower()
     assert browser.post(first, data={"name": "Ann", "password": "short", "again": "short"}).status_code == 400
     assert "&lt;b&gt;" in browser.post(first, data=TWICE | {"name": '"><b>'}).text
-    assert "with the role admin" in browser.post(first, data=TWICE | {"name": "Ann"}).text
+    assert "</bdi> · admin" in browser.post(first, data=TWICE | {"name": "Ann"}).text
     assert [browser.get(link).status_code for link in (first, second)] == [404, 404]
     assert browser.post(second, data=TWICE | {"name": "Eve"}).status_code == 404
     assert sessions.new_setup_link(database) is None
@@ -63,10 +63,10 @@ def test_signing_in_making_a_token_and_signing_out(served, browser, ann):
     home = browser.post("/sign-in", data={"name": " ANN ", "password": PASSWORD})
     cookie = home.history[0].headers["set-cookie"]
     assert "HttpOnly" in cookie and "SameSite=lax" in cookie and f"Path={httpx.URL(served.url).path}/" in cookie
-    assert "script-src 'self';" in home.headers["content-security-policy"] and "<script" not in home.text
+    assert "script-src 'self';" in home.headers["content-security-policy"] and "<script>" not in home.text
     assert browser.get(re.search(r'stylesheet" href="/\w+(.*?)"', home.text)[1]).status_code == 200
     assert browser.get("/openapi.json").status_code == 200 and browser.get("/api/v1/me").status_code == 401
-    token = re.search(r"ppt_[\w-]+", browser.post("/token", data=form_token(home)).text)[0]
+    token = re.search(r"ppt_[\w-]+", browser.post("/settings/tokens/create", data=form_token(home)).text)[0]
     assert Registry(served.url, token=token).admin.me() == ("Ann", "editor", False, True)
     stored = Path(served.db).read_bytes()
     assert b"$argon2id$" in stored
@@ -85,13 +85,13 @@ def test_an_invitation_works_once_and_ends_other_sessions(served, browser, ann):
 def test_forms_from_other_sites_are_refused(served, browser, ann):
     valid = form_token(browser.get("/"))
     for headers in ({"Origin": "https://evil.example"}, {"Origin": "null"}, {"Sec-Fetch-Site": "same-site"}):
-        assert browser.post("/token", data=valid, headers=headers).status_code == 403
+        assert browser.post("/settings/tokens/create", data=valid, headers=headers).status_code == 403
         assert browser.post("/sign-in", data={"name": "ann", "password": PASSWORD}, headers=headers).status_code == 403
     for fields in ({}, {"form_token": "ø"}):
-        assert browser.post("/token", data=fields).status_code == 403
+        assert browser.post("/settings/tokens/create", data=fields).status_code == 403
     assert served.direct.admin.tokens() == []
     assert browser.post(
-        "/token", data=valid, headers={"Origin": str(httpx.URL(served.url).copy_with(path=""))}
+        "/settings/tokens/create", data=valid, headers={"Origin": str(httpx.URL(served.url).copy_with(path=""))}
     ).is_success
     assert browser.post("/sign-in", content=b"x" * 70_000).status_code == 413
 

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.prompt import Prompt
 from prompeter.render.values import readable_json
-from prompeter.review.diff import Change, compare, compare_cases
+from prompeter.review.cases import case_regressions, render_case
+from prompeter.review.diff import Change, compare
 from prompeter.review.words import Piece, in_context, word_diff
+from prompeter.server.web.plain_words import sentence
 from prompeter.server.web.wording import message_text, title_of
 from prompeter.templates.cases import CaseData
 from prompeter.templates.document import BODY_FIELDS
@@ -28,6 +30,7 @@ class Difference(NamedTuple):
     pieces: list[Piece]
     base: str | None = None
     """The prompt that it is in, if that is one which the version builds on."""
+    remark: str = ""
 
 
 class Comparison(NamedTuple):
@@ -48,11 +51,21 @@ def compare_versions(old: LinkedTemplate | None, new: LinkedTemplate, cases: Seq
     groups = {group: [each for _, each in members] for group, members in groupby(differences, lambda each: each[0])}
     if old is None or not cases:
         return Comparison(groups, [], 0, 0, diff.breaking)
-    by_case = compare_cases(Prompt(old), Prompt(new), cases)
-    rendered = [change for change in by_case.changes if change.field.startswith("case ")]
-    names = [change.field.removeprefix("case ").rpartition(": ")[0] for change in rendered]
-    shown = [Difference(name, _pieces(change)) for name, change in zip(names, rendered[:CASES_SHOWN], strict=False)]
-    return Comparison(groups, shown, len(set(names)), len(cases), by_case.breaking)
+    rendered = list(filter(None, (_rendered(old, new, case) for case in cases)))
+    breaking = [*diff.breaking, *case_regressions(old, new, cases)]
+    shown = [each._replace(pieces=_in_words(*texts)) for each, texts in rendered[:CASES_SHOWN]]
+    return Comparison(groups, shown, len(rendered), len(cases), breaking)
+
+
+def _rendered(old: LinkedTemplate, new: LinkedTemplate, case: CaseData) -> tuple[Difference, tuple[str, str]] | None:
+    """Return a case's two texts if they differ. If only one version can render it, the remark says why."""
+    (before, old_failures), (after, failures) = (render_case(side.renderer.text, case) for side in (old, new))
+    if before == after:
+        return None
+    if after is None:
+        return Difference(case["name"], [], remark=sentence(f"it can no longer be filled in: {failures[0]}")), ("", "")
+    remark = sentence(f"it could not be filled in before: {old_failures[0]}") if before is None else ""
+    return Difference(case["name"], [], remark=remark), (before or "", after)
 
 
 def both_texts(theirs: dict[str, Any], mine: dict[str, Any], changes: list[Change]) -> list[Difference]:
@@ -110,6 +123,10 @@ def _pieces(change: Change) -> list[Piece]:
     before, after = _text(change.before), _text(change.after)
     if before == after:  # Such as the number 1 and the text "1", or an empty text and none.
         before, after = ("not set" if side is None else readable_json(side) for side in (change.before, change.after))
+    return _in_words(before, after)
+
+
+def _in_words(before: str, after: str) -> list[Piece]:
     return in_context(word_diff(before, after))
 
 

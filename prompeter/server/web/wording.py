@@ -101,14 +101,17 @@ def shortened(listed: list[Block], length: int) -> list[Block] | None:
 
 def message_text(message: Mapping[str, Any]) -> str:
     """Return a message's text, with a line for each image, file and call of a tool."""
-    calls = [
-        call | {"function": {"arguments": "{}"} | call["function"]} if "function" in call else call
-        for call in message.get("tool_calls") or ()
-    ]
     try:
+        calls = list(map(_with_arguments_as_text, message.get("tool_calls") or ()))
         return str(flattened({"content": None, **message, "tool_calls": calls})["content"])
     except (AttributeError, LookupError, TypeError):  # A caller's history may hold parts of any other kind.
         return readable_json(message, 2)
+
+
+def _with_arguments_as_text(call: dict[str, Any]) -> dict[str, Any]:
+    arguments = call["function"].get("arguments", {})
+    text = arguments if isinstance(arguments, str) else readable_json(arguments)
+    return call | {"function": call["function"] | {"arguments": text}}
 
 
 def setting_title(key: str) -> str:
