@@ -30,7 +30,7 @@ def test_a_new_chat_is_written_with_forms_alone(site, visit):
     ann.link("New prompt").click()
     ann.field("Name").fill("support/greet")
     ann.button("Continue").click()
-    ann.field("Message 1").fill("Be {{ tone }}.")
+    ann.field("Text of message 1").fill("Be {{ tone }}.")
     ann.sees("Be {tone}.", "#preview").page.locator("summary", has_text="tone").click()
     ann.act("Give it a default")
     ann.page.keyboard.type("warm")
@@ -103,7 +103,7 @@ def test_saving_without_a_change_makes_no_version_and_a_change_keeps_all_the_res
         for view in ("Source", "Form") if name == "awkward" else ():
             ann.act(view)
         ann.save("no version was made")
-    ann.go("/edit/awkward").page.get_by_role("textbox", name="Message 3").fill("{{ q }}?")
+    ann.go("/edit/awkward").field("Text of message 3").fill("{{ q }}?")
     ann.save()
     expected = AWKWARD | {"messages": [*AWKWARD["messages"][:2], {"role": "user", "content": "{{ q }}?"}]}
     assert site.direct.get("awkward").digest == site.direct.publish("expected", expected).digest
@@ -142,12 +142,12 @@ def test_a_reload_and_a_closed_tab_keep_what_was_typed_and_tabs_keep_their_own(s
     ann.page.keyboard.type("Typed in the first tab")
     ann.field("Temperature").fill("warm")
     first, ann.page = ann.page, ann.context.new_page()
-    last = ann.go("/edit/support/orders").sees("what you typed earlier").page.get_by_role("textbox", name="Message 8")
+    last = ann.go("/edit/support/orders").sees("what you typed earlier").field("Text of message 8")
     expect(last).to_have_value("Typed in the first tab")
     last.fill("Typed in the second tab")
     ann.page = first
     ann.page.reload()
-    expect(ann.page.get_by_role("textbox", name="Message 8")).to_have_value("Typed in the first tab")
+    expect(ann.field("Text of message 8")).to_have_value("Typed in the first tab")
     expect(ann.field("Temperature")).to_have_value("warm")
     ann.link("Discard it").click()
     ann.button("Discard").click()
@@ -195,7 +195,7 @@ def test_a_colleagues_newer_version_is_shown_beside_mine_also_after_a_reload(sit
 def test_a_double_click_acts_once(site, starters, visit):
     ann = visit("editor", "/edit/support/orders")
     ann.button("Add a message").dblclick(delay=120)
-    ann.page.get_by_role("textbox", name="Message 8").fill("Once")
+    ann.field("Text of message 8").fill("Once")
     ann.button("Save").dblclick()
     ann.is_told("Saved as version 2").go("/settings").button("Create a token").dblclick()
     ann.sees("ppt_").page.reload()

@@ -1,6 +1,5 @@
 """The library, and the screens about one prompt."""
 
-import re
 import subprocess
 import sys
 
@@ -28,7 +27,7 @@ def test_the_search_follows_the_typing_and_the_filters_live_in_the_url(site, sta
     listed(ann).to_have_count(4)
     ann.link("Clear the search and the filters").click()
     ann.link("support 2").click()
-    expect(ann.page.locator("#results li").first).to_contain_text(re.compile(r"production v1\s+newer draft v2"))
+    ann.sees("production v1 newer draft v2", "#results li >> nth=0")
     ann.page.get_by_role("searchbox").fill("citat")
     ann.sees("No prompt matches").sees("Or filter by keyword: citations")
 

@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 from prompeter.registry.database_admin import issue
 from prompeter.server import sessions
@@ -22,9 +23,9 @@ def expect(target):
 @contextmanager
 def chromium():
     sync_api.expect.set_options(timeout=20_000)
-    with sync_api.sync_playwright() as playwright:
-        with playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET) as browser:
-            yield browser
+    options = {"executable_path": shutil.which("chromium"), "args": QUIET}
+    with sync_api.sync_playwright() as playwright, playwright.chromium.launch(**options) as browser:
+        yield browser
 
 
 def session_cookie(site, name, role=None):
@@ -42,7 +43,8 @@ class Visitor:
         self.context.on("weberror", lambda error: self.errors.append(str(error.error)))
         if name:
             cookie = session_cookie(site, name, role)
-            self.context.add_cookies([{"name": sessions.COOKIE, "value": cookie, "url": f"{site.url}/"}])
+            place = {"domain": "127.0.0.1", "path": f"{urlsplit(site.url).path}/"}
+            self.context.add_cookies([{"name": sessions.COOKIE, "value": cookie, **place}])
         self.page = self.context.new_page()
 
     def __enter__(self):
