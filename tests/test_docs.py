@@ -99,5 +99,6 @@ def test_every_link_leads_somewhere(page):
     for target, anchor in re.findall(r"\]\(([^)#]*)(?:#([^)]+))?\)", page.read_text()):
         if "://" in target:
             continue
-        headings = re.findall(r"^#+ (.*)", (page.parent / target if target else page).read_text(), re.MULTILINE)
+        content = (page.parent / target if target else page).read_text(errors="replace")  # It may be a picture.
+        headings = re.findall(r"^#+ (.*)", content, re.MULTILINE)
         assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]

@@ -40,11 +40,11 @@ _BY_NAME = r"(Name it to promote it anyway|(Change the text|Export .+ and import
 
 _UPDATE_FIRST = "Have the applications updated first."
 _ADVICE = {
-    "input_required": "Applications do not send it yet. Give it a default under Inputs, in the editor.",
-    "input_unread": "If you mean to drop it, tick “Left out on purpose” under Inputs, in the editor.",
+    "input_required": "Applications do not send it yet. Give it a default under Inputs.",
+    "input_unread": "If you mean to drop it, tick “Left out on purpose” under Inputs.",
     "case_failed": "Change the wording, or update the case if it is out of date.",
     "block_removed": "Applications may replace this block. Put it back, even if it stays empty.",
-    "model_removed": "Name a model under Model settings, in the editor.",
+    "model_removed": "Name a model under Model settings.",
 }
 
 
@@ -74,6 +74,12 @@ def explained(error: PrompeterError | Problem) -> str:
 def reason(why: str) -> str:
     """The gate's own message for an unread input names a field of the YAML form."""
     return sentence(why.partition(" (if that is meant")[0])
+
+
+def distinct(reasons: list[Reason]) -> list[Reason]:
+    """Leave out the cases that fail only for want of an input, if the gate already names a new required one."""
+    is_named = any(why.kind == "input_required" for why in reasons)
+    return [why for why in reasons if not (is_named and re.search(r"now fails: missing input [^;]*$", why))]
 
 
 def advice(why: Reason) -> str:
