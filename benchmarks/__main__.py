@@ -1,4 +1,4 @@
-"""`python -m benchmarks [rendering] [requests] [registries] [scale] [features] [serving]`; all of them by default."""
+"""`python -m benchmarks [rendering] [requests] [registries] [scale] [features] [serving] [page]`; by default all."""
 
 import sys
 from compileall import compile_dir
@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.features import features
+from benchmarks.page import page
 from benchmarks.peers import ROOT, registries, rendering, requests
 from benchmarks.scale import scale
 from benchmarks.serving import serving
@@ -31,6 +32,8 @@ def main(chosen: list[str]) -> None:
             features(scratch)
         if "serving" in chosen:
             serving(scratch)
+        if "page" in chosen:
+            page(scratch)
 
 
-main(sys.argv[1:] or ["rendering", "requests", "registries", "scale", "features", "serving"])
+main(sys.argv[1:] or ["rendering", "requests", "registries", "scale", "features", "serving", "page"])

@@ -1,4 +1,4 @@
-"""Each feature on large inputs, through the library and through the CLI, on SQLite."""
+"""Each feature on large inputs, through the library, the CLI and a server, on SQLite."""
 
 import random
 import shutil
@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import chdir
+from functools import partial
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -13,6 +14,7 @@ from time import perf_counter
 from benchmarks import workloads as w
 from benchmarks.report import duration, heading, row
 from prompeter import LockFile, Registry, load_lock
+from tests.serving import ServeCommand, Served
 
 CHILDREN = [f"agents/child{number}" for number in range(500)]
 
@@ -41,21 +43,27 @@ def _time_in_turn(works: list[Callable[[], object]], turns: int = 3) -> list[flo
     times: list[list[float]] = [[] for _ in works]
     for index, work in list(enumerate(works)) * turns:
         shutil.rmtree("out", ignore_errors=True)
-        for path in kept:
-            path.unlink(missing_ok=True)
-        for path, content in before.items():
-            path.write_bytes(content)
+        for path in kept:  # The server has the database open, so the file is never missing.
+            if path in before:
+                Path("restored").write_bytes(before[path])
+                Path("restored").replace(path)
+            else:
+                path.unlink(missing_ok=True)
         start = perf_counter()
         work()
         times[index].append(perf_counter() - start)
     return list(map(median, times))
 
 
-def _both(work: str, library: Callable[[Registry], object], command: str | None) -> None:
-    times = _time_in_turn(
-        [lambda: library(Registry()), *([lambda: _process("-m", "prompeter", *command.split())] if command else [])]
-    )
-    row((work, *map(duration, times), *[""] * (command is None)))
+def _each_way(work: str, library: Callable[[Registry], object], command: str | None, server: Served | None) -> None:
+    """Print a row with the time of the library on the database, of the command, and of the library through a server."""
+    ways = [
+        lambda: library(Registry()),
+        command and (lambda: _process("-m", "prompeter", *command.split())),
+        server and (lambda: library(server.registry("admin"))),
+    ]
+    times = iter(_time_in_turn(list(filter(None, ways))))
+    row((work, *(duration(next(times)) if way else "" for way in ways)))
 
 
 def _release_with_cases() -> None:
@@ -95,48 +103,61 @@ def _release_with_cases() -> None:
             f"Release 200 chats with 20 cases each (without: {duration(bare)})",
             f"{duration(tested)}, {tested / bare:.1f}×",
             "",
+            "",
         )
     )
-    _both("Test them", lambda r: Registry("cases.db").test(*names), f"--db cases.db test {' '.join(names)}")
+    shutil.copy("cases.db", "prompeter.db")
+    with ServeCommand("prompeter.db") as server:
+        server.token("admin")
+        _each_way("Test them", lambda r: r.test(*names), f"test {' '.join(names)}", server)
 
 
 def features(scratch: Path) -> None:
     (folder := scratch / "features").mkdir()
-    with chdir(folder):
-        heading("Work", "Library", "CLI, in a new process")
+    with chdir(folder), ServeCommand("prompeter.db") as server:
+        server.token("admin")
+        timed = partial(_each_way, server=server)
+        heading("Work", "Library", "CLI, in a new process", "Library, through a server")
         bare, helped = _time_in_turn(
             [lambda: _process("-c", "import click"), lambda: _process("-m", "prompeter", "--help")], 15
         )
-        row((f"`--help` (`import click` takes {duration(bare)})", "", f"{duration(helped)}, {helped / bare:.1f}×"))
+        row((f"`--help` (`import click` takes {duration(bare)})", "", f"{duration(helped)}, {helped / bare:.1f}×", ""))
         _write_files("")
-        _both("Check a base with 500 children", lambda r: r.check("prompts"), "check prompts")
-        _both("Import and label them", lambda r: r.import_files("prompts", label="live"), "import prompts --label live")
+        timed("Check a base with 500 children", lambda r: r.check("prompts"), "check prompts")
+        timed("Import and label them", lambda r: r.import_files("prompts", label="live"), "import prompts --label live")
         refs = [f"{name}@live" for name in CHILDREN]
-        _both("Lock the 500", lambda r: LockFile().add(r, *refs), f"lock add {' '.join(refs)}")
-        _both("Load that lock file", lambda r: load_lock(), None)
-        _both("Check it", lambda r: LockFile().check(r), "lock check")
-        _both("Check it against the files", lambda r: LockFile().check_files("prompts"), "lock check --files prompts")
-        _both("Write its types", lambda r: LockFile().write_types("typed.py"), "lock types -o typed.py")
+        timed("Lock the 500", lambda r: LockFile().add(r, *refs), f"lock add {' '.join(refs)}")
+        timed("Load that lock file", lambda r: load_lock(), None, server=None)
+        timed("Check it", lambda r: LockFile().check(r), "lock check")
+        timed(
+            "Check it against the files",
+            lambda r: LockFile().check_files("prompts"),
+            "lock check --files prompts",
+            server=None,
+        )
+        timed("Write its types", lambda r: LockFile().write_types("typed.py"), "lock types -o typed.py", server=None)
         _write_files("Changed. ")
-        _both("Status after the base changed", lambda r: r.status("prompts"), "status prompts")
-        _both(
+        timed("Status after the base changed", lambda r: r.status("prompts"), "status prompts")
+        timed(
             "Import that, through the gate",
             lambda r: r.import_files("prompts", label="live"),
             "import prompts --label live",
         )
-        _both("Update the lock file", lambda r: LockFile().update(r), "lock update")
-        _both("Promote the 500", lambda r: r.promote("live", "production"), "promote live production")
-        _both("List the releases", lambda r: r.releases(), "releases")
-        _both("Roll back the 500", lambda r: r.rollback("live", *CHILDREN), f"rollback live {' '.join(CHILDREN)}")
-        _both("Diff two labels", lambda r: r.diff_labels("live", "production"), "diff --labels live production")
-        _both("Tag the 500", lambda r: r.tag("reviewed", *CHILDREN), f"tag add reviewed {' '.join(CHILDREN)}")
-        _both("Search the text that they include", lambda r: r.search(text="Changed."), "search Changed.")
-        _both("List the dependents", lambda r: r.dependents("base"), "dependents base")
-        _both("Get them as a prompt set", lambda r: r.prompt_set("agents", label="live"), None)
-        _both("Export them", lambda r: r.export("out"), "export out")
-        _both("Rename their base", lambda r: r.rename("base", "core"), "rename base core")
-        _both("Import a 250 KB prompt", lambda r: r.import_files("big.md"), "import big.md")
-        _both("Get and render it", lambda r: r.get("big").render(who="me"), "render big --var who=me")
-        _both("Diff it with an edited file", lambda r: str(r.diff("big", "big2.md")), "diff big big2.md")
-        _both("Purge it", lambda r: r.purge("big"), "purge big --yes")
+        timed("Update the lock file", lambda r: LockFile().update(r), "lock update")
+        timed("Promote the 500", lambda r: r.promote("live", "production"), "promote live production")
+        timed("Propose the 500", lambda r: r.propose("canary", *refs), f"label set canary --propose {' '.join(refs)}")
+        timed("List the releases", lambda r: r.releases(), "releases")
+        timed("Roll back the 500", lambda r: r.rollback("live", *CHILDREN), f"rollback live {' '.join(CHILDREN)}")
+        timed("Diff two labels", lambda r: r.diff_labels("live", "production"), "diff --labels live production")
+        timed("Tag the 500", lambda r: r.tag("reviewed", *CHILDREN), f"tag add reviewed {' '.join(CHILDREN)}")
+        timed("Search the text that they include", lambda r: r.search(text="Changed."), "search Changed.")
+        timed("List the dependents", lambda r: r.dependents("base"), "dependents base")
+        timed("Get them as a prompt set", lambda r: r.prompt_set("agents", label="live"), None)
+        timed("Export them", lambda r: r.export("out"), "export out")
+        timed("Rename their base", lambda r: r.rename("base", "core"), "rename base core")
+        timed("Import a 250 KB prompt", lambda r: r.import_files("big.md"), "import big.md")
+        timed("Get and render it", lambda r: r.get("big").render(who="me"), "render big --var who=me")
+        timed("Diff it with an edited file", lambda r: str(r.diff("big", "big2.md")), "diff big big2.md")
+        timed("Purge it", lambda r: r.purge("big"), "purge big --yes")
+    with chdir(folder):
         _release_with_cases()

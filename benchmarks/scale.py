@@ -31,12 +31,12 @@ finally:
 """
 
 
-def _template(seed: int, *more_keywords: str) -> dict[str, Any]:
+def template_of(seed: int, *more_keywords: str) -> dict[str, Any]:
     words = [*random.Random(seed).choices(_KEYWORDS, _SKEW, k=4), *more_keywords]
     return {"template": w.text(seed), "syntax": "variables", "keywords": words}
 
 
-def _name(number: int) -> str:
+def name_of(number: int) -> str:
     return f"team{number % 50}/prompt{number}"
 
 
@@ -48,19 +48,19 @@ def _sides(number: int) -> list[str]:
 def _fill(url: str, size: int) -> Registry:
     registry, seeds, names = Registry(url), count(), range((size - DEEP) // 5)
     for _ in range(5):
-        registry.publish_many({_name(n): _template(next(seeds), *_sides(n)) for n in names})
+        registry.publish_many({name_of(n): template_of(next(seeds), *_sides(n)) for n in names})
     for _ in range(DEEP):
-        registry.publish("deep", _template(next(seeds)))
-    registry.set_label("production", "deep", *map(_name, names[::2]))
-    registry.tag("reviewed", *map(_name, names[::3]))
-    registry.set_label("live", *(f"{_name(n)}@2" for n in names))
+        registry.publish("deep", template_of(next(seeds)))
+    registry.set_label("production", "deep", *map(name_of, names[::2]))
+    registry.tag("reviewed", *map(name_of, names[::3]))
+    registry.set_label("live", *(f"{name_of(n)}@2" for n in names))
     for start in names[::20]:
-        registry.set_label("staging", *(f"{_name(n)}@3" for n in names[start : start + 20]))
+        registry.set_label("staging", *(f"{name_of(n)}@3" for n in names[start : start + 20]))
     return registry
 
 
 def _twenty(turn: int) -> list[str]:
-    return [_name((turn * 7 + n) % 1000) for n in range(20)]
+    return [name_of((turn * 7 + n) % 1000) for n in range(20)]
 
 
 def _timed(work: Callable[[], object]) -> float:
@@ -78,19 +78,19 @@ def _command(url: str, *arguments: object) -> tuple[float, float]:
 
 
 _SMALL_WORK: dict[str, Callable[[Registry, int], object]] = {
-    "Get a version, first time": lambda r, n: r.get(f"{_name(n)}@2"),
+    "Get a version, first time": lambda r, n: r.get(f"{name_of(n)}@2"),
     "Get the latest of 5,000 versions": lambda r, n: r.get("deep"),
-    "Get by label": lambda r, n: r.get(f"{_name(2 * n)}@production"),
+    "Get by label": lambda r, n: r.get(f"{name_of(2 * n)}@production"),
     "Set a label": lambda r, n: r.set_label("production", f"deep@{n + 1}"),
-    "Publish": lambda r, n: r.publish("deep", _template(-n)),
-    "Page of 50, common keyword": lambda r, n: r.search(["k0"], limit=50, after=_name(n)),
+    "Publish": lambda r, n: r.publish("deep", template_of(-n)),
+    "Page of 50, common keyword": lambda r, n: r.search(["k0"], limit=50, after=name_of(n)),
     "Page of 50, two common keywords": lambda r, n: r.search(["k0", "k1"], limit=50),
     "Page of 10, common and rare keyword": lambda r, n: r.search(["k0", f"k{30 + n % 9}"], limit=10),
     "Page of 5, any of two rare keywords": lambda r, n: r.search(any_keywords=["k298", "k299"], limit=5),
     "Page of 50, common and absent keyword": lambda r, n: r.search(["k0", "absent"], limit=50),
     "Page of 5, label and rare keyword": lambda r, n: r.search([f"k{200 + n}"], label="staging", limit=5),
     "Page of 50, two common keywords that meet five times": lambda r, n: r.search(["left", "right"], limit=50),
-    "Page of 50, a tag": lambda r, n: r.search(["reviewed"], limit=50, after=_name(n)),
+    "Page of 50, a tag": lambda r, n: r.search(["reviewed"], limit=50, after=name_of(n)),
     "Page of 50, a tag and a keyword": lambda r, n: r.search(["reviewed", "k0"], limit=50),
     "List 20 releases": lambda r, n: r.releases(label="staging", limit=20),
 }

@@ -27,7 +27,7 @@ REQUESTS = 100_000
 
 
 @contextmanager
-def _mlflow_server(db: str, scratch: Path) -> Iterator[str]:
+def mlflow_server(db: str, scratch: Path) -> Iterator[str]:
     url = f"http://127.0.0.1:{(port := free_port())}"
     command = [python_of("mlflow"), "-m", "mlflow", "server", "--backend-store-uri", db, "--workers", "1"]
     settings = os.environ | QUIET | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
@@ -107,7 +107,7 @@ def serving(scratch: Path) -> None:
             ask("bulk", [0, files[name]])
             ask("label_all", [0])
         ours = stack.enter_context(ServeCommand(files["Ours"]))
-        urls = {"Ours": ours.url, "MLflow": stack.enter_context(_mlflow_server(files["MLflow"], folder))}
+        urls = {"Ours": ours.url, "MLflow": stack.enter_context(mlflow_server(files["MLflow"], folder))}
         token = ours.token("editor")
         for name, ask in sides.items():
             ask("connect", [0, urls[name], token])

@@ -1,11 +1,12 @@
 """Someone at a browser, who finds things by their roles and labels as a screen reader would."""
 
 import shutil
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from urllib.parse import urlsplit
 
 from prompeter.registry.database_admin import issue
 from prompeter.server import sessions
+from prompeter.storage.database import Database
 
 try:
     from playwright import sync_api
@@ -14,6 +15,7 @@ except ImportError:
 
 PASSWORD = "correct horse battery"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+QUIET += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
 
 def expect(target):
@@ -30,7 +32,7 @@ def chromium():
 
 def session_cookie(site, name, role=None):
     site.token(name, role)
-    with site.service.backend.database.writing() as transaction:
+    with closing(Database(site.db)) as database, database.writing() as transaction:
         return issue(transaction, "session", name, sessions.SESSION_LIFE)
 
 
