@@ -73,9 +73,17 @@ def _enforced_by_anthropic(schema: Schema) -> set[str]:
         kept.add("type")
     types = declared if isinstance(declared, list) else [declared]
     if "object" in types:
+        if not union and _has_only_free_keys(schema):
+            raise ValueError(f"an object must list its properties, so {brief(schema)} could only come back empty")
         kept |= {"properties", "required"}
     if "string" in types and schema.get("format") in (*STRING_FORMATS, "uri"):
         kept.add("format")
     if "array" in types:
         kept |= {"items", "minItems"} if schema.get("minItems") in (0, 1) else {"items"}
     return kept
+
+
+def _has_only_free_keys(schema: Schema) -> bool:
+    """Whether an object is like a `dict`. One with ``properties: {}`` alone is meant to be empty."""
+    is_open = schema.get("additionalProperties", "properties" not in schema) is not False
+    return not schema.get("properties") and (is_open or "patternProperties" in schema)

@@ -41,7 +41,7 @@ def _function(api: Api, tool: Settings) -> Settings:
     function = {key: given[key] for key in kept if key not in ("type", "parameters", "input_schema", "cache_control")}
     if schema and given.get("strict") and (api == ANTHROPIC) != (written_for == ANTHROPIC):
         # Each provider is strict about other things.
-        schema = for_anthropic(schema) if api == ANTHROPIC else for_strict_mode(schema)
+        schema = for_anthropic(_as_parameters(schema)) if api == ANTHROPIC else for_strict_mode(schema)
     if api == CHAT:
         return {"type": "function", "function": function if schema is None else function | {"parameters": schema}}
     schema = {"type": "object"} | (schema or {"properties": {}})
@@ -49,6 +49,11 @@ def _function(api: Api, tool: Settings) -> Settings:
         return {"type": "function", **function, "parameters": schema, "strict": function.get("strict", False)}
     mark = tool.get("cache_control") or given.get("cache_control")
     return function | {"input_schema": schema} | ({"cache_control": mark} if mark else {})
+
+
+def _as_parameters(schema: Settings) -> Settings:
+    """A bare ``{type: object}`` is a tool with no parameters, not one with free keys."""
+    return schema | {"properties": {}} if schema == {"type": "object"} else schema
 
 
 def _custom(api: Api, tool: Settings) -> Settings:

@@ -226,7 +226,6 @@ class Tree(BaseModel):
 
 
 class Scores(BaseModel):
-    by_name: dict[str, int]
     pair: tuple[int, str]
     secret: bytes = Field(max_length=3)
 
@@ -244,6 +243,30 @@ def test_a_pydantic_class_goes_to_each_provider_as_its_sdk_would_send_it(local, 
     expected = {"name": model.__name__} | ({"schema": model.model_json_schema()} if model is Scores else strict)
     assert send(published, "openai")["response_format"]["json_schema"] == expected
     assert send(published, "openai-responses")["text"]["format"] == expected | {"type": "json_schema"}
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        {"type": "object"},
+        {"type": "object", "additionalProperties": {"type": "integer"}},
+        {"anyOf": [{"type": "object", "additionalProperties": True}, {"type": "null"}]},
+        {"type": "object", "patternProperties": {"^a": {"type": "string"}}, "additionalProperties": False},
+    ],
+)
+def test_an_object_with_free_keys_is_an_error_for_anthropic_alone(field):
+    schema = {"type": "object", "properties": {"by_name": field}}
+    prompt = configured(response_format=schema)
+    assert prompt.request("openai")["response_format"]["json_schema"]["schema"] == schema
+    with pytest.raises(RenderError, match="could only come back empty") as raised:
+        prompt.request("anthropic")
+    assert raised.value.code == "invalid_request"
+
+
+@pytest.mark.parametrize("schema", [{"type": "object"}, {"type": "object", "properties": {}}])
+def test_a_strict_tool_may_have_no_parameters(schema):
+    (tool,) = configured(tools=[{"name": "now", "strict": True, "parameters": schema}]).request("anthropic")["tools"]
+    assert tool["input_schema"] == {"type": "object", "properties": {}, "additionalProperties": False}
 
 
 def test_a_field_of_any_type_is_not_strict_and_is_an_error_for_anthropic():
