@@ -131,6 +131,10 @@ class LockFile:
             for key in sorted(before.removed):
                 if key in slots and not slots[key].pins:
                     warnings.append(f"{slots.pop(key).name} was removed by one side of the merge, and stays unlocked.")
+            if kept := ", ".join(slots[key].name for key in sorted(before.one_sided & slots.keys())):
+                warnings.append(
+                    f"Kept from one side of the merge: {kept}. If the other side removed one, remove it again."
+                )
             self._refuse_unsettled(slots)
             if before.needs_rewrite or slots != before.slots:
                 with replacing(self.path) as file:

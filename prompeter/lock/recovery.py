@@ -33,7 +33,9 @@ class Recovered(NamedTuple):
     restored: tuple[Pin, ...] = ()
     """The pins of damaged entries, as the registry holds them."""
     removed: frozenset[str] = frozenset()
-    """The keys of the names that one side of a merge removed, and that the other side's index still lists."""
+    """The keys of the names that one side of a merge removed."""
+    one_sided: frozenset[str] = frozenset()
+    """The keys of the entries that only one side lists. The file does not tell whether they were added or removed."""
 
 
 class _Side(NamedTuple):
@@ -67,21 +69,22 @@ def recover(path: Path, registry: Source | None) -> Recovered:
     for pin in (pins | restored).values():
         slots.setdefault(pin.ref.key, Slot(pin.ref.name, [])).pins.append(pin)
     needs_rewrite = not intact or re.search(r"[^\S\n]$", text, re.MULTILINE) is not None
-    return Recovered(slots, needs_rewrite, tuple(restored.values()), _removed_by_one_side(sides))
-
-
-def _removed_by_one_side(sides: list[_Side]) -> frozenset[str]:
-    """Return the keys that only one side's index lists, and whose seal is on neither side.
-
-    Git keeps each line that a side adds, so such a name is not new: the other side removed it.
-    The name itself may be left standing above the lines of another entry.
-    """
     listed = [frozenset(map(fold, side.names)) for side in sides]
+    # Git keeps each line that a side adds, so an entry that neither index lists is not new: one side removed it.
+    unlisted = slots.keys() - listed[0] - listed[1] if len(sides) > 1 else set()
+    slots |= {key: Slot(slots[key].name, []) for key in unlisted}
+    disputed = listed[0] ^ listed[-1]
+    removed = (disputed - _sealed_keys(sides)) | unlisted
+    return Recovered(slots, needs_rewrite, tuple(restored.values()), removed, disputed - removed)
+
+
+def _sealed_keys(sides: list[_Side]) -> set[str]:
+    """Return the keys whose seal is on some side. A removed name may be left standing above another entry's lines."""
     entries = (item for side in sides for item in side.entries.items() if isinstance(item[1], dict))
     owners = {str(entry["seal"]): fold(str(name)) for name, entry in entries if "seal" in entry}
     # The comment on a seal's line is the surer sign of whose it is.
     owners |= {stamp.seal: stamp.ref.key for side in sides for stamp in side.stamps}
-    return (listed[0] ^ listed[-1]) - set(owners.values())
+    return set(owners.values())
 
 
 def _read_side(text: str) -> _Side:

@@ -120,8 +120,25 @@ def test_a_name_that_one_branch_removed_stays_unlocked(merge, local, caplog):
 
     assert not merge(adding(local, "a", "d", "e"), theirs, adding(local, "c"))
     LOCK.update(local)
-    assert caplog.messages == ["d was removed by one side of the merge, and stays unlocked."]
+    assert caplog.messages[0] == "d was removed by one side of the merge, and stays unlocked."
     assert list(versions()) == ["a", "b", "c", "e"]
+
+
+def test_a_removed_name_stays_unlocked_although_the_other_branch_updated_it(merge, local, caplog):
+    def ours():
+        local.set_label("production", local.publish("c", plain("New")).ref)
+        LOCK.update(local)
+
+    assert not merge(lambda: LOCK.add(local, label="production"), lambda: LOCK.remove("c"), ours)
+    LOCK.update(local)
+    assert caplog.messages == ["c was removed by one side of the merge, and stays unlocked."]
+    assert list(versions()) == ["a", "b", "d", "e"]
+
+
+def test_a_name_that_may_have_been_removed_is_not_kept_silently(merge, local, caplog):
+    assert not merge(adding(local, "a", "b"), lambda: LOCK.remove("b"), adding(local, "c"))
+    LOCK.update(local)
+    assert caplog.messages == ["Kept from one side of the merge: b, c. If the other side removed one, remove it again."]
 
 
 @pytest.fixture
