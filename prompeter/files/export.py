@@ -8,15 +8,18 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from yaml import YAMLError
+
 from prompeter.errors import ConflictError, InvalidArgumentError, TemplateError
-from prompeter.files import yaml_writer
+from prompeter.files import yaml_reader, yaml_writer
 from prompeter.files.case_file import is_case_file_name
-from prompeter.files.disk import make_folder, real, replacing
+from prompeter.files.disk import make_folder, read_text, real, replacing
 from prompeter.files.entry import Entry, ReadOptions, SourceFile
 from prompeter.files.folder import Folder, why_no_template
 from prompeter.files.folder_cases import cases_at
+from prompeter.files.front_matter import split_front_matter
 from prompeter.files.template_file import parse_file
-from prompeter.names import JINJA_SUFFIXES, SHEET_SUFFIXES, TEXT_SUFFIXES, derive_name, fold
+from prompeter.names import JINJA_SUFFIXES, SHEET_SUFFIXES, TEXT_SUFFIXES, YAML_SUFFIXES, derive_name, fold
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.linking import candidates, neighbour
 from prompeter.render.values import readable_json
@@ -34,7 +37,7 @@ class ExportReport(NamedTuple):
     stale: list[str]
     """A sentence for each child that would not import to the same digest."""
     notes: list[str]
-    """A sentence for each file that did not get the latest version, because that was rolled back."""
+    """A sentence for each file that lost comments, or did not get the latest version because that was rolled back."""
 
 
 class RegistryFacts(NamedTuple):
@@ -152,6 +155,7 @@ def export(
             files[_path_for_cases(filed.path, stem, taken)] = wanted
             behind |= {filed.path} if filed.path and known.are_cases_behind(key, filed.data()) else set()
     _check_targets([*files, *replaced], directory, {*files, *replaced} if force else behind)
+    notes += (note for path in (*files, *replaced) if (note := _lost_comments(path, options)))
     for path, text in files.items():
         make_folder(path.parent)
         with replacing(path, durably=False) as file:
@@ -159,6 +163,23 @@ def export(
     for path in replaced:
         path.unlink()
     return ExportReport(list(map(str, files)), unchanged, list(_stale(by_key)), notes)
+
+
+def _lost_comments(path: Path, options: ReadOptions) -> str | None:
+    """Quote the YAML comments of a file that is about to be replaced. No version holds them."""
+    if not path.exists() or path.suffix.lower() == ".json":
+        return None
+    try:
+        text = read_text(path, options.encoding)
+        is_yaml = path.suffix.lower() in YAML_SUFFIXES
+        comments = yaml_reader.comments(text if is_yaml else split_front_matter(text, ())[0].header)
+    except (TemplateError, YAMLError):  # Only `force` replaces a file that cannot be read.
+        return None
+    return (
+        "\n  ".join([f"{path} has lost these comments; put back those that still apply:", *comments])
+        if comments
+        else None
+    )
 
 
 def _path_for_cases(present: Path | None, stem: Path, taken: Container[str]) -> Path:
@@ -232,7 +253,7 @@ def _check_targets(paths: list[Path], directory: Path, replaceable: Container[Pa
     if differing := [path for path in existing if path not in replaceable]:
         listed = "".join(f"\n  {path}" for path in differing)
         raise ConflictError(
-            f"these files differ from the registry:{listed}\nNothing was written.",
+            f"these files are newer than what is exported, or have changes of their own:{listed}\nNothing was written.",
             code="files_differ",
             hint="Pass force=True to replace them.",
             details={"paths": list(map(str, differing))},

@@ -28,6 +28,7 @@ _PUNCTUATION = {":": "a colon", "?": "a question mark", "[": "a bracket", "]": "
 _WORDING = frozenset(
     ("template", "content", "system", "text", "text_before", "text_after", "question", "answer", "default")
 )
+_COMMENT = re.compile(r"#.*")
 _NO_KEY = object()
 
 
@@ -187,6 +188,19 @@ def _why_no_value(mapping: _OpenCollection) -> str:
 
 def _after(lines: list[str], mark: Any) -> str:
     return lines[mark.line][mark.column : mark.column + 200] if mark and mark.line < len(lines) else ":"
+
+
+def comments(text: str) -> list[str]:
+    """Return the comments in valid YAML. A '#' within a value is none."""
+    found, position = [], 0
+    for token in yaml.scan(text, _Loader) if "#" in text else ():
+        if isinstance(token, yaml.ScalarToken) and token.start_mark and token.end_mark:
+            start = token.start_mark.index
+            if token.style in ("|", ">"):  # A comment may follow the sign that opens a block.
+                start += len(text[start : token.end_mark.index].partition("\n")[0])
+            found += _COMMENT.findall(text, position, start)
+            position = token.end_mark.index
+    return found + _COMMENT.findall(text, position)
 
 
 def _is_cut(value: str, rest: str) -> bool:

@@ -71,7 +71,15 @@ def test_the_gate_uses_the_cases_that_the_same_import_brings(local, released):
 def test_a_case_that_already_fails_stops_no_release_but_is_mentioned(local, released):
     write({"faq.j2": FAQ + "!", "faq.cases.yaml": CASES.replace("kindly", "rudely")}, "prompts")
     report = local.import_files("prompts", label="production")
-    assert (report.labelled, report.notes) == (["faq"], ["1 case fails: check the files."])
+    (note,) = report.notes
+    assert report.labelled == ["faq"] and note.startswith("a case fails: prompts/faq.cases.yaml:")
+    assert repr(local.cases("faq")[1].name) in note and "'rudely'" in note
+
+
+def test_an_import_names_five_failing_cases_and_counts_them_all(local):
+    cases = "".join(f"- name: case{number}\n" for number in range(7))
+    notes = local.import_files(write({"faq.md": "{{ q }}", "faq.cases.yaml": cases}, "prompts")).notes
+    assert (len(notes), notes[-1]) == (6, "7 cases fail in all: check the files to see the others.")
 
 
 def test_a_change_to_a_base_is_held_to_the_cases_of_its_children(local):

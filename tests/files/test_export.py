@@ -174,3 +174,39 @@ def test_a_base_with_no_label_counts_as_rolled_back_within_its_child(registry):
     registry.rollback("production")
     for name in ("base", "middle"):
         assert restored_version(registry._backend, unwrap(registry.get(name)), "faq").ref == f"{name}@1"
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "lost"),
+    [
+        (
+            "a.yaml",
+            "# Æblé 🚲\ndescription: 'no # 1'  # two\ntemplate: | # three\n  # Task\n# four",
+            "Æblé 🚲|two|three|four",
+        ),
+        ("a.md", "---\nhint: [a] [b]\n# Ask Ann\n---\n# Task\n", "Ask Ann"),
+        ("a.yaml", "template: |\n  # Task\n", ""),
+        ("a.md", "# Task\n", ""),
+    ],
+)
+def test_the_comments_of_a_rewritten_file_are_quoted_in_the_report(local, name, file, lost):
+    local.import_files(write({name: file}, "p"))
+    assert local.export("p").notes == []
+    local.publish("a", plain("Edited"))
+    quoted = "".join(f"\n  # {comment}" for comment in lost.split("|"))
+    note = f"p/{name} has lost these comments; put back those that still apply:{quoted}"
+    assert local.export("p").notes == ([note] if lost else [])
+
+
+def test_the_comments_of_a_rewritten_file_of_cases_are_quoted_too(local):
+    local.import_files(write({"a.md": "x", "a.cases.yaml": "- name: one  # From a complaint\n"}, "p"))
+    local.set_cases("a", [{"name": "one"}, {"name": "two"}])
+    (note,) = local.export("p").notes
+    assert note.startswith("p/a.cases.yaml has lost") and note.endswith("# From a complaint")
+
+
+def test_status_and_import_say_that_an_export_leaves_out_a_rolled_back_text(rolled_back):
+    note = "faq@3 was rolled back, so an export leaves that text out unless it is forced."
+    assert rolled_back.status("p").notes[-1] == rolled_back.import_files("p").notes[-1] == note
+    rolled_back.publish("faq", text("Better"))
+    assert not any("rolled back" in note for note in rolled_back.status("p").notes)

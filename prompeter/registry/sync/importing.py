@@ -15,9 +15,11 @@ from prompeter.prompt.prompt import Prompt
 from prompeter.registry.backend import Backend
 from prompeter.registry.changes import Import, Outcome
 from prompeter.registry.file_status import FileConflict, conflict_error
-from prompeter.registry.sync.status import moved_files, names_by_status, only_in_registry
+from prompeter.registry.sync.status import moved_files, names_by_status, only_in_registry, withheld_from_export
 from prompeter.storage.records import Event
 from prompeter.storage.team_records import Proposal
+
+_FAILURES_SHOWN = 5
 
 
 class ImportReport(NamedTuple):
@@ -75,7 +77,7 @@ def report_import(backend: Backend, files: LinkedFolder, write: Callable[[], Out
         if error.code != "files_conflict":
             raise
         raise conflict_error(_with_paths(backend, folder, error)) from None
-    notes = [*folder.notes, *outcome.notes, *_left_on_older_bases(outcome)]
+    notes = [*folder.notes, *outcome.notes, *withheld_from_export(backend, outcome), *_left_on_older_bases(outcome)]
     if new := [key for key, status in outcome.statuses.items() if status == "new"]:
         fresh = {key: drafts[key] for key in new}
         for old, name in moved_files(
@@ -89,8 +91,10 @@ def report_import(backend: Backend, files: LinkedFolder, write: Callable[[], Out
     if count := len(find_warnings(published, drafts)):
         notes.append(f"{count} likely mistake{'s' * (count > 1)} in the wording: check the files.")
     touched = {*published, *map(fold, outcome.cases)}
-    if count := sum(1 for key in cases.keys() & touched for _ in cases[key].failures()):
-        notes.append(f"{count} case{'s fail' if count > 1 else ' fails'}: check the files.")
+    failures = [problem for key in sorted(cases.keys() & touched) for problem in cases[key].failures()]
+    notes += (f"a case fails: {problem}" for problem in failures[:_FAILURES_SHOWN])
+    if failures[_FAILURES_SHOWN:]:
+        notes.append(f"{len(failures)} cases fail in all: check the files to see the others.")
     return make_report(outcome, folder.skipped, folder.problems, notes)
 
 

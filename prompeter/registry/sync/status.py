@@ -1,14 +1,17 @@
 """Tells how files and the registry differ."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from difflib import SequenceMatcher
 from typing import NamedTuple, get_args
 
+from prompeter.errors import PrompeterError
 from prompeter.files.folder import Folder, Skipped
-from prompeter.names import fold, parse_ref
+from prompeter.names import Ref, fold, parse_ref
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry.backend import Backend
 from prompeter.registry.changes import FileStatus, Outcome
+from prompeter.registry.rolled_back import restored_version
 from prompeter.storage.contents import document_digest
 from prompeter.storage.dialect import NoRegistryError
 from prompeter.storage.query import Query
@@ -49,7 +52,17 @@ def report_status(backend: Backend, folder: Folder, drafts: Mapping[str, LinkedT
     )
     found = names["new"], names["changed"], names["unchanged"], unfiled, _affected(outcome), folder.skipped
     cases = sorted(name for name, changes in outcome.cases.items() if changes.added != [SAMPLE] or any(changes[1:]))
-    return Status(*found, names["behind"], names["conflict"], moved, outcome.notes, cases)
+    notes = [*outcome.notes, *withheld_from_export(backend, outcome)]
+    return Status(*found, names["behind"], names["conflict"], moved, notes, cases)
+
+
+def withheld_from_export(backend: Backend, outcome: Outcome) -> Iterator[str]:
+    """Yield a note for each file that is behind a text which was rolled back."""
+    for name in names_by_status(outcome)["behind"]:
+        with suppress(PrompeterError):  # An import has been written by now, and must not fail for a note.
+            latest = backend.lookup(Ref(name, fold(name)))
+            if restored_version(backend, latest).document != latest.document:
+                yield f"{latest.ref} was rolled back, so an export leaves that text out unless it is forced."
 
 
 def names_by_status(outcome: Outcome) -> dict[FileStatus, list[str]]:
