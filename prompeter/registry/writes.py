@@ -125,15 +125,17 @@ class WritingRegistry(ReadingRegistry):
     def diff_labels(self, a: str, b: str) -> LabelDiffs:
         """Return, by name, what promoting the label `b` to the label `a` would change."""
         outcome = self._write(promotion(b, a, ())._replace(force=True, compare_only=True), dry_run=True)
-        return LabelDiffs(self._diffs(outcome.events), outcome)
+        # Planning has run the gate. Only refused moves need it again, since an event's reasons have no kinds.
+        passed = {move.name for move in outcome.events if not move.breaking}
+        return LabelDiffs(self._diffs(outcome.events, passed), outcome)
 
-    def _diffs(self, moves: Sequence[Event | ProposedMove]) -> dict[str, Diff]:
+    def _diffs(self, moves: Sequence[Event | ProposedMove], passed: Collection[str] = ()) -> dict[str, Diff]:
         from prompeter.review.diff import compare
 
         refs = [f"{move.name}@{number}" for move in moves for number in (move.previous, move.version) if number]
         found = {ref: each for ref, each in zip(refs, self.resolve(refs), strict=True) if isinstance(each, Prompt)}
         return {
-            move.name: compare(found.get(f"{move.name}@{move.previous}"), new)
+            move.name: compare(found.get(f"{move.name}@{move.previous}"), new, has_passed_gate=move.name in passed)
             for move in moves
             if (new := found.get(f"{move.name}@{move.version}"))
         }
@@ -184,7 +186,14 @@ class WritingRegistry(ReadingRegistry):
         if release is not None and not checked_count("release", release):
             raise InvalidArgumentError("releases are numbered from 1.")
         change = changes.Rollback(label_key(label), parse_names(names), release)
-        return ReleaseReport(self._write(change, author, message, dry_run))
+        report = ReleaseReport(self._write(change, author, message, dry_run))
+        report.notes += (
+            f"{move.name} loses the label, which it did not have before that release. "
+            f"Getting {move.name}@{move.label} fails until the label is set again."
+            for move in report
+            if move.version is None
+        )
+        return report
 
     def rename(self, old: str, new: str, *, message: str | None = None, author: str | None = None) -> list[Event]:
         """Give a prompt another name. The old one stays reserved, and leads to the new one."""

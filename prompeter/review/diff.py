@@ -52,7 +52,7 @@ class Diff(NamedTuple):
         return "\n".join([f"--- {self.a}", f"+++ {self.b}", *lines, *verdict])
 
 
-def compare(a: Prompt | None, b: Prompt, inputs: Values | None = None) -> Diff:
+def compare(a: Prompt | None, b: Prompt, inputs: Values | None = None, *, has_passed_gate: bool = False) -> Diff:
     """Compare what two prompts hold or, given `inputs`, what they send to a model.
 
     Without `a`, as in a first release, all of `b` is new and nothing can break.
@@ -66,7 +66,7 @@ def compare(a: Prompt | None, b: Prompt, inputs: Values | None = None) -> Diff:
         changes = [*_render_changes(a, b, inputs), *_setting_changes(a, b)]
     if a is None:
         return Diff("none", b.ref, changes, [])
-    return Diff(a.ref, b.ref, changes, list(breaking_changes(unwrap(a), unwrap(b))))
+    return Diff(a.ref, b.ref, changes, [] if has_passed_gate else list(breaking_changes(unwrap(a), unwrap(b))))
 
 
 def compare_cases(a: Prompt, b: Prompt, cases: Sequence[CaseData]) -> Diff:

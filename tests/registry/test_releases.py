@@ -8,6 +8,7 @@ import pytest
 import sqlalchemy
 
 from prompeter import BreakingChangeError, ConflictError, InvalidArgumentError, NotFoundError, Registry
+from prompeter.review.gate import breaking_changes
 from tests.helpers import STRESS, live, plain, statements, text, write
 from tests.proxy import Proxy
 
@@ -55,7 +56,8 @@ def test_undoing_an_older_release_leaves_and_reports_what_has_moved_since(twice)
     ship(twice, a="a3")
     report = twice.rollback("production", release=2)
     assert (moves(report), report.skipped) == ([("b", 2, 1), ("c", 1, None)], ["a"])
-    assert report.notes == ["a stays where it is: release 3 has moved it since."]
+    stays, loses = report.notes
+    assert stays == "a stays where it is: release 3 has moved it since." and loses.startswith("c loses the label")
 
 
 def test_undoing_a_removal_and_a_release_whose_predecessor_is_purged(twice):
@@ -244,3 +246,17 @@ def test_a_rollback_goes_through_during_a_huge_import_over_a_slow_link(postgres)
         finally:
             sqlalchemy.event.remove(sqlalchemy.Engine, "after_cursor_execute", note_the_lock)
     assert len(seen) < 200
+
+
+def test_comparing_labels_gates_again_only_the_moves_that_need_their_reasons(registry, monkeypatch):
+    registry.publish_many({"fine": text("a"), "broken": text("a")})
+    registry.set_label("production", "fine", "broken")
+    registry.publish_many({"fine": text("b"), "broken": text("{{ b }}")})
+    registry.set_label("staging", "fine", "broken")
+    gated = []
+    monkeypatch.setattr(
+        "prompeter.review.diff.breaking_changes", lambda old, new: gated.append(new.name) or breaking_changes(old, new)
+    )
+    diffs = registry.diff_labels("production", "staging")
+    kinds = {name: [reason.kind for reason in diff.breaking] for name, diff in diffs.items()}
+    assert (kinds, gated) == ({"broken": ["input_required"], "fine": []}, ["broken"])
