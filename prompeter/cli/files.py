@@ -127,9 +127,13 @@ def edit(name: str, **choices: Any) -> None:
 def export(directory: str, names: tuple[str, ...], as_json: bool, **choices: Any) -> None:
     """Write the latest versions as files.
 
+    A file that is newer than the exported version, or has changes of its own, stops the export.
+    So give the versions of a label a folder of their own.
+
     \b
     Example:
-      prompeter export prompts --label production
+      prompeter export prompts
+      prompeter export released --label production
     """
     report = registry().export(directory, *names, **choices)
     if as_json:

@@ -7,7 +7,7 @@ from prompeter.errors import Problem, PrompeterError, TemplateError, with_hint
 # A field in braces is one of the error's details, quoted for the shell.
 _FILE_HINTS = {
     "columns_not_found": "Choose them with --name-column and --text-column.",
-    "files_differ": "Name the prompts that you want after the folder, or pass --force to replace the files.",
+    "files_differ": "To keep them, export to another folder, or only other prompts. To replace them, pass --force.",
     "syntax_not_stated": "To state it for all files, pass --syntax jinja2, variables or literal.",
     "unknown_filter": "If the application supplies it, name it with --filter.",
     "wrong_encoding": "Save it as UTF-8, or name its encoding with --encoding.",

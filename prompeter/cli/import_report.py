@@ -62,7 +62,12 @@ def show_import(report: ImportReport, as_json: bool, label: str | None = None, d
         say(f"note       {note}")
     counts = [f"{len(getattr(report, word))} {word}" for word in ("new", "changed", "unchanged", "skipped")]
     counts += [f"{len(found)} {word}" for word in ("invalid", "behind", "held") if (found := getattr(report, word))]
-    moved = (
-        f"; {label or 'labels'} moved on {counted(len(report.labelled), 'prompt')}" if label or report.labelled else ""
-    )
-    line(f"{', '.join(counts)}{moved}{' (dry run: nothing was written)' * dry_run}")
+    line(f"{', '.join(counts)}{_count_moves(report, label)}{' (dry run: nothing was written)' * dry_run}")
+
+
+def _count_moves(report: ImportReport, label: str | None) -> str:
+    if report.proposal:
+        return f"; {counted(len(report.proposal.moves), 'prompt')} proposed for {report.proposal.label}"
+    if label or report.labelled:
+        return f"; {label or 'labels'} moved on {counted(len(report.labelled), 'prompt')}"
+    return ""

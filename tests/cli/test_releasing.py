@@ -75,3 +75,20 @@ def test_purge_asks_first(cli, drafted):
     unanswered = subprocess.run([*CLI, "purge", "team/faq@2"], input="", capture_output=True, text=True)
     assert unanswered.returncode == 1 and "--yes" in unanswered.stderr
     assert cli("purge team/faq@2", input="y\n").stdout.endswith("team/faq  purged version 2\n")
+
+
+def test_undoing_a_first_release_says_that_the_ref_stops_working(cli, imported):
+    for options in ("--dry-run", ""):
+        assert "Getting team/faq@production fails" in cli(f"rollback production {options}").stderr
+
+
+def test_an_import_that_proposes_counts_what_it_proposed(cli, imported):
+    assert cli("import prompts --label staging --propose").stdout.endswith("; 2 prompts proposed for staging\n")
+
+
+def test_exporting_a_label_over_newer_files_says_why_not_and_what_works(cli, drafted):
+    refusal = cli("export prompts base --label production", 1).stderr
+    assert "newer than what is exported" in refusal and "another folder" in refusal
+    assert "Name the prompts" not in refusal
+    assert "prompeter export released --label production" in cli("export --help").stdout
+    assert "2 written" in cli("export released --label production").stdout
