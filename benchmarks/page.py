@@ -1,4 +1,4 @@
-"""The web page: the size and the time of each screen in a small and a large registry, and the library beside MLflow's."""
+"""The size and the time of each screen in a small and a large registry, and the library beside MLflow's."""
 
 from contextlib import ExitStack, chdir
 from pathlib import Path

@@ -13,6 +13,7 @@ from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.linking import Fetch, candidates, neighbour
 from prompeter.prompt.options import RenderOptions
 from prompeter.providers.apis import APIS, SETTINGS
+from prompeter.render.syntaxes import has_jinja_statement
 from prompeter.review.failures import branch_failures
 from prompeter.templates.base import Template
 from prompeter.templates.model import texts_in
@@ -28,6 +29,7 @@ _EXPRESSION = (
     re.compile(r"\{\{ *\w+(?:[-.| ]+\w+){1,3} *\}\}"),
     "Only a plain name is filled in, unless the syntax is jinja2.",
 )
+_HYPHENATED = re.compile(r"\{\{ *[^\W\d]\w*(?:-[^\W\d]\w*)+ *\}\}")
 _LOOKALIKES = {"jinja2": [_SINGLE_BRACES], "variables": [_SINGLE_BRACES, _EXPRESSION]}
 
 
@@ -113,7 +115,15 @@ def _warnings_in_sections(template: Template) -> Iterator[Problem]:
     for field, snippet in snippets(template):
         for name in snippet.undeclared():
             hint = "Set 'numbered: true'." if name == "#" else "Add it to meta_data_vars."
-            yield Problem(f"{{{name}}} is not declared, so it is sent as it stands. {hint}", field)
+            if f"{{{name}}}" in snippet.text:
+                message, code = f"{{{name}}} is not declared, so it is sent as it stands.", "undeclared_variable"
+            else:
+                message = f"sections use single braces, so {{{{ {name} }}}} is sent as it stands. Write {{{name}}}."
+                code = "double_braces"
+            yield Problem(message, field, code=code, hint=hint)
+        if has_jinja_statement(snippet.text):
+            message = "{% … %} is sent as it stands, since only a text or a chat has conditions, loops and includes."
+            yield Problem(message, field)
         if doubled := next((name for name in snippet.meta_data_vars if f"{{{{{name}}}}}" in snippet.text), None):
             yield Problem(f"sections use single braces, so the value of {doubled!r} is sent within a pair.", field)
 
@@ -125,6 +135,9 @@ def _warnings_in_text(template: WrittenTemplate) -> Iterator[Problem]:
             for match in reversed(first.values()):
                 line = text.count("\n", 0, match.start()) + 1
                 yield Problem(f"{match[0]} is sent as it stands. {match.expand(hint)}", field, line)
+        if template.syntax == "jinja2" and (found := _HYPHENATED.search(text)):
+            message = f"{found[0]} is read as a subtraction. For one input, write {found[0].replace('-', '_')}."
+            yield Problem(message, field, text.count("\n", 0, found.start()) + 1)
         if template.syntax == "variables" and with_all_names(text)[0] != "variables":
             message = "a name with combining marks is sent as it stands. Use the syntax 'format', and write {name}."
             yield Problem(message, field)

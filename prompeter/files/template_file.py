@@ -73,7 +73,7 @@ def _read_structured(file: SourceFile) -> Entry:
     data.pop("$schema", None)
     is_in_doubt = file.has_github_suffix and data.keys() - {"name", "description"} == {"messages"}
     notes = [_NOT_READ_AS_GITHUB] if is_in_doubt and not file.options.syntax else []
-    return make_entry(_typed(data), file.origin(), file.options, notes)
+    return make_entry(typed_fields(data), file.origin(), file.options, notes)
 
 
 def _looks_like_a_template(data: Any) -> bool:
@@ -87,7 +87,7 @@ def _looks_like_a_template(data: Any) -> bool:
     return len(unknown) <= 1 and any(key in data for key in ("keywords", "category", "inputs", "syntax"))
 
 
-def _typed(data: dict[str, Any]) -> dict[str, Any]:
+def typed_fields(data: dict[str, Any]) -> dict[str, Any]:
     """Type each unquoted scalar by its field: text everywhere but in free-form data."""
     typed = {}
     for key, value in data.items():
@@ -172,7 +172,7 @@ def _front_matter_fields(fields: dict[str, Any], is_jinja: bool) -> dict[str, An
         if twice := metadata.keys() & others.keys():
             raise TemplateError(f"{min(twice)!r} stands both in 'metadata' and beside it. Keep one.")
         data["metadata"] = metadata | others
-    return _typed(data)
+    return typed_fields(data)
 
 
 def _words(value: Any) -> list[Any]:

@@ -5,13 +5,17 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from prompeter.prompt.linked import LinkedTemplate
-from prompeter.registry.changes import Move, Publish, Rollback
+from prompeter.registry.changes import Approve, Move, Publish, Rollback
+from prompeter.registry.permissions import check_change
+from prompeter.registry.planning.confirming import digest_of_plan
 from prompeter.registry.planning.dispatch import make_plan
 from prompeter.registry.planning.plan import Plan
+from prompeter.registry.planning.proposing import approvable
 from prompeter.registry.planning.releasing import release
 from prompeter.storage.changeset import PendingEvent
 from prompeter.storage.records import Attribution
 from prompeter.storage.store import Store
+from prompeter.storage.team_records import User
 
 
 class Rehearsal(NamedTuple):
@@ -21,6 +25,8 @@ class Rehearsal(NamedTuple):
     """The names whose rolled-back text the change would bring back."""
     is_checked: bool = True
     """Whether the gate has looked at the moves. It has no say in a rollback, or in removing a label."""
+    digest: str = ""
+    """What `changes.Confirmed` takes to make exactly these moves."""
 
 
 def rehearse_move(store: Store, change: Move) -> Rehearsal:
@@ -32,7 +38,7 @@ def rehearse_move(store: Store, change: Move) -> Rehearsal:
         lifted = set() if isinstance(change, Rollback) else {plan[hold.key].name for hold in plan.changes.lifted_holds}
         moves = plan.changes.events
         withdrawn = [move.name for move in moves if move.name in lifted]
-        return Rehearsal(moves, plan.outcome.notes, withdrawn, hasattr(change, "force"))
+        return Rehearsal(moves, plan.outcome.notes, withdrawn, hasattr(change, "force"), digest_of_plan(plan))
 
 
 def rehearse_draft(store: Store, draft: LinkedTemplate, labels: list[str]) -> Rehearsal:
@@ -44,9 +50,16 @@ def rehearse_draft(store: Store, draft: LinkedTemplate, labels: list[str]) -> Re
         return Rehearsal(plan.changes.events, list(dict.fromkeys(plan.outcome.notes)), [])
 
 
+def check_approver(store: Store, number: int, user: User) -> None:
+    """Raise what approving a proposal would raise before it reached the gate."""
+    check_change(user, Approve(number))
+    with _planning(store, (), user) as plan:
+        approvable(plan, number)
+
+
 @contextmanager
-def _planning(store: Store, labels: Iterable[str]) -> Iterator[Plan]:
+def _planning(store: Store, labels: Iterable[str], user: User | None = None) -> Iterator[Plan]:
     with store.database.snapshot() as snapshot:
-        plan = Plan(snapshot, store.loader, Attribution("", ""), None)
+        plan = Plan(snapshot, store.loader, Attribution("", ""), user)
         plan.permitted_labels.update(labels)
         yield plan

@@ -131,14 +131,18 @@ class WritingRegistry(ReadingRegistry):
 
     def _diffs(self, moves: Sequence[Event | ProposedMove], passed: Collection[str] = ()) -> dict[str, Diff]:
         from prompeter.review.diff import compare
+        from prompeter.review.reasons import Reason
 
         refs = [f"{move.name}@{number}" for move in moves for number in (move.previous, move.version) if number]
         found = {ref: each for ref, each in zip(refs, self.resolve(refs), strict=True) if isinstance(each, Prompt)}
-        return {
-            move.name: compare(found.get(f"{move.name}@{move.previous}"), new, has_passed_gate=move.name in passed)
-            for move in moves
-            if (new := found.get(f"{move.name}@{move.version}"))
-        }
+
+        def diff(move: Event | ProposedMove, new: Prompt) -> Diff:
+            own = compare(found.get(f"{move.name}@{move.previous}"), new, has_passed_gate=move.name in passed)
+            # Only planning knows of the cases that fail, and of what Langfuse's clients need.
+            others = [Reason("other", "", text) for text in move.breaking if text not in own.breaking]
+            return own._replace(breaking=[*own.breaking, *others])
+
+        return {move.name: diff(move, new) for move in moves if (new := found.get(f"{move.name}@{move.version}"))}
 
     def propose(
         self, label: str, *refs: str, message: str | None = None, force: bool = False, author: str | None = None

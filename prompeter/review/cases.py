@@ -12,6 +12,8 @@ from prompeter.render.values import copy_containers, readable_json
 from prompeter.review.reasons import Reason
 from prompeter.templates.cases import CaseData
 
+_PLAIN_SIGNS = str.maketrans("‘’“”–—\u00a0", "''\"\"-- ")
+
 
 class Suite(NamedTuple):
     """A prompt, and the cases to run on it."""
@@ -49,6 +51,8 @@ def failed_checks(subject: str, text: str, checks: Mapping[str, Any]) -> list[st
     for phrase in checks.get("contains", ()):
         if phrase not in text:
             remark = " (letter case counts)" if phrase.casefold() in text.casefold() else ""
+            if phrase.translate(_PLAIN_SIGNS) in text.translate(_PLAIN_SIGNS):
+                remark = " (it has another kind of quotation mark, dash or space there)"
             failures.append(f"{subject} lacks {brief(phrase)}{remark}")
     for phrase in checks.get("lacks", ()):
         if phrase in text:

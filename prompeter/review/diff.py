@@ -57,16 +57,18 @@ def compare(a: Prompt | None, b: Prompt, inputs: Values | None = None, *, has_pa
 
     Without `a`, as in a first release, all of `b` is new and nothing can break.
     """
-    if inputs is None:
-        changes = list(_changes(unwrap(a) if a else None, unwrap(b), None, set()))
-        used = a.inputs if a else {}
-        if used.keys() != b.inputs.keys():
-            changes.append(Change("inputs in use", ", ".join(used) if a else None, ", ".join(b.inputs)))
-    else:
-        changes = [*_render_changes(a, b, inputs), *_setting_changes(a, b)]
+    changes = stored_changes(a, b) if inputs is None else [*_render_changes(a, b, inputs), *_setting_changes(a, b)]
     if a is None:
         return Diff("none", b.ref, changes, [])
     return Diff(a.ref, b.ref, changes, [] if has_passed_gate else list(breaking_changes(unwrap(a), unwrap(b))))
+
+
+def stored_changes(a: Prompt | None, b: Prompt) -> list[Change]:
+    """Return each field that differs, in the two prompts and in what they build on."""
+    changes, used = list(_changes(unwrap(a) if a else None, unwrap(b), None, set())), a.inputs if a else {}
+    if used.keys() != b.inputs.keys():
+        changes.append(Change("inputs in use", ", ".join(used) if a else None, ", ".join(b.inputs)))
+    return changes
 
 
 def compare_cases(a: Prompt, b: Prompt, cases: Sequence[CaseData]) -> Diff:
@@ -112,22 +114,22 @@ def _render_changes(a: Prompt | None, b: Prompt, inputs: Values) -> Iterator[Cha
 def _changes(
     a: LinkedTemplate | None, b: LinkedTemplate, base: str | None, seen: set[tuple[str, str]]
 ) -> Iterator[Change]:
-    if a and (a.digest == b.digest or (a.digest, b.digest) in seen):
+    if (pair := (a.digest if a else "", b.digest)) in seen or pair[0] == pair[1]:
         return
+    seen.add(pair)
     differing = field_changes(a.data() if a else {}, b.data(), base)
     yield from differing
-    if a:
-        seen.add((a.digest, b.digest))
-        if a.document != b.document and not differing:
-            before, after = ("\n".join(dict(_fields(side.data()))) for side in (a, b))
-            yield Change("order of keys", before, after, base)
+    if a and a.document != b.document and not differing:
+        before, after = ("\n".join(dict(_fields(side.data()))) for side in (a, b))
+        yield Change("order of keys", before, after, base)
     old_bases = a.dependencies if a else {}
     for target in {**old_bases, **b.dependencies}:
         old, new = old_bases.get(target), b.dependencies.get(target)
-        if old and new:
-            yield from _changes(old, new, f"{old.ref} -> {new.version or 'draft'}", seen)
-        else:
+        if not (old and new):
             yield Change(f"dependency {target}", old and old.ref, new and new.ref, base)
+        if new:  # A base that the text names in a new way is compared with the one before, or else is all new.
+            old = old or next((each for each in old_bases.values() if each.key == new.key), None)
+            yield from _changes(old, new, f"{old.ref} -> {new.version or 'draft'}" if old else new.ref, seen)
 
 
 def field_changes(a: dict[str, Any], b: dict[str, Any], base: str | None) -> list[Change]:

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _PUNCTUATION = re.escape(string.punctuation.replace("_", "").replace("'", "").replace("-", ""))
 _WORD = re.compile(rf"\n|[^\S\n]*(?:[^\s{_UNSPACED}{_PUNCTUATION}]+|\S)|[^\S\n]+")
-_MOST_PAIRS = 1_000_000  # Matching is quadratic, so a longer passage counts as replaced whole.
+_MOST_ITEMS = 5000  # Matching can be quadratic, so a passage of more lines or words counts as replaced whole.
 _CONTEXT = 160
 
 
@@ -50,7 +50,7 @@ def _matched(a: list[str], b: list[str]) -> Iterator[tuple[bool, str, str]]:
     end = common_length(a[start:][::-1], b[start:][::-1])
     old, new = a[start : len(a) - end], b[start : len(b) - end]
     yield True, "".join(a[:start]), ""
-    if len(old) * len(new) > _MOST_PAIRS:
+    if min(len(old), len(new)) > _MOST_ITEMS:
         yield False, "".join(old), "".join(new)
     else:
         for tag, i, j, k, m in SequenceMatcher(None, old, new).get_opcodes():

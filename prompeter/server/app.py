@@ -13,11 +13,11 @@ from starlette.staticfiles import StaticFiles
 
 from prompeter.errors import PrompeterError, brief
 from prompeter.server.api import admin, changes, prompts, records, schemas
-from prompeter.server.api.common import service_of
 from prompeter.server.gateway import Gateway, error_response
 from prompeter.server.langfuse import routes as langfuse
 from prompeter.server.responses import PROBLEM, HttpError, json_response
 from prompeter.server.service import Service
+from prompeter.server.state import service_of
 from prompeter.server.web.pages import check_sender
 from prompeter.server.web.screens import (
     account,
@@ -29,6 +29,21 @@ from prompeter.server.web.screens import (
     prompt,
     proposals,
     releases,
+    reviewing,
+    settings,
+)
+
+SCREENS = (
+    account,
+    library,
+    prompt,
+    managing,
+    editor,
+    cases,
+    playground,
+    releases,
+    reviewing,
+    proposals,
     settings,
 )
 
@@ -98,7 +113,7 @@ def routes(lifespan: Any = None) -> FastAPI:
     for module in (prompts, records, changes, admin):
         app.include_router(module.router, prefix="/api/v1", responses=failure)
     app.include_router(langfuse.router)
-    for screen in (account, library, prompt, managing, editor, cases, playground, releases, proposals, settings):
+    for screen in SCREENS:
         app.include_router(screen.router, include_in_schema=False, dependencies=[Depends(check_sender)])
     app.add_api_route("/healthz", _health, methods=["GET", "HEAD"], include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("prompeter.server", "static")]))

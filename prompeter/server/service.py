@@ -22,7 +22,7 @@ from prompeter.server.lanes import Lane
 from prompeter.server.settings import Settings
 from prompeter.server.slow_reads import SlowReads
 from prompeter.server.tokens import Tokens
-from prompeter.server.web import drafts
+from prompeter.server.web import warming
 from prompeter.server.webhooks import Dispatcher
 from prompeter.server.workers import Workers, frames_of
 from prompeter.storage import history
@@ -47,14 +47,15 @@ class Service:
         if self.backend.label == ":memory:":
             raise InvalidArgumentError("a server cannot share a database in memory with its workers. Name a file.")
         self.cached = CachedReads(self.backend, 0)
-        self.slow_reads = SlowReads()
+        self.slow_reads, self.overviews = SlowReads(), SlowReads()
+        """A change through this process clears the first. The second holds only counts, which may lag."""
         self.model_calls = 0
         """How many calls of a model are under way."""
         self.tokens = Tokens(self.backend.database.lookups)
         self.dispatcher = Dispatcher(self.backend.database)
         self._workers, self._owns_workers = workers or Workers(), workers is None
         # Each kind of work has threads of its own, so that a rollback never queues behind imports or previews.
-        sizes = {"write": 2, "rollback": 1, "draft": 2, "render": 4}
+        sizes = {"write": 2, "rollback": 1, "draft": 2, "review": 2, "undo review": 1, "render": 4}
         self.lanes = {kind: Lane(kind, size) for kind, size in sizes.items()}
         self._last_release: int | None = None
         self._stopping = threading.Event()
@@ -93,16 +94,17 @@ class Service:
         """Render a stored version in this process, where its compiled function is kept. Its own limits hold."""
         return await self.lanes["render"].run(request, partial(work, *arguments))
 
-    async def in_worker(self, request: Request, task: Callable[..., T], *arguments: Any) -> T:
-        """Run one of `tasks` that changes nothing."""
-        return await self.lanes["draft"].run(
-            request, lambda: self._workers.call(DRAFT_SECONDS, task, self.db, user_of(request), *arguments)
+    async def in_worker(self, request: Request, task: Callable[..., T], *arguments: Any, lane: str = "draft") -> T:
+        """Run a task that changes nothing. The review of a change may take as long as the change."""
+        seconds = DRAFT_SECONDS if lane == "draft" else WRITE_SECONDS
+        return await self.lanes[lane].run(
+            request, lambda: self._workers.call(seconds, task, self.db, user_of(request), *arguments)
         )
 
     def expect_work(self) -> None:
         """Have a worker ready, so that someone on the web page need not wait for one to start."""
         if self._workers.keep_one():
-            work = partial(self._workers.call, DRAFT_SECONDS, drafts.warm_up, self.db)
+            work = partial(self._workers.call, DRAFT_SECONDS, warming.warm_up, self.db)
             threading.Thread(target=_attempt, args=(work,), name="prompeter-warm-up", daemon=True).start()
 
     async def write(self, request: Request, body: bodies.ChangeBody) -> Outcome:

@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 from sqlalchemy import bindparam, exists, false, func, select
 
 from prompeter.storage.history import EVENTS, differing, event_of
+from prompeter.storage.proposals import require_proposal
 from prompeter.storage.readers import Reader
 from prompeter.storage.records import Event, Release
 from prompeter.storage.search import keyword_totals
-from prompeter.storage.tables import events, labels, names, releases
-from prompeter.storage.team_tables import proposals
+from prompeter.storage.tables import KEYS, dependencies, events, labels, names, releases, versions
+from prompeter.storage.team_records import Proposal
+from prompeter.storage.team_tables import proposals, proposed_moves
 
 _e, _r = events.c, releases.c
 _LISTED = names.c.archived == false(), names.c.latest.is_not(None)
@@ -34,6 +36,10 @@ _RELEASES: Any = (
     .order_by(_r.number.desc())
     .limit(bindparam("limit"))
 )
+_BASES: Any = select(names.c.name_key).where(
+    names.c.name_key.in_(KEYS), exists().where(dependencies.c.base_key == names.c.name_key)
+)
+_RECENT_PROPOSALS = 100
 _UNDECIDED = select(func.count()).where(proposals.c.release.is_(None), proposals.c.rejected_by.is_(None))
 
 
@@ -62,19 +68,22 @@ def waiting(reader: Reader, source: str, target: str) -> list[str]:
     return sorted(differing(reader, source, target))
 
 
+def version_before(reader: Reader, key: str, number: int) -> int | None:
+    earlier = select(func.max(versions.c.version)).where(versions.c.name_key == key, versions.c.version < number)
+    found: int | None = reader.rows(earlier)[0][0]
+    return found
+
+
 def events_before(reader: Reader, key: str, before: int, limit: int) -> dict[int, Event]:
     """Return a name's events by their sequence numbers, newest first."""
     rows = reader.rows(_EVENTS_OF_NAME, {"key": key, "before": before, "limit": limit})
     return {sequence: event_of(event) for *event, sequence in rows}
 
 
-def releases_before(
-    reader: Reader, label: str | None, before: int, limit: int, moves: int, after: str = ""
-) -> list[Release]:
+def releases_before(reader: Reader, before: int, limit: int, moves: int, after: str = "") -> list[Release]:
     """Return releases, newest first. Each has only its first `moves` moves of the names whose keys follow `after`."""
-    statement = _RELEASES if label is None else _RELEASES.where(_r.label == label)
     found = []
-    for row in reader.rows(statement, {"before": before, "limit": limit}):
+    for row in reader.rows(_RELEASES, {"before": before, "limit": limit}):
         listed = reader.rows(_MOVES_OF_RELEASE, {"number": row.number, "after": after, "limit": moves})
         signed = row.author, row.message, datetime.fromisoformat(row.created_at)
         state = row.is_rollback, row.undoes, bool(row[-1])
@@ -84,3 +93,18 @@ def releases_before(
 
 def undecided_proposals(reader: Reader) -> int:
     return int(reader.rows(_UNDECIDED)[0][0])
+
+
+def last_proposal(reader: Reader, key: str, version: int) -> Proposal | None:
+    """Return the newest of the recent proposals that has a version, unless it was released or withdrawn."""
+    m, newest = proposed_moves.c, select(func.max(proposals.c.number)).scalar_subquery()
+    recent = select(proposals.c.number).where(proposals.c.number > newest - _RECENT_PROPOSALS)
+    has_it = exists().where(m.number == proposals.c.number, m.name_key == key, m.version == version)
+    rows = reader.rows(recent.where(has_it).order_by(proposals.c.number.desc()).limit(1))
+    found = require_proposal(reader, rows[0][0]) if rows else None
+    return found if found and found.status != "released" and found.rejected_by != found.author else None
+
+
+def bases_among(reader: Reader, keys: list[str]) -> set[str]:
+    """Return the keys of those names that another prompt builds on."""
+    return {key for (key,) in reader.rows(_BASES, {"keys": keys})}

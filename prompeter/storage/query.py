@@ -14,6 +14,8 @@ from prompeter.templates.model import split_commas, storable
 
 Words = str | Iterable[str] | None
 
+_MOST_WORDS = 6
+
 _FACETS: dict[str, type[Choice]] = {
     "task": PromptTask,
     "style": PromptStyle,
@@ -66,6 +68,11 @@ class Query(NamedTuple):
         return cls(
             list(dict.fromkeys(keywords)), filters, all_versions, criteria.get("archived", None if by_digest else False)
         )
+
+    def with_words(self, typed: str) -> "Query":
+        """Also require each of the longest few words of a text, in any order and with any kind of quotation mark."""
+        words = sorted(re.findall(r"[^\s'\"‘’“”]+", searchable(checked_text("text", typed))), key=len, reverse=True)
+        return self._replace(filters=self.filters | {f"text{n}": word for n, word in enumerate(words[:_MOST_WORDS])})
 
 
 def checked_text(what: str, text: str) -> str:

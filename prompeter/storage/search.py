@@ -161,14 +161,14 @@ def _probe(first: Any, table: Any, condition: Callable[..., Any]) -> Any:
     return row.scalar_subquery().is_not(None)
 
 
-def _includes_text() -> Any:
+def _includes_text(parameter: str) -> Any:
     """Select the versions that build on a version whose wording, as opposed to its description, holds the text."""
     base, d = versions.alias("base"), dependencies.c
     bases = select(d.base_key.label("name_key"), d.base_version.label("version")).distinct().subquery()
     holds_text = exists().where(
-        same_version(base, bases), contains(after_first_line(base.c.search_text), bindparam("text"))
+        same_version(base, bases), contains(after_first_line(base.c.search_text), bindparam(parameter))
     )
-    found = select(bases).where(holds_text).cte("found", recursive=True)
+    found = select(bases).where(holds_text).cte(f"found_{parameter}", recursive=True)
     return select(found.union(select(d.name_key, d.version).where(is_base(found))))
 
 
@@ -185,9 +185,9 @@ def _conditions(first: Any, shape: _Shape) -> Iterator[Any]:
     for column in ("task", "style", "language", "version"):
         if column in given:
             yield versions.c[column] == bindparam(column)
-    if "text" in given:
-        own = (contains(text, bindparam("text")) for text in (with_plain_i(key), versions.c.search_text))
-        yield or_(*own, tuple_(key, first.c.version).in_(_includes_text()))
+    for name in sorted(each for each in given if each.startswith("text")):
+        own = (contains(text, bindparam(name)) for text in (with_plain_i(key), versions.c.search_text))
+        yield or_(*own, tuple_(key, first.c.version).in_(_includes_text(name)))
     if "key" in given:
         yield key == bindparam("key")
     if "keys" in given:

@@ -28,7 +28,7 @@ FULL = [
     "/case/rag/answer?case=cites+its+passage",
     "/playground/summary?other=1",
     "/playground/SQLAgent/main",
-    "/new?name=first&kind=chat",
+    "/new/first",
     "/edit/support/orders",
     "/edit/Actor/main",
     "/edit/example_template_instruct_QA_few_shot_RAG",
@@ -57,6 +57,7 @@ def fill(registry):
     registry.set_label("staging", "summary@2", author="editor", message="Try the shorter wording")
     shorter["template"] += " Write in {{ language }}."
     registry.publish("summary", shorter, author="editor", message="Other languages")
+    registry.publish("Actor/main", registry.get("Actor/main").template.model_copy(update={"description": "The base."}))
     registry.tag("weekly", "summary")
     wording = f"{ARABIC}\n{HOSTILE}\n{'unbroken' * 40}\n" + "A long line of plain wording. " * 30
     registry.publish(

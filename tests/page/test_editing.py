@@ -61,7 +61,7 @@ def test_a_new_chat_is_written_with_forms_alone(site, visit):
 
 
 def test_a_section_template_declares_the_inputs_that_are_typed_into_it(site, visit):
-    ann = visit("editor", "/new?name=qa&kind=sections")
+    ann = visit("editor", "/new/qa?kind=sections")
     ann.page.get_by_role("textbox", name="Instructions").fill("You are {name}.")
     ann.page.locator("#layout-context summary").click()
     ann.act("Add text before each piece of context")
@@ -113,7 +113,7 @@ def test_the_gate_speaks_before_saving_and_its_advice_can_be_followed(site, visi
     site.direct.set_label("production", site.direct.publish("faq", text("{{ q }} {{ tone }}")).ref)
     ann = visit("editor", "/edit/faq")
     ann.field("Text").fill("{{ q }}")
-    ann.sees("Input 'tone' is no longer read.", "#verdict").does_not_see("ignored: true")
+    ann.sees("The input 'tone' no longer reaches the model.", "#verdict").does_not_see("ignored: true")
     ann.page.get_by_label("Left out on purpose").check()
     ann.sees("Applications that use production would keep working").save()
     assert site.direct.set_label("production", "faq@2").number == 2
@@ -125,7 +125,7 @@ def test_editing_a_base_offers_to_update_its_children_and_editing_a_child_keeps_
     )
     ann = visit("editor", "/edit/rules").sees("Used by 2 prompts")
     ann.field("Text").fill("Be brief.")
-    ann.save().sees("still on version 1").go("/edit/a").sees("has changed in version 2")
+    ann.save().sees("2 prompts built on this text have an older version").go("/edit/a").sees("has changed in version 2")
     ann.field("Text").fill('{% include "rules" %} A!')
     ann.save()
     assert site.direct.get("a").render() == "Be kind. A!"
@@ -180,16 +180,62 @@ def test_an_expired_sign_in_and_a_failed_save_keep_what_was_typed(site, starters
 def test_a_colleagues_newer_version_is_shown_beside_mine_also_after_a_reload(site, starters, visit):
     ann = visit("editor", "/edit/summary").expects(409)
     ann.field("Text").fill("Sum {{ text }} up my way")
-    site.direct.publish("summary", stored(site, "summary") | text("Sum {{ text }} up their way"), author="Bob")
+    theirs = text("Sum {{ text }} up their way", config={"temperature": 0.1})
+    site.direct.publish("summary", stored(site, "summary") | theirs, author="Bob")
     ann.page.reload()
-    ann.sees("Bob has saved version 2 since you began").field("What did you change, and why?").press("Enter")
+    ann.sees("Bob has saved version 2 since you began")
+    for _ in range(2):  # Enter must not press the button that the first answer has brought.
+        with ann.page.expect_response("**/save") as answer:
+            ann.field("What did you change, and why?").press("Enter")
+        assert answer.value.status == 409
+        expect(ann.page.locator("form.busy")).to_have_count(0)
     expect(ann.page.locator(".conflict .text")).to_have_text(
         ["Sum {{ text }} up their way", "Sum {{ text }} up my way"]
     )
-    ann.field("What did you change, and why?").press("Enter")
-    assert site.direct.get("summary").version == 2
     ann.button("Save mine as the newer version").click()
     ann.is_told("Saved as version 3")
+    assert (site.direct.get("summary").render(text="it"), site.direct.get("summary").config) == (
+        "Sum it up my way",
+        theirs["config"],
+    )
+
+
+def test_a_draft_outlives_an_untouched_tab_a_failed_restore_and_a_name_that_is_taken(site, visit):
+    ann = visit("editor", "/new/faq?kind=text").expects("ERR_FAILED", 409)
+    other = ann.context.new_page()
+    other.goto(ann.page.url)
+    ann.field("Text").fill("My long draft")
+    ann.page.close()
+    ann.page = other
+    ann.field("Text").fill("Nothing much")
+    ann.link("Cancel").click()
+    ann.button("Discard").click()
+    site.direct.publish("faq", text("Theirs"))
+    ann.sees("New prompt").page.wait_for_url(f"{site.url}/")
+    ann.page.route("**/fields", lambda route: route.abort(), times=1)
+    ann.go("/new/faq?kind=text").sees("Reload the page to get your text back").page.reload()
+    expect(ann.field("Text")).to_have_value("My long draft")
+    ann.button("Save").click()
+    expect(ann.page.locator(".conflict .text")).to_have_text(["Theirs", "My long draft"])
+
+
+def test_likely_slips_are_pointed_out(site, visit):
+    ann = visit("editor", "/new/a?kind=text")
+    ann.field("Text").fill("Hi {{ first-name }}")
+    ann.sees("For one input, write {{ first_name }}", "#fields").go("/new/b?kind=sections")
+    ann.page.get_by_role("textbox", name="Instructions").fill('{{ company }} {% include "tone" %}')
+    ann.sees("Write {company}.", "#fields").sees("only a text or a chat has", "#fields").does_not_see("meta_data_vars")
+
+
+def test_examples_are_written_in_their_section(site, visit):
+    ann = visit("editor", "/new/qa?kind=sections")
+    ann.act("Add a section for examples")
+    ann.act("Write examples here")
+    ann.field("question").fill("Why?")
+    ann.field("answer").fill("Because.")
+    ann.sees("Because.", "#preview").save().page.get_by_text("Its default").click()
+    ann.sees("answer: Because.", "#facts")
+    assert "Why?\n\nBecause." in site.direct.get("qa").render(user_prompt="", context_texts=[])
 
 
 def test_a_double_click_acts_once(site, starters, visit):

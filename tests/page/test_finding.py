@@ -28,6 +28,9 @@ def test_the_search_follows_the_typing_and_the_filters_live_in_the_url(site, sta
     ann.link("Clear the search and the filters").click()
     ann.link("support 2").click()
     ann.sees("production v1 newer draft v2", "#results li >> nth=0")
+    site.direct.publish("support/polite", text("Don’t be warm and brief"))
+    ann.page.get_by_role("searchbox").fill("brief don't")
+    listed(ann).to_have_text(["support/polite"])
     ann.page.get_by_role("searchbox").fill("citat")
     ann.sees("No prompt matches").sees("Or filter by keyword: citations")
 

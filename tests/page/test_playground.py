@@ -20,7 +20,12 @@ CASES = [
 @pytest.fixture
 def faq(site):
     site.direct.publish("faq", text("One {{ q }}"))
-    site.direct.publish("faq", text("Two {{ q }}", config={"extra_headers": {"Host": "localhost"}, "model": "costly"}))
+    site.direct.publish(
+        "faq",
+        text(
+            "Two {{ q }}", config={"extra_headers": {"Host": "localhost"}, "model": "costly", "api_base": "elsewhere"}
+        ),
+    )
     site.direct.set_cases("faq", CASES)
 
 
@@ -31,7 +36,9 @@ def test_without_a_model_it_says_how_to_set_one_up_and_previews_work(faq, visit)
     ann.menu("Beside").select_option("1")
     ann.sees("Two Typed", "#preview").sees("One Typed", "#preview").page.reload()
     ann.sees("One Typed", "#preview").menu("Start from").select_option("leaves")
-    ann.sees("One Bye", "#preview")
+    ann.button("Replace").click()
+    ann.sees("One Bye", "#preview").link("Cases").click()
+    ann.sees("leaves reply not checked here")
 
 
 def test_replies_stream_side_by_side_and_stay_text(faq, visit, model):
@@ -44,6 +51,8 @@ def test_replies_stream_side_by_side_and_stay_text(faq, visit, model):
     model.go_on.set()
     expect(replies).to_have_text([f"Hello{HOSTILE}"] * 2)
     expect(ann.page.locator(".result")).to_contain_text(["passes its checks", "3 tokens in, 2 out"])
+    ann.sees("not sent from here: api_base, extra_headers")
+    assert ["api_base" in body for _, body in model.requests] == [False, False]
     sent = sorted((body["model"], body["messages"][0]["content"], headers["Host"]) for headers, body in model.requests)
     assert sent == [("large", words, model.url.removeprefix("http://")) for words in ("One Hi", "Two Hi")]
 
@@ -93,10 +102,13 @@ def test_a_case_that_a_colleague_has_changed_is_not_overwritten(site, faq, visit
     ann.field("q").fill("Mine")
     site.direct.set_cases("faq", [CASES[0] | {"inputs": {"q": "Theirs"}}, CASES[1]])
     ann.button("Save the case").click()
-    ann.sees("Someone has changed the case 'greets'").go("/case/faq?case=leaves").button("Delete").click()
+    expect(ann.page.locator(".conflict .text")).to_have_text(["Theirs", "Mine"])
+    assert site.direct.cases("faq")[0].inputs == {"q": "Theirs"}
+    ann.button("Save mine in its place").click()
+    ann.is_told("The case is saved").go("/case/faq?case=leaves").button("Delete").click()
     ann.page.get_by_role("dialog").get_by_role("button", name="Delete").click()
     ann.is_told("The case is deleted")
-    assert [case.inputs for case in site.direct.cases("faq")] == [{"q": "Theirs"}]
+    assert [case.inputs for case in site.direct.cases("faq")] == [{"q": "Mine"}]
 
 
 @pytest.mark.parametrize("api", APIS)

@@ -48,7 +48,33 @@ def test_a_confirmation_does_only_what_was_shown(team, visit):
     team.set_label("production", team.publish("b", text("A hotfix {{ q }}")).ref)
     ann.button("Release to production").click()
     ann.sees("would no longer do what was shown")
-    assert live(team) == {"a": 1, "b": 3}
+    team.rollback("production", "b")
+    ann.page.reload()
+    team.set_label("production", "b@2")
+    team.rollback("production", "b")
+    ann.button("Release to production").click()
+    ann.sees("would no longer do what was shown")
+    assert live(team) == {"a": 1, "b": 1}
+
+
+def test_a_shared_text_is_included_edited_and_brought_to_production_everywhere(site, visit):
+    site.direct.publish_many({"tone": text("Be kind."), "a": text("A. "), "b": text('B. {% include "tone" %}')})
+    ann = visit("editor", "/edit/a")
+    ann.field("Text").press("End")
+    ann.page.get_by_text("Include another prompt's wording").click()
+    ann.field("Its name").fill("tone")
+    ann.button("Insert at the cursor").click()
+    ann.sees("A. Be kind.", "#preview").save().link("Release version 2…").click()
+    ann.sees("in tone (version 1), which it builds on").sees("Be kind.").button("Release to production").click()
+    site.direct.set_label("production", "b")
+    ann.is_told("Released").go("/").sees("shared text").go("/edit/tone").field("Text").fill("Be brief.")
+    ann.save().link("Release version 2…").click()
+    ann.sees("does not change the 2 prompts in production").link("the text's page").click()
+    ann.button("Update them to version 2").click()
+    ann.sees("production is still on version 1", "#facts").link("Release them to production…").click()
+    ann.sees("Takes in the latest version of tone").button("Release to production").click()
+    ann.is_told("moved on 2 prompts").go("/prompts/tone").does_not_see("older version")
+    assert [site.direct.get(f"{name}@production").render() for name in "ab"] == ["A. Be brief.", "B. Be brief."]
 
 
 def test_only_a_releaser_goes_against_the_gate_and_must_say_so(team, visit):
@@ -57,7 +83,7 @@ def test_only_a_releaser_goes_against_the_gate_and_must_say_so(team, visit):
     expect(ann.button("Release to production")).to_have_count(0)
     bob = visit("releaser", "/release?name=a&version=3")
     bob.button("Release to production").click()
-    assert live(team)["a"] == 1
+    expect(bob.page.get_by_label("Go on against the gate")).to_be_focused()
     bob.page.get_by_label("Go on against the gate").check()
     bob.button("Release to production").click()
     bob.is_told("Released").sees("against the gate")
@@ -100,6 +126,7 @@ def test_a_proposal_says_why_it_cannot_be_approved_and_can_be_rejected(site, tea
     bob.field("Why do you reject it?").fill("It drops a word")
     bob.button("Reject").click()
     bob.sees("releaser rejected this")
+    visit("editor", "/releases").sees("Rejected lately").go("/prompts/b").sees("rejected by releaser: It drops a word")
     team.set_label("production", "a@2")
     bob.go("/proposals/1").sees("This is out of date").button("Withdraw").click()
     bob.sees("releaser withdrew this")

@@ -260,3 +260,12 @@ def test_comparing_labels_gates_again_only_the_moves_that_need_their_reasons(reg
     diffs = registry.diff_labels("production", "staging")
     kinds = {name: [reason.kind for reason in diff.breaking] for name, diff in diffs.items()}
     assert (kinds, gated) == ({"broken": ["input_required"], "fine": []}, ["broken"])
+
+
+def test_comparing_labels_names_a_case_that_would_stop_the_promotion(registry):
+    for label, word in (("production", "Old"), ("staging", "New")):
+        registry.set_label(label, registry.publish("faq", plain(word)).ref)
+    registry.set_cases("faq", [{"name": "old", "prompt": {"contains": "Old"}}])
+    assert registry.diff_labels("production", "staging")["faq"].breaking == [
+        "case 'old' now fails: the prompt lacks 'Old'"
+    ]

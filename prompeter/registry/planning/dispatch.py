@@ -42,10 +42,7 @@ _PLANNERS: dict[type, Callable[[Plan, Any], None]] = {
 
 
 def make_plan(plan: Plan, change: changes.Change) -> None:
-    if isinstance(change, changes.Confirmed):
-        make_plan(plan, change.change)
-        confirming.refuse_other_moves(plan, change.shown)
-        return
+    change, shown = change if isinstance(change, changes.Confirmed) else (change, None)
     check_change(plan.user, change)
     label: str | None = getattr(change, "label", None)
     if label and getattr(change, "compare_only", False):
@@ -55,5 +52,7 @@ def make_plan(plan: Plan, change: changes.Change) -> None:
     elif label:  # This comes first, so that the answer is the same whether or not anything would move.
         plan.permit(label, is_rollback=isinstance(change, changes.Rollback))
     _PLANNERS[type(change)](plan, change)
+    if shown is not None:
+        confirming.refuse_unless_shown(plan, shown)
     if label and plan.proposed is not None:
         proposing.open_proposal(plan, label, force=getattr(change, "force", False))

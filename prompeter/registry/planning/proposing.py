@@ -15,7 +15,7 @@ from prompeter.storage import history
 from prompeter.storage.contents import own_documents
 from prompeter.storage.proposals import approvals_for, authors_of, list_proposals, precedes_a_rollback, require_proposal
 from prompeter.storage.records import Attribution
-from prompeter.storage.team_records import Proposal
+from prompeter.storage.team_records import Proposal, User
 from prompeter.storage.users import all_users
 
 
@@ -48,11 +48,12 @@ def open_proposal(plan: Plan, label: str, *, force: bool) -> None:
         )
 
 
-def approve(plan: Plan, change: Approve) -> None:
+def approvable(plan: Plan, number: int) -> tuple[Proposal, User]:
+    """Return a proposal and the user who may approve it, or raise with why they may not. This runs no gate."""
     if (user := plan.user) is None:
         message = "only a user of the server can approve, since a direct connection may give any name."
         raise AccessError(message, code="user_required", hint="Connect to the server with a releaser's token.")
-    proposal = _undecided(plan, change.number)
+    proposal = _undecided(plan, number)
     if proposal.status == "stale":
         raise ConflictError(
             f"proposal {proposal.number} is stale: {proposal.label!r} has moved since, or a version was purged.",
@@ -65,6 +66,11 @@ def approve(plan: Plan, change: Approve) -> None:
         message = f"{user.name} {role} proposal {proposal.number}, and so cannot approve it."
         raise AccessError(message, code="own_proposal", hint="Ask another releaser.")
     _refuse_undoing_a_rollback(plan, proposal)
+    return proposal, user
+
+
+def approve(plan: Plan, change: Approve) -> None:
+    proposal, user = approvable(plan, change.number)
     # An approval counts only while the one who gave it could still give it.
     releasers = {key for key, each in all_users(plan.watched).items() if may(each, "releaser") and not each.disabled}
     approvals = list(dict.fromkeys([*(name for name in proposal.approvals if fold(name) in releasers), user.name]))

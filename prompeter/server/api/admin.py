@@ -7,21 +7,12 @@ from pydantic import Field
 
 from prompeter import limits
 from prompeter.server.api import schemas
-from prompeter.server.api.common import (
-    DEFAULT_PAGE,
-    Before,
-    Limit,
-    StrictRoute,
-    admin_of,
-    items_response,
-    needing,
-    page_response,
-    service_of,
-)
+from prompeter.server.api.common import DEFAULT_PAGE, Before, Limit, StrictRoute, items_response, needing, page_response
 from prompeter.server.api.schemas import list_of, model_of
 from prompeter.server.bodies import Body, Number
 from prompeter.server.callers import user_of
 from prompeter.server.responses import json_response, records_response
+from prompeter.server.state import admin_of, service_of
 from prompeter.storage.team_records import AccessEvent, Protection, Role, Token, User, Webhook, WebhookTopic
 
 router = APIRouter(tags=["access"], route_class=StrictRoute)

@@ -11,8 +11,9 @@ from prompeter.registry.http.wire import outcome_data
 from prompeter.registry.permissions import least_role
 from prompeter.server import bodies
 from prompeter.server.api import schemas
-from prompeter.server.api.common import StrictRoute, needing, service_of
+from prompeter.server.api.common import StrictRoute, needing
 from prompeter.server.responses import records_response
+from prompeter.server.state import service_of
 from prompeter.storage.team_records import Role
 
 router = APIRouter(tags=["changes"], route_class=StrictRoute)

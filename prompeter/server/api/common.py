@@ -9,12 +9,9 @@ from fastapi.routing import APIRoute
 
 from prompeter import limits
 from prompeter.errors import brief
-from prompeter.registry.admin import Admin
-from prompeter.registry.database_backend import DatabaseBackend
 from prompeter.registry.permissions import require
 from prompeter.server.callers import user_of
 from prompeter.server.responses import HttpError, json_response, records_response
-from prompeter.server.service import Service
 from prompeter.storage.records import as_data
 from prompeter.storage.team_records import Role
 
@@ -48,20 +45,6 @@ def _unknown_parameter(name: str, method: str) -> str:
         " Put it into the body." if method == "POST" else " A ref has it after '@'." * (name in ("label", "version"))
     )
     return f"this route has no query parameter {brief(name)}.{advice}"
-
-
-def service_of(request: Request) -> Service:
-    service: Service = request.scope["state"]["service"]
-    return service
-
-
-def backend_of(request: Request) -> DatabaseBackend:
-    return service_of(request).backend
-
-
-def admin_of(request: Request) -> Admin:
-    user = user_of(request)
-    return backend_of(request).admin(user.name, user)
 
 
 def needing(role: Role) -> dict[str, Any]:

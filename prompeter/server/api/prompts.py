@@ -19,9 +19,10 @@ from prompeter.review.case_results import CaseResult
 from prompeter.review.diff import Diff
 from prompeter.server import tasks
 from prompeter.server.api import schemas
-from prompeter.server.api.common import StrictRoute, backend_of, items_response, service_of
+from prompeter.server.api.common import StrictRoute, items_response
 from prompeter.server.bodies import Body, Names, Subject
 from prompeter.server.responses import json_response, problem_data, records_response
+from prompeter.server.state import backend_of, service_of
 
 router = APIRouter(tags=["prompts"], route_class=StrictRoute)
 

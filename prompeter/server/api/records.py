@@ -9,18 +9,11 @@ from prompeter import limits
 from prompeter.names import label_key, parse_ref
 from prompeter.registry.arguments import parse_name, parse_time
 from prompeter.registry.reads import stored_cases
-from prompeter.server.api.common import (
-    DEFAULT_PAGE,
-    Before,
-    Limit,
-    StrictRoute,
-    backend_of,
-    items_response,
-    page_response,
-)
+from prompeter.server.api.common import DEFAULT_PAGE, Before, Limit, StrictRoute, items_response, page_response
 from prompeter.server.api.schemas import CaseList, list_of, model_of
 from prompeter.server.bodies import Body, Names
 from prompeter.server.responses import json_response, records_response
+from prompeter.server.state import backend_of
 from prompeter.storage import query
 from prompeter.storage.cases import StoredCases
 from prompeter.storage.contents import Contents

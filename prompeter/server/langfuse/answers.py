@@ -13,8 +13,8 @@ from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.prompt import unwrap
 from prompeter.registry.cached_reads import WAIT_SECONDS
 from prompeter.registry.langfuse_form import is_translated, langfuse_form, shown_tags, with_references
-from prompeter.server.api.common import service_of
 from prompeter.server.service import Service
+from prompeter.server.state import service_of
 from prompeter.server.tokens import FRESH_SECONDS
 from prompeter.storage.names import require_name
 from prompeter.storage.records import VersionRecord

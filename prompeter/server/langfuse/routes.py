@@ -10,12 +10,13 @@ from prompeter.errors import InvalidArgumentError
 from prompeter.names import Ref, fold
 from prompeter.registry.arguments import parse_name, parse_time
 from prompeter.registry.langfuse_form import shown_tags
-from prompeter.server.api.common import backend_of, needing, service_of
+from prompeter.server.api.common import needing
 from prompeter.server.langfuse import schemas
 from prompeter.server.langfuse.answers import PROJECT, prompt_data, summary_data
 from prompeter.server.langfuse.changes import AddLabels, Create, label_or_latest
 from prompeter.server.langfuse.errors import PREFIX
 from prompeter.server.responses import json_response
+from prompeter.server.state import backend_of, service_of
 from prompeter.storage.query import checked_text
 from prompeter.storage.summaries import Selection, summaries
 

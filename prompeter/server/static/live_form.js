@@ -1,16 +1,18 @@
 // The forms of the editor, a case and the playground. The server makes their fields, and reads them back (web/forms.py).
 // This module sends them for a preview, for an action such as "Move up", and for saving, and keeps what was typed.
 
+import { KeptDraft } from "./storage.js";
 import { firstOf, goTo, showProblems } from "./problems.js";
-import { Failure, attempt, confirmed, isRedirect, leave, parse, send, store, stored } from "./requests.js";
+import { Failure, attempt, confirmed, isRedirect, leave, parse, send } from "./requests.js";
 
 const TYPING_PAUSE = 250;
 
 export const form = document.querySelector("form[data-form]");
 const key = `${form.dataset.form} ${document.body.dataset.user} ${form.dataset.keep}`;
-// Each tab has its own copy, so that two tabs never swap texts. A lasting form also outlives its tab.
-const storages = "lasting" in form.dataset ? [sessionStorage, localStorage] : [sessionStorage];
-let isAtRisk = false;
+const draft = new KeptDraft(key, "lasting" in form.dataset);
+let isTyped = false;
+let chosenCase = form.elements.case?.value;
+let isRestored = false; // Until then the fields lack the kept text, and must not take its place.
 
 export function values() {
   const controls = [...form.querySelectorAll(":is(input, select, textarea)[name]")];
@@ -20,15 +22,7 @@ export function values() {
 }
 
 function keep() {
-  const text = JSON.stringify(values());
-  isAtRisk = !storages.map((storage) => store(storage, key, text))[0];
-}
-
-function forget() {
-  // Another tab may have left a different text, which is not ours to drop.
-  if (stored(localStorage, key) === stored(sessionStorage, key)) store(localStorage, key, null);
-  store(sessionStorage, key, null);
-  isAtRisk = false;
+  if (isRestored) draft.keep(values());
 }
 
 /** Add, drop and renew the rows for inputs, without touching one that is being typed in. */
@@ -73,8 +67,8 @@ async function preview() {
   if (!isCurrent()) return preview();
   document.getElementById("preview").classList.add("outdated"); // A new preview takes its place, if there is one.
   if (failed) return document.getElementById("problems").replaceChildren(failed);
-  if (fresh.querySelector("[data-unchanged]") && !sent.message) {
-    forget();
+  if (isRestored && fresh.querySelector("[data-unchanged]") && !sent.message) {
+    draft.forget();
     document.getElementById("kept").hidden = true;
   }
   swap(fresh);
@@ -92,6 +86,8 @@ async function reshape(sent, origin) {
   } finally {
     fields.inert = false;
   }
+  isRestored = true;
+  chosenCase = form.elements.case?.value;
   for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
   const target = firstOf(document.getElementById("fields").dataset.focus);
   if (target) goTo(target);
@@ -105,6 +101,12 @@ function act(control) {
     const doomed = control.dataset.action.startsWith('["remove"') && control.parentElement.matches(".bar, .bar > *") && control.closest(".turn");
     const hasText = doomed && [...doomed.querySelectorAll("textarea")].some((each) => each.value.trim());
     if (hasText && !(await confirmed(`${control.ariaLabel}, with its text?`, "Remove"))) return;
+    const loads = control.dataset.action === '["load"]';
+    if (loads && isTyped && !(await confirmed("Replace the inputs that you have typed?", "Replace"))) {
+      control.value = chosenCase;
+      return;
+    }
+    isTyped &&= !loads;
     await reshape({ ...values(), action: control.dataset.action }, control);
   });
 }
@@ -117,7 +119,7 @@ async function save(button) {
   try {
     const response = await send(`${form.dataset.form}/${button?.dataset.to ?? "save"}`, { json: sent });
     if (isRedirect(response)) {
-      forget();
+      draft.forget();
       return leave(await response.json());
     }
     swap(await parse(response));
@@ -135,7 +137,6 @@ async function restore(kept) {
     }
   }
   document.getElementById("kept")?.removeAttribute("hidden");
-  store(sessionStorage, key, JSON.stringify(kept));
   try {
     await reshape(kept, null);
   } catch (error) {
@@ -147,20 +148,38 @@ async function restore(kept) {
 }
 
 form.addEventListener("input", ({ target }) => {
+  if (!isRestored) return;
   if (target.dataset.action) return act(target);
+  isTyped ||= Boolean(target.closest("#fields"));
   if (!("notKept" in target.dataset)) keep();
   clearTimeout(pause);
   pause = setTimeout(preview, TYPING_PAUSE);
+});
+
+let lastText;
+
+function include() {
+  const name = document.getElementById("included");
+  const text = lastText?.isConnected ? lastText : form.querySelector("#fields textarea");
+  if (!name.value.trim()) return name.focus();
+  text.setRangeText(`{% include ${JSON.stringify(name.value.trim())} %}`, text.selectionStart, text.selectionEnd, "end");
+  text.focus();
+  text.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+form.addEventListener("focusin", ({ target }) => {
+  if (target.matches(".medium textarea, .large textarea")) lastText = target;
 });
 
 form.addEventListener("click", async (event) => {
   const button = event.target.closest("button[data-action]");
   const link = event.target.closest("a[data-discard]");
   if (button) act(button);
-  if (link && (stored(sessionStorage, key) || isAtRisk)) {
+  if (event.target.id === "include") include();
+  if (link && draft.exists) {
     event.preventDefault();
     if (!(await confirmed(link.dataset.discard, "Discard"))) return;
-    forget();
+    draft.forget();
     location.assign(link.href);
   }
 });
@@ -170,7 +189,8 @@ form.addEventListener("keydown", (event) => {
   if (!saves && !(event.key === "Enter" && event.target.matches("input"))) return;
   // Enter would press the form's first button, which after a conflict is the one that saves over a colleague's version.
   event.preventDefault();
-  if (saves || "submits" in event.target.dataset) attempt(form, () => save(null));
+  if (event.target.id === "included" && !saves) include();
+  else if (saves || "submits" in event.target.dataset) attempt(form, () => save(null));
 });
 
 form.addEventListener("submit", (event) => {
@@ -178,8 +198,10 @@ form.addEventListener("submit", (event) => {
   attempt(form, () => save(event.submitter));
 });
 
-addEventListener("beforeunload", (event) => isAtRisk && event.preventDefault());
+addEventListener("beforeunload", (event) => draft.isAtRisk && event.preventDefault());
 
-const kept = storages.map((storage) => stored(storage, key)).find(Boolean);
-if (kept) attempt(form, () => restore(JSON.parse(kept)));
+const kept = draft.take();
+isRestored = !kept;
+isTyped = Boolean(kept);
+if (kept) attempt(form, () => restore(kept));
 else preview();

@@ -1,6 +1,7 @@
 // What every screen has: forms that keep their text when they fail, filters that follow the typing, and small helpers.
 
-import { Failure, attempt, confirmed, isRedirect, leave, note, parse, send, store, stored } from "./requests.js";
+import { Failure, attempt, confirmed, isRedirect, leave, note, parse, send } from "./requests.js";
+import { store, stored } from "./storage.js";
 
 const TYPING_PAUSE = 150;
 const times = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" });

@@ -6,6 +6,7 @@ function markLine(textarea, number) {
   const behind = Object.assign(document.createElement("div"), { className: "behind", ariaHidden: "true", dir: textarea.dir });
   const mark = Object.assign(document.createElement("mark"), { textContent: lines[number - 1] || " " });
   behind.append(lines.slice(0, number - 1).map((line) => `${line}\n`).join(""), mark);
+  behind.style.width = `${textarea.clientWidth + 2}px`; // This leaves out a scroll bar, and takes in the border.
   textarea.before(behind);
   textarea.addEventListener("input", () => behind.remove(), { once: true });
   (textarea.onscroll = () => (behind.style.translate = `0 ${-textarea.scrollTop}px`))();

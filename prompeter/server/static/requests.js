@@ -1,5 +1,7 @@
 // Sends requests for the other modules. A request that fails leaves the page as it is, with all that was typed.
 
+import { store } from "./storage.js";
+
 export class Failure extends Error {
   /** `content` is the element that tells the user what went wrong. */
   constructor(content) {
@@ -76,22 +78,6 @@ export function leave({ location: target, notice }) {
 
 export function isRedirect(response) {
   return response.headers.get("Content-Type") === "application/json";
-}
-
-/** Keep a text, or with null forget it. Return false if the browser has no room. */
-export function store(storage, key, text) {
-  try {
-    if (text === null) storage.removeItem(`prompeter ${key}`);
-    else storage.setItem(`prompeter ${key}`, text);
-    return true;
-  } catch {
-    storage.removeItem(`prompeter ${key}`); // An older text must not come back in its place.
-    return false;
-  }
-}
-
-export function stored(storage, key) {
-  return storage.getItem(`prompeter ${key}`);
 }
 
 function showDialog(id, prepare) {

@@ -4,15 +4,13 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from enum import Enum
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from prompeter.errors import Problem, TemplateError, brief
-from prompeter.files import json_reader, yaml_writer
-from prompeter.files.entry import ReadOptions, SourceFile
-from prompeter.files.template_file import parse_file
+from prompeter.files import json_reader, yaml_reader, yaml_writer
+from prompeter.files.template_file import typed_fields
 from prompeter.render.values import readable_json
-from prompeter.templates.document import to_data
+from prompeter.templates.document import to_data, validate
 from prompeter.templates.model import split_commas
 
 
@@ -68,24 +66,27 @@ def _read_like_before(text: str, before: Any) -> Any:
 def _read_snippet(text: str, before: Any) -> Any:
     """Declare each `{name}` that is newly typed into a section's text, and drop the declarations of those that went."""
     snippet = dict(before) if isinstance(before, dict) else {}
-    old, new = (re.findall(r"\{([^{}]*)\}", each) for each in (snippet.get("text", ""), text))
+    old, new = (dict.fromkeys(re.findall(r"\{([^{}]*)\}", each)) for each in (snippet.get("text", ""), text))
+    declared = dict.fromkeys(snippet.get("meta_data_vars", []))
 
     def is_variable(name: str, was_one: object) -> bool:
         return name in new and (bool(was_one) or name not in old)
 
     counters = {"numbered": snippet.get("num_var", "#"), "counted": snippet.get("count_var", "tot")}
-    declared = snippet.get("meta_data_vars", [])
     snippet |= {flag: is_variable(name, snippet.get(flag)) and name not in declared for flag, name in counters.items()}
-    names = [*declared, *(name for name in new if name.isidentifier() and name not in counters.values())]
-    variables = [name for name in dict.fromkeys(names) if is_variable(name, name in declared)]
-    return snippet | {"text": text, "meta_data_vars": variables}
+    names = declared | {name: None for name in new if name.isidentifier() and name not in counters.values()}
+    return snippet | {"text": text, "meta_data_vars": [name for name in names if is_variable(name, name in declared)]}
 
 
 def _read_source(text: str, _: Any) -> Any:
-    (entry,) = parse_file(SourceFile(Path("source.yaml"), text, ReadOptions()))
-    if entry.template.name is not None:
-        raise entry.origin.locate(TemplateError(Problem("the name is not part of the source. Remove it.", ("name",))))
-    return to_data(entry.template)
+    if not isinstance(data := yaml_reader.load(text), dict) or not data:
+        raise TemplateError("the source must be a list of fields, such as 'template: Hello'.")
+    try:
+        if "name" in data:
+            raise TemplateError(Problem("the name is not part of the source. Remove it.", ("name",)))
+        return to_data(validate(typed_fields(data)))
+    except TemplateError as error:
+        raise TemplateError(*(each._replace(line=yaml_reader.locate(text, each)) for each in error.problems)) from None
 
 
 KINDS = {

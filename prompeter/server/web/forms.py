@@ -21,7 +21,7 @@ from prompeter.server.web.field_kinds import ABSENT, KINDS
 
 Path = errors.Field
 
-_MOST_FIELDS = 60
+_MOST_FIELDS = 200
 
 
 class Submitted(BaseModel):
@@ -123,7 +123,7 @@ class Form:
 
     def put(self, path: Path, value: Any) -> None:
         if not path:
-            self.data = value
+            self.data = dict(value.items())
         elif value is not ABSENT:
             owner: Any = self.data
             for key in path[:-1]:
@@ -143,6 +143,11 @@ class Form:
     def field(self, kind: str, *path: str | int) -> FormField:
         text = self.mistyped[path][0] if path in self.mistyped else KINDS[kind].show(self.get(*path))
         return FormField(json.dumps([kind, *path], ensure_ascii=False), element_id(path), text)
+
+    def suits(self, kind: str, *path: str | int) -> bool:
+        """Return whether a field of some kind can hold a value, so that editing one part of it changes no other."""
+        value = self.get(*path)
+        return value is ABSENT or KINDS[kind].read(_as_typed(KINDS[kind].show(value)), value) == value
 
     def widget(self, *path: str | int) -> str:
         """Return how a value of any type is edited: as a `list`, as a `mapping`, or in a field of some kind."""

@@ -1,11 +1,13 @@
 """What all screens share: their templates, their URLs, their errors, and the guards on their forms."""
 
 import hmac
+import operator
 from functools import cache, partial
 from typing import Any
 from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
@@ -33,7 +35,7 @@ def _templates() -> Environment:
     environment.filters.update(
         sentence=plain_words.sentence, counted=plain_words.counted, folders=folders_of, json=readable_json
     )
-    environment.tests["list"] = lambda value: isinstance(value, list)
+    environment.tests.update(list=lambda value: isinstance(value, list), has=operator.contains)
     return environment
 
 
@@ -59,6 +61,13 @@ def page(request: Request, template: str, error: PrompeterError | None = None, /
     text = html(request, template, error=error, **context).encode(errors="replace")
     headers = {"Cache-Control": "no-store", "X-Prompeter-Page": "1", **(headers_of(error) if error else {})}
     return HTMLResponse(text, status_of(error) if error else 200, headers)
+
+
+async def large_page(
+    request: Request, template: str, error: PrompeterError | None = None, /, **context: Any
+) -> Response:
+    """Like `page`, in a thread, for a route on the event loop whose page holds users' texts of any size."""
+    return await run_in_threadpool(partial(page, request, template, error, **context))
 
 
 def is_from_script(request: Request) -> bool:

@@ -30,13 +30,15 @@ _NEXT_STEPS = {
     "name_archived": "A releaser can restore it, under Manage on its page.",
     "nothing_to_roll_back": "To choose a version yourself, open the prompt and release one from its history.",
     "unknown_filter": "",
+    "double_braces": "",
+    "undeclared_variable": "To make it an input, list it in meta_data_vars, under Source.",
     "model_missing": "Type one into the field Model.",
     "cases_damaged": "Ask whoever runs the server to import the cases again.",
-    "case_changed": "Open it in a new tab to see their change. What you typed is still here.",
+    "case_changed": _LOOK_AGAIN,
     "database_unavailable": "Nothing that you typed is lost. Try again in a moment.",
 }
 
-_BY_NAME = r"(Name it to promote it anyway|(Change the text|Export .+ and import again), or set the label[^.]*)\.$"
+_START_WITH_A_USER = ("role_too_low", "own_proposal", "last_admin", "user_disabled")
 
 _UPDATE_FIRST = "Have the applications updated first."
 _ADVICE = {
@@ -49,16 +51,18 @@ _ADVICE = {
 
 
 def sentence(text: object) -> str:
-    """Capitalise a message, end it with a full stop, and write `faq@3` as `faq (version 3)`."""
-    text = re.sub(r"(?<=\S)@(\d+)(?: -> (\d+))?(?![\w.]\w)", _spelt_out, str(text)).strip()
-    starts_with_name = re.match(
-        r"\S+ (\(version |stays |goes |has the role |made |wrote |is disabled|is the last)", text
-    )
-    return (text if starts_with_name else text[:1].upper() + text[1:]) + "." * (not text.endswith((".", "?", ":")))
+    """Capitalise a message, and end it with a full stop."""
+    text = with_versions(str(text).strip())
+    return text[:1].upper() + text[1:] + "." * (not text.endswith((".", "?", ":")))
 
 
-def _spelt_out(found: re.Match[str]) -> str:
-    return f" (version {found[1]}{f' → {found[2]}' if found[2] else ''})"
+def with_versions(text: str) -> str:
+    """Write `faq@3` as `faq (version 3)`, except within quotes, where a message repeats a user's own text."""
+
+    def spelt_out(found: re.Match[str]) -> str:
+        return f" (version {found[1]}{f' → {found[2]}' if found[2] else ''})" if found[1] else found[0]
+
+    return re.sub(r"""(?<!\w)(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")|(?<=\S)@(\d+)(?: -> (\d+))?""", spelt_out, text)
 
 
 def counted(number: int, noun: str) -> str:
@@ -67,32 +71,15 @@ def counted(number: int, noun: str) -> str:
 
 def explained(error: PrompeterError | Problem) -> str:
     """Return what is wrong, and then the next step as it is taken on the page."""
-    next_step = _NEXT_STEPS.get(error.code, error.hint)
-    return f"{sentence(error.message)} {next_step or ''}".strip()
+    message = error.message if error.code in _START_WITH_A_USER else sentence(error.message)
+    return f"{message} {_NEXT_STEPS.get(error.code, error.hint) or ''}".strip()
 
 
-def reason(why: str) -> str:
-    """The gate's own message for an unread input names a field of the YAML form."""
-    return sentence(why.partition(" (if that is meant")[0])
-
-
-def distinct(reasons: list[Reason]) -> list[Reason]:
-    """Leave out the cases that fail only for want of an input, if the gate already names a new required one."""
-    is_named = any(why.kind == "input_required" for why in reasons)
-    return [why for why in reasons if not (is_named and re.search(r"now fails: missing input [^;]*$", why))]
+def reason(why: Reason) -> str:
+    if why.kind == "input_unread":  # The gate's own message names a field of the YAML form.
+        return f"The input {why.path.removeprefix('inputs.')!r} no longer reaches the model."
+    return sentence(why.message)
 
 
 def advice(why: Reason) -> str:
     return _ADVICE.get(why.kind, _UPDATE_FIRST)
-
-
-def note(text: str) -> str:
-    """A note on a prompt that a release leaves out ends with the command line's way to take it in."""
-    return sentence(re.sub(_BY_NAME, "To release it anyway, open it and choose Release.", text))
-
-
-def obstacle(error: PrompeterError) -> str:
-    """Say why someone cannot approve a proposal."""
-    if error.code == "breaking_change":
-        return "The gate now stops this, so it cannot be approved. It would have to be proposed again."
-    return explained(error)

@@ -3,19 +3,21 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from prompeter.errors import NotFoundError, PrompeterError
+from prompeter.errors import ConflictError, NotFoundError, PrompeterError
 from prompeter.names import Ref, fold
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry import changes
 from prompeter.registry.database_backend import DatabaseBackend
-from prompeter.registry.planning.confirming import digest_of_moves
-from prompeter.registry.rehearsals import Rehearsal, rehearse_move
+from prompeter.registry.rehearsals import Rehearsal, check_approver, rehearse_move
+from prompeter.review.cases import case_regressions
+from prompeter.review.gate import breaking_changes
+from prompeter.review.reasons import Reason
 from prompeter.server import bodies
 from prompeter.server.tasks import OPTIONS, backend_for, cases_of
 from prompeter.server.web.comparison import Comparison, compare_versions
 from prompeter.storage.changeset import PendingEvent
 from prompeter.storage.loading import DamagedVersionError
-from prompeter.storage.records import Attribution, VersionRecord
+from prompeter.storage.records import VersionRecord
 from prompeter.storage.search import versions_between
 from prompeter.storage.team_records import Proposal, ProposedMove, User
 from prompeter.storage.urls import Address
@@ -48,6 +50,8 @@ class ReviewedMove(NamedTuple):
     """None if the label is removed, or the version can no longer be read."""
     versions: list[VersionRecord]
     """The last few versions that the move brings in or takes out, for their authors' notes."""
+    left_behind: int
+    """How many prompts build on this one, and go on serving another version of it under the label."""
 
 
 class Review(NamedTuple):
@@ -56,13 +60,12 @@ class Review(NamedTuple):
     total: int
     rehearsal: Rehearsal
     """Its moves are only those that the gate refuses."""
-    digest: str
 
 
 def review_move(db: Address, user: User, body: MoveBody, page: int) -> Review:
     backend = backend_for(db)
-    rehearsal = rehearse_move(backend, _as_move(body, bodies.Linker(backend, OPTIONS, user)))
-    return _review(backend, rehearsal.moves, rehearsal, page)
+    rehearsal = rehearse_move(backend, move := _as_move(body, bodies.Linker(backend, OPTIONS, user)))
+    return _review(backend, move.label, rehearsal.moves, rehearsal, page)
 
 
 def review_proposal(db: Address, user: User, number: int, page: int) -> tuple[Proposal, Review, PrompeterError | None]:
@@ -73,15 +76,20 @@ def review_proposal(db: Address, user: User, number: int, page: int) -> tuple[Pr
         refs = [Ref(move.name, fold(move.name), move.version) for move in proposal.moves if move.version]
         if proposal.status == "open" and refs:  # The cases may have changed, so the gate is asked again.
             rehearsal = rehearse_move(backend, changes.SetLabel(proposal.label, refs, force=True))
-        backend.write(changes.Approve(number), Attribution(user.name, ""), dry_run=True, user=user)
+        check_approver(backend, number, user)
+        if not proposal.force and any(move.breaking for move in rehearsal.moves):
+            hint = "It would have to be proposed again."
+            raise ConflictError("the gate now stops this, so it cannot be approved.", hint=hint)
     except PrompeterError as error:
         obstacle = error.with_traceback(None)
-    return proposal, _review(backend, proposal.moves, rehearsal, page), obstacle
+    return proposal, _review(backend, proposal.label, proposal.moves, rehearsal, page), obstacle
 
 
-def compare_refs(db: Address, user: User, old: Ref, new: Ref) -> Comparison:
+def compare_refs(db: Address, user: User, a: Ref, b: Ref) -> tuple[Comparison, list[Reason]]:
+    """Return what differs between two versions, and why the gate would stop the step from the first to the second."""
     backend = backend_for(db)
-    return compare_versions(backend.lookup(old), backend.lookup(new), cases_of(backend, new.name))
+    old, new, cases = backend.lookup(a), backend.lookup(b), cases_of(backend, b.name)
+    return compare_versions(old, new, cases), [*breaking_changes(old, new), *case_regressions(old, new, cases)]
 
 
 def _as_move(body: MoveBody, linker: bodies.Linker) -> changes.Move:
@@ -91,19 +99,28 @@ def _as_move(body: MoveBody, linker: bodies.Linker) -> changes.Move:
 
 
 def _review(
-    backend: DatabaseBackend, moves: Sequence[PendingEvent | ProposedMove], rehearsal: Rehearsal, page: int
+    backend: DatabaseBackend, label: str, moves: Sequence[PendingEvent | ProposedMove], rehearsal: Rehearsal, page: int
 ) -> Review:
-    shown = [_reviewed(backend, move) for move in moves[(page - 1) * PER_PAGE : page * PER_PAGE]]
+    moving = {move.name for move in moves}
+    shown = [_reviewed(backend, label, move, moving) for move in moves[(page - 1) * PER_PAGE : page * PER_PAGE]]
     refused = [move for move in rehearsal.moves if move.breaking]
-    return Review(shown, len(moves), rehearsal._replace(moves=refused), digest_of_moves(moves))
+    return Review(shown, len(moves), rehearsal._replace(moves=refused))
 
 
-def _reviewed(backend: DatabaseBackend, move: PendingEvent | ProposedMove) -> ReviewedMove:
+def _reviewed(
+    backend: DatabaseBackend, label: str, move: PendingEvent | ProposedMove, moving: set[str]
+) -> ReviewedMove:
     old, new = (_version(backend, move.name, number) for number in (move.previous, move.version))
     comparison = compare_versions(old, new, cases_of(backend, move.name)) if new else None
     low, high = sorted((move.previous or 0, move.version or 0))
     between = versions_between(backend.database, fold(move.name), max(low, high - _VERSIONS_SHOWN) + 1, high)
-    return ReviewedMove(move.name, move.previous, move.version, comparison, between[::-1] if new else [])
+    users = (
+        (each for each in backend.dependents(Ref(move.name, fold(move.name))) if label in each.labels) if new else ()
+    )
+    left_behind = {each.name for each in users if each.base_version != move.version} - moving
+    return ReviewedMove(
+        move.name, move.previous, move.version, comparison, between[::-1] if new else [], len(left_behind)
+    )
 
 
 def _version(backend: DatabaseBackend, name: str, number: int | None) -> LinkedTemplate | None:

@@ -33,6 +33,7 @@ def _value(path: Field, what: str, title: str) -> list[Part]:
     return _around(path, what, Part("value", (*path, "prompt_text_markup"), title))
 
 
+STORED_EXAMPLES = ("inputs", "example_texts", "default")
 EXAMPLE_CONTEXT = ("examples", "context_text")
 _ONE_EXAMPLE = [
     Part("text", ("examples", "text_before_set"), "Before each example"),
@@ -53,7 +54,7 @@ SECTIONS = [
     Section(
         "examples",
         "Examples",
-        "Repeated for each example in the input example_texts.",
+        "These texts stand around each example.",
         [
             *_around(("examples",), "the examples", *_ONE_EXAMPLE),
             Part("separator", ("examples", "inner_seperator"), "Between the parts of an example"),

@@ -10,6 +10,8 @@ from prompeter.render.transcript import flattened
 from prompeter.render.values import readable_json
 from prompeter.server.web.forms import value_at
 from prompeter.server.web.sections import SECTIONS, TITLES, parts_in
+from prompeter.templates.base import Template
+from prompeter.templates.text import ChatTemplate
 
 # An unclosed tag ends with the text, so that no text takes more than one pass.
 _TAGS = {
@@ -118,16 +120,18 @@ def setting_title(key: str) -> str:
     return _SETTINGS.get(key, key)
 
 
-def title_of(field: Field) -> str:
+def title_of(field: Field, template: Template | None = None) -> str:
     """Name a place in a template, such as "Message 2" or "Input tone: default"."""
     if known := next((field[:end] for end in range(len(field), 0, -1) if field[:end] in TITLES), None):
         title, rest = TITLES[known], field[len(known) :]
-    elif field[0] == "messages" and field[1:]:
-        title, rest = f"Message {int(field[1]) + 1}", field[2:]
+    elif field[0] == "messages" and field[1:] and isinstance(position := field[1], int):
+        roles = [message.role for message in template.messages] if isinstance(template, ChatTemplate) else []
+        role = "".join(f" ({role})" for role in roles[position : position + 1] if role)
+        title, rest = f"Message {position + 1}{role}", field[2:]
     elif field[0] in ("config", "inputs") and field[1:]:
         title, rest = setting_title(str(field[1])) if field[0] == "config" else f"Input {field[1]}", field[2:]
     else:
         title, rest = _FIELDS.get(str(field[0]), str(field[0]).capitalize()), field[1:]
-    words = {"meta_data_vars": "inputs", "seperator": "what follows"}
+    words = {"meta_data_vars": "inputs", "seperator": "what follows", "ignored": "left out on purpose"}
     details = [words.get(str(key), str(key)) for key in rest if key not in ("text", "content")]
     return f"{title}: {', '.join(details)}" if details else title

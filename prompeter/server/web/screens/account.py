@@ -11,8 +11,8 @@ from starlette.datastructures import QueryParams
 
 from prompeter.errors import DatabaseError, InvalidArgumentError, NotFoundError, PrompeterError
 from prompeter.server import sessions
-from prompeter.server.api.common import backend_of, service_of
 from prompeter.server.callers import user_of
+from prompeter.server.state import backend_of, service_of
 from prompeter.server.web.pages import done, is_from_script, page, read_form, url
 from prompeter.storage.database import Database
 

@@ -1,25 +1,29 @@
 """What several screens read: the prompt that they are about, and the overview of the registry."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Annotated, NamedTuple
+from collections.abc import Awaitable, Callable
+from functools import partial, wraps
+from typing import Annotated, Any, NamedTuple
 
 from fastapi import Query, Request, Response
 
 from prompeter import limits
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry.arguments import parse_name
-from prompeter.server.api.common import backend_of, service_of
+from prompeter.server.state import backend_of, service_of
+from prompeter.server.web import usage
 from prompeter.server.web.pages import url
 from prompeter.storage import browsing
 from prompeter.storage.names import require_name
-from prompeter.storage.records import Dependent, VersionRecord
+from prompeter.storage.records import VersionRecord
 from prompeter.storage.search import versions_between
 
 Number = Annotated[int | None, Query(ge=1, le=limits.VERSION)]
 """The number of a version, a release or a page."""
 
+USUAL_LABELS = ("staging", "production")
 _RECENT_VERSIONS = 15
+_MANY_USES = 200
+_MANY_PROMPTS = 2000
 
 
 class Subject(NamedTuple):
@@ -67,22 +71,24 @@ def subject_of(request: Request, name: str, version: int | None = None) -> Subje
     return Subject(record, backend.lookup(ref._replace(version=record.version)), latest, recent[::-1])
 
 
-def dependents_of(request: Request, name: str) -> list[Dependent]:
-    """Return the newest of the listed versions of each prompt that builds on a name."""
-
-    def read() -> list[Dependent]:
-        return list({each.name: each for each in backend_of(request).dependents(parse_name(name))}.values())
-
-    return service_of(request).slow_reads.get(("dependents", name), read)
+def uses_of(request: Request, name: str) -> list[usage.Use]:
+    read = partial(usage.uses_of, backend_of(request), name)
+    return service_of(request).slow_reads.get(("uses", name), read, lambda found: len(found) > _MANY_USES)
 
 
 def overview_of(request: Request) -> browsing.Overview:
-    return service_of(request).slow_reads.get("overview", partial(browsing.overview, backend_of(request).database))
+    read = partial(browsing.overview, backend_of(request).database)
+    return service_of(request).overviews.get(None, read, lambda overview: overview.prompts > _MANY_PROMPTS)
 
 
-async def rendering(request: Request, screen: Callable[[], Response]) -> Response:
-    """Make a screen that compiles or renders a stored version. Only a few of those run at a time."""
-    return await service_of(request).render(request, screen)
+def in_render_lane(screen: Callable[..., Response]) -> Callable[..., Awaitable[Response]]:
+    """Mark a route that compiles or renders a stored version. Only a few of those run at a time."""
+
+    @wraps(screen)
+    async def route(request: Request, **parameters: Any) -> Response:
+        return await service_of(request).render(request, partial(screen, request, **parameters))
+
+    return route
 
 
 def address(request: Request, path: str) -> str:

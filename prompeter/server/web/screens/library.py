@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel
 
 from prompeter.names import fold
-from prompeter.server.api.common import backend_of
+from prompeter.server.state import backend_of
 from prompeter.server.web.pages import page
 from prompeter.server.web.screens.common import overview_of
 from prompeter.storage import browsing, query
@@ -39,11 +39,15 @@ class Filters(BaseModel):
 def library(request: Request, filters: Annotated[Filters, Query()]) -> Response:
     backend, overview = backend_of(request), overview_of(request)
     criteria: Any = {name: getattr(filters, name) or None for name in (*_CATEGORIES, "label", "after")}
-    criteria |= {"text": filters.q.strip(), "prefix": filters.folder and f"{filters.folder}/", "limit": PER_PAGE + 1}
-    found = backend.search(query.Query.of(filters.keyword, criteria | {"archived": filters.archived}))
-    latest = {
-        state.name: state.latest for state in name_states(backend.database, (fold(r.name) for r in found)).values()
-    }
+    criteria |= {"prefix": filters.folder and f"{filters.folder}/", "limit": PER_PAGE + 1}
+    found = backend.search(
+        query.Query.of(filters.keyword, criteria | {"archived": filters.archived}).with_words(filters.q)
+    )
+    keys = {record.name: fold(record.name) for record in found}
+    states, bases = (
+        name_states(backend.database, keys.values()),
+        browsing.bases_among(backend.database, [*keys.values()]),
+    )
     chosen = list(map(keyword_key, filters.keyword))
     return page(
         request,
@@ -52,7 +56,8 @@ def library(request: Request, filters: Annotated[Filters, Query()]) -> Response:
         given=filters.model_dump(exclude_defaults=True, exclude={"after"}),
         found=found[:PER_PAGE],
         after=found[PER_PAGE - 1].name if found[PER_PAGE:] else None,
-        latest=latest,
+        latest={state.name: state.latest for state in states.values()},
+        shared={name for name, key in keys.items() if key in bases},
         overview=overview,
         folders=_folders(overview, filters.folder),
         keywords=_keywords(overview, chosen),

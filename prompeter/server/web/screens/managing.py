@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from prompeter.server import bodies
-from prompeter.server.api.common import service_of
+from prompeter.server.state import service_of
 from prompeter.server.web.pages import done, page, read_form, url
 from prompeter.server.web.plain_words import counted
 from prompeter.server.web.screens.common import Number, subject_of
@@ -45,7 +45,11 @@ async def relink(request: Request, name: str) -> Response:
 
 async def update_dependents(request: Request, name: str) -> str:
     """Publish what builds on a prompt again, and return a notice of that."""
-    published = (await service_of(request).write(request, bodies.Relink(name=name))).published
+    published = (
+        await service_of(request).write(
+            request, bodies.Relink(name=name, message=f"Takes in the latest version of {name}")
+        )
+    ).published
     if not published:
         return "No prompt that builds on it needed a new version."
-    return f"Made a new version of {counted(len(published), 'prompt')} built on it. Release those to put it to use."
+    return f"Made a new version of {counted(len(published), 'prompt')} built on it."

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Path, Request, Response
 
 from prompeter import limits
 from prompeter.server import bodies
-from prompeter.server.api.common import backend_of, service_of
+from prompeter.server.state import backend_of, service_of
 from prompeter.server.web import reviews
-from prompeter.server.web.pages import done, page, read_form, url
+from prompeter.server.web.pages import done, large_page, page, read_form, url
 from prompeter.server.web.plain_words import counted
 from prompeter.server.web.screens.common import Number
 
@@ -27,9 +27,11 @@ def proposals(request: Request, before: Number = None) -> Response:
 
 @router.get("/proposals/{number}")
 async def proposal(request: Request, number: ProposalNumber, part: Number = None) -> Response:
-    found, review, obstacle = await service_of(request).in_worker(request, reviews.review_proposal, number, part or 1)
+    found, review, obstacle = await service_of(request).in_worker(
+        request, reviews.review_proposal, number, part or 1, lane="review"
+    )
     shown = {"review": review, "obstacle": obstacle, "part": part or 1, "per_page": reviews.PER_PAGE}
-    return page(request, "proposal.html", proposal=found, **shown)
+    return await large_page(request, "proposal.html", proposal=found, **shown)
 
 
 @router.post("/proposals/{number}/approve")

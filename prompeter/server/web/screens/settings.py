@@ -10,8 +10,8 @@ from prompeter.errors import InvalidArgumentError
 from prompeter.registry.admin import Admin
 from prompeter.registry.permissions import ROLES, may
 from prompeter.server import sessions
-from prompeter.server.api.common import admin_of, backend_of, service_of
 from prompeter.server.callers import user_of
+from prompeter.server.state import admin_of, backend_of, service_of
 from prompeter.server.web.pages import done, page, read_form, url
 from prompeter.server.web.screens.common import Number, address
 from prompeter.storage import users
