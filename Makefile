@@ -16,11 +16,11 @@ serve: .venv/.server-installed .scratch/starter.db
 	$(BIN)/prompeter --db $@ import prompts --label production -m "The starter prompts" >/dev/null
 
 test: .venv/.dev-installed
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 # The suite on the lowest version of each dependency that pyproject.toml allows.
 test-lowest: .venv-lowest/.installed
-	.venv-lowest/bin/pytest -n 2 $(ARGS)
+	.venv-lowest/bin/pytest -n 2 --dist worksteal $(ARGS)
 
 lint: .venv/.dev-installed
 	$(BIN)/ruff check .
@@ -29,7 +29,7 @@ lint: .venv/.dev-installed
 
 # The suite, with the fault and property tests in their long form.
 stress: .venv/.dev-installed
-	PROMPETER_STRESS=1 $(BIN)/pytest -n 2 --timeout 0
+	PROMPETER_STRESS=1 $(BIN)/pytest -n 2 --dist worksteal --timeout 0
 
 # With the real MLflow, LangChain, pydantic-ai and Langfuse's SDKs, and with a small local model.
 test-peers: .venv-peers/.installed .venv-peers-old/.installed .venv-model/.installed $(NODE)/node_modules/.installed

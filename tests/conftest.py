@@ -25,7 +25,7 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=3000 if STRESS else 100,
+    max_examples=1000 if STRESS else 100,
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

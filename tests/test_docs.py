@@ -9,7 +9,6 @@ A block is saved as a file when it starts with `# path`, or follows `<!-- file: 
 import doctest
 import os
 import re
-import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -17,7 +16,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import PROMPTS, ROOT, write
+from tests.helpers import ROOT, python, write
+from tests.providers.model_server import model_server
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(?:<!-- file: (\S+) -->\n)?^```(\w+)\n(?:# (\S+\.\w+)\n)?(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -80,8 +80,6 @@ def terminal(monkeypatch):
 )
 def test_the_examples_run(page, terminal, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
-    if page.name == "README.md":
-        shutil.copytree(PROMPTS, "prompts")
     variables = {}
     for named_above, language, named_within, block in BLOCK.findall(page.read_text()):
         if named_above or named_within:
@@ -92,6 +90,10 @@ def test_the_examples_run(page, terminal, tmp_path, monkeypatch):
             session = doctest.DocTestParser().get_doctest(block, variables, page.name, None, 0)
             assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(session, clear_globs=False).failed == 0
             variables = session.globs
+        elif language == "python" and page.name == "README.md":
+            with model_server() as model:
+                assert python(block, OPENAI_BASE_URL=f"{model.url}/v1", OPENAI_API_KEY="none").strip() == "Hello."
+            assert model.bodies[0]["messages"][0]["content"] == "You answer the customers of Acme. Be brief."
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

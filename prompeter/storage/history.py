@@ -25,8 +25,14 @@ _LABELS_OF_NAMES = _LABELS.where(labels.c.name_key.in_(KEYS))
 _LAST_RELEASE = select(func.coalesce(func.max(releases.c.number), 0))
 _other = labels.alias()
 _DIFFERING = _LABELS.where(~exists().where(same_version(_other, labels), _other.c.label == bindparam("target")))
-_HOLDS = select(holds.c.name_key, holds.c.document_digest, holds.c.release).where(holds.c.label == bindparam("label"))
-_HOLDS_OF_NAMES = _HOLDS.where(holds.c.name_key.in_(KEYS))
+_h = holds.c
+_WITH_HOLDS: Any = select(names.c.name_key).where(
+    names.c.name_key.in_(KEYS), exists().where(_h.name_key == names.c.name_key, _h.label == bindparam("label"))
+)
+_HOLDS: Any = select(_h.name_key, _h.document_digest, _h.release).where(
+    _h.label == bindparam("label"), _h.name_key.in_(KEYS), _h.document_digest.in_(bindparam("digests", expanding=True))
+)
+_HOLDS_AT_ONCE = 40
 
 
 class Move(NamedTuple):
@@ -84,9 +90,23 @@ def differing(reader: Reader, source: str, target: str) -> list[str]:
     return [key for key, _ in reader.rows(_DIFFERING, {"label": source, "target": target})]
 
 
-def holds_on(reader: Reader, label: str, keys: Iterable[str]) -> dict[tuple[str, str], int]:
-    """Return the rollback behind each hold on these names, by the name's key and the document's digest."""
-    return {(key, digest): release for key, digest, release in rows_for(reader, _HOLDS_OF_NAMES, keys, label=label)}
+def with_holds(reader: Reader, label: str, keys: Iterable[str]) -> set[str]:
+    """Return those of the names that have any hold under a label."""
+    return {key for (key,) in rows_for(reader, _WITH_HOLDS, keys, label=label)}
+
+
+def holds_on(reader: Reader, label: str, documents: Iterable[tuple[str, str]]) -> dict[tuple[str, str], int]:
+    """Return the rollback behind the hold on each of these documents that has one, by key and digest.
+
+    A name gains holds with every rollback, so only these are looked up. A statement probes each of its keys with each
+    of its digests, so it takes only a few.
+    """
+    wanted, found = sorted(documents), {}
+    for start in range(0, len(wanted), _HOLDS_AT_ONCE):
+        keys, digests = zip(*wanted[start : start + _HOLDS_AT_ONCE], strict=True)
+        for key, digest, release in reader.rows(_HOLDS, {"label": label, "keys": [*set(keys)], "digests": digests}):
+            found[key, digest] = release
+    return {document: found[document] for document in wanted if document in found}
 
 
 def find_release(reader: Reader, number: int) -> Release | None:

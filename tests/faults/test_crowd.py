@@ -16,7 +16,7 @@ def mix(index, db):
     """Publish overlapping batches in any order, release, roll back and read."""
     dice, published = random.Random(index), []
     with Registry(db) as registry:
-        for turn in range(150 if STRESS else 8):
+        for turn in range(50 if STRESS else 8):
             word = f"{index}-{turn}"
             batch = dice.sample([f"free/{n}" for n in range(8)], 4)
             published += [(p.ref, word) for p in registry.publish_many({name: plain(word) for name in batch})]

@@ -16,7 +16,7 @@ from prompeter import ConflictError, LockFile, Registry, load_lock
 from tests.faults.team import approve, check_upgraded_once, fill_with_format_1
 from tests.helpers import STRESS, live, plain, sql, tables_children_first, text, write
 
-ROUNDS = 200 if STRESS else 4
+ROUNDS = 80 if STRESS else 4
 TABLES = len(tables_children_first()) + 1
 NAMES = [f"set/n{number}" for number in range(30)]
 

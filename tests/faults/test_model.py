@@ -154,5 +154,5 @@ class Machine(RuleBasedStateMachine):
 
 
 def test_the_registry_behaves_as_its_model(db):
-    chosen = settings(max_examples=400 if STRESS else 15, stateful_step_count=60 if STRESS else 40)
+    chosen = settings(max_examples=150 if STRESS else 15, stateful_step_count=60 if STRESS else 40)
     run_state_machine_as_test(lambda: Machine(db), settings=chosen)

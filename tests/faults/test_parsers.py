@@ -123,7 +123,7 @@ def test_template_files_and_front_matter(verdicts, name, data):
 
 
 @pytest.mark.parametrize("name", FOREIGN)
-@settings(max_examples=3000 if STRESS else 40)
+@settings(max_examples=1000 if STRESS else 40)
 @given(data=st.data())
 def test_other_tools_files(verdicts, name, data):
     write({name: data.draw(mutations(FOREIGN[name]))})

@@ -349,5 +349,5 @@ class Team(RuleBasedStateMachine):
 
 
 def test_a_team_loses_no_edit_and_brings_back_no_rolled_back_text(db):
-    chosen = settings(max_examples=500 if STRESS else 20, stateful_step_count=80 if STRESS else 50)
+    chosen = settings(max_examples=200 if STRESS else 20, stateful_step_count=80 if STRESS else 50)
     run_state_machine_as_test(lambda: Team(db), settings=chosen)

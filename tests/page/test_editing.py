@@ -151,6 +151,9 @@ def test_a_reload_and_a_closed_tab_keep_what_was_typed_and_tabs_keep_their_own(s
     expect(ann.field("Temperature")).to_have_value("warm")
     ann.link("Discard it").click()
     ann.button("Discard").click()
+    expect(ann.field("Text of message 8")).to_have_value("Typed in the second tab")
+    ann.link("Discard it").click()
+    ann.button("Discard").click()
     expect(ann.field("Temperature")).to_have_value("")
 
 

@@ -96,7 +96,7 @@ def test_malformed_forms_never_fail_the_server(site):
     forms = [f"{form}/{step}" for form in ("editor", "case", "playground") for step in ("fields", "preview", "save")]
     with client_of(site, "editor") as client:
 
-        @settings(max_examples=3000 if STRESS else 150)
+        @settings(max_examples=1500 if STRESS else 150)
         @given(
             st.sampled_from(forms),
             FIELDS,

@@ -56,6 +56,7 @@ def test_the_command_shows_a_changed_model_and_keeps_its_json(local, cli):
 def test_in_a_first_release_all_is_new_and_nothing_breaks():
     prompt = draft(text("{% include 'part' %}", config={"model": "m"}), part="{{ x }}")
     diff = compare(None, prompt)
-    assert [change.field for change in diff.changes] == ["config.model", "template", "dependency part", "inputs in use"]
+    fields = [(change.field, change.base) for change in diff.changes if change.field != "config.model"]
+    assert fields == [("template", None), ("dependency part", None), ("template", "part"), ("inputs in use", None)]
     assert (diff.a, diff.breaking, {change.before for change in diff.changes}) == ("none", [], {None})
     assert "@@ rendered @@\n+one\n@@ config.model @@\n+m" in str(compare(None, prompt, {"x": "one"}))

@@ -86,10 +86,13 @@ def _describe_hold(plan: Plan, version: LinkedTemplate, holds: dict[Hold, int]) 
 
 
 def _holds_on(plan: Plan, label: str, versions: Sequence[LinkedTemplate]) -> dict[Hold, int]:
-    """Return the holds on the names of these versions and their bases, with the number of the rollback behind each."""
+    """Return the holds on the texts of these versions and their bases, with the number of the rollback behind each."""
     plan.look_at(keys := {member.key for version in versions for member in version.lineage()})
     existing = {plan.present_key(key) for key in keys if plan.changes.planned_on[key]}
-    stored = {Hold(label, *held): number for held, number in history.holds_on(plan.reader, label, existing).items()}
+    held = history.with_holds(plan.reader, label, existing)
+    members = {member for version in versions for member in version.lineage() if plan.present_key(member.key) in held}
+    documents = {(plan.present_key(key), digest) for member in members for key, digest in own_documents(member)}
+    stored = {Hold(label, *each): number for each, number in history.holds_on(plan.reader, label, documents).items()}
     return {hold: number for hold, number in stored.items() if hold not in plan.changes.lifted_holds}
 
 

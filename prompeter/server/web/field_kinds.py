@@ -100,5 +100,5 @@ KINDS = {
     "words": Kind(_joined(", "), lambda text, _: split_commas(text)),
     "lines": Kind(_joined("\n"), lambda text, _: [line for line in text.split("\n") if line.strip()]),
     "snippet": Kind(lambda value: _text(value.get("text", "") if isinstance(value, dict) else value), _read_snippet),
-    "source": Kind(yaml_writer.dump, _read_source),
+    "source": Kind(lambda value: yaml_writer.dump(value or {}), _read_source),
 }
