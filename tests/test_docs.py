@@ -92,7 +92,9 @@ def test_the_examples_run(page, terminal, tmp_path, monkeypatch):
             variables = session.globs
         elif language == "python" and page.name == "README.md":
             with model_server() as model:
-                assert python(block, OPENAI_BASE_URL=f"{model.url}/v1", OPENAI_API_KEY="none").strip() == "Hello."
+                monkeypatch.setenv("OPENAI_BASE_URL", f"{model.url}/v1")
+                monkeypatch.setenv("OPENAI_API_KEY", "none")
+                assert python(block).strip() == "Hello."
             assert model.bodies[0]["messages"][0]["content"] == "You answer the customers of Acme. Be brief."
 
 

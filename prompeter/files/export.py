@@ -167,7 +167,7 @@ def export(
 
 def _lost_comments(path: Path, options: ReadOptions) -> str | None:
     """Quote the YAML comments of a file that is about to be replaced. No version holds them."""
-    if not path.exists() or path.suffix.lower() == ".json":
+    if not os.path.exists(path) or path.suffix.lower() == ".json":
         return None
     try:
         text = read_text(path, options.encoding)

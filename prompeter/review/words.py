@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple
 # Chinese, Japanese and Thai put no spaces between words, so each of their characters is compared alone.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _PUNCTUATION = re.escape(string.punctuation.replace("_", "").replace("'", "").replace("-", ""))
-_WORD = re.compile(rf"\n|[^\S\n]*(?:[^\s{_UNSPACED}{_PUNCTUATION}]+|\S)|[^\S\n]+")
+_TAG_ENDS = r"\{[{%#]|[}%#]\}"
+_WORD = re.compile(rf"\n|[^\S\n]*(?:{_TAG_ENDS}|[^\s{_UNSPACED}{_PUNCTUATION}]+|\S)|[^\S\n]+")
 _MOST_ITEMS = 5000  # Matching can be quadratic, so a passage of more lines or words counts as replaced whole.
 _CONTEXT = 160
 

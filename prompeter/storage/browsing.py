@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, exists, false, func, select
 
+from prompeter import limits
 from prompeter.storage.history import EVENTS, differing, event_of
 from prompeter.storage.proposals import require_proposal
 from prompeter.storage.readers import Reader
@@ -40,6 +41,7 @@ _BASES: Any = select(names.c.name_key).where(
     names.c.name_key.in_(KEYS), exists().where(dependencies.c.base_key == names.c.name_key)
 )
 _RECENT_PROPOSALS = 100
+_RECENT_EVENTS = 50
 _UNDECIDED = select(func.count()).where(proposals.c.release.is_(None), proposals.c.rejected_by.is_(None))
 
 
@@ -80,6 +82,13 @@ def events_before(reader: Reader, key: str, before: int, limit: int) -> dict[int
     return {sequence: event_of(event) for *event, sequence in rows}
 
 
+def undone_by(reader: Reader, key: str, version: int) -> Event | None:
+    """Return the recent rollback that took a version out of service, unless a label has moved to it since."""
+    recent = events_before(reader, key, limits.VERSION, _RECENT_EVENTS).values()
+    last = next((event for event in recent if event.label and version in (event.previous, event.version)), None)
+    return last if last and last.action == "rollback" and last.previous == version else None
+
+
 def releases_before(reader: Reader, before: int, limit: int, moves: int, after: str = "") -> list[Release]:
     """Return releases, newest first. Each has only its first `moves` moves of the names whose keys follow `after`."""
     found = []
@@ -95,11 +104,11 @@ def undecided_proposals(reader: Reader) -> int:
     return int(reader.rows(_UNDECIDED)[0][0])
 
 
-def last_proposal(reader: Reader, key: str, version: int) -> Proposal | None:
-    """Return the newest of the recent proposals that has a version, unless it was released or withdrawn."""
+def last_proposal(reader: Reader, key: str, first: int, last: int) -> Proposal | None:
+    """Return the newest of the recent proposals for a range of versions, unless it was released or withdrawn."""
     m, newest = proposed_moves.c, select(func.max(proposals.c.number)).scalar_subquery()
     recent = select(proposals.c.number).where(proposals.c.number > newest - _RECENT_PROPOSALS)
-    has_it = exists().where(m.number == proposals.c.number, m.name_key == key, m.version == version)
+    has_it = exists().where(m.number == proposals.c.number, m.name_key == key, m.version.between(first, last))
     rows = reader.rows(recent.where(has_it).order_by(proposals.c.number.desc()).limit(1))
     found = require_proposal(reader, rows[0][0]) if rows else None
     return found if found and found.status != "released" and found.rejected_by != found.author else None

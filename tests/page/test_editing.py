@@ -129,7 +129,7 @@ def test_editing_a_base_offers_to_update_its_children_and_editing_a_child_keeps_
     ann.field("Text").fill('{% include "rules" %} A!')
     ann.save()
     assert site.direct.get("a").render() == "Be kind. A!"
-    ann.go("/edit/a").field("Take those changes in too").check()
+    ann.go("/edit/a").field("Use version 2 of rules instead").check()
     ann.sees("Be brief. A!", "#preview").save().go("/edit/rules").field("Text").fill("Be exact.")
     ann.field("Update them too when I save").check()
     ann.save("Made a new version of 2 prompts")
@@ -192,7 +192,8 @@ def test_a_colleagues_newer_version_is_shown_beside_mine_also_after_a_reload(sit
             ann.field("What did you change, and why?").press("Enter")
         assert answer.value.status == 409
         expect(ann.page.locator("form.busy")).to_have_count(0)
-    expect(ann.page.locator(".conflict .text")).to_have_text(
+    ann.sees("Temperature 0.1", ".conflict")
+    expect(ann.page.locator(".conflict .columns .text")).to_have_text(
         ["Sum {{ text }} up their way", "Sum {{ text }} up my way"]
     )
     ann.button("Save mine as the newer version").click()

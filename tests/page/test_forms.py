@@ -174,6 +174,11 @@ def test_a_comparison_hides_neither_a_new_message_nor_a_base_nor_cases_that_cann
     user = {"role": "user", "content": "Hi {{ q }}"}
     one, two = draft({"messages": [user]}), draft({"messages": [{"role": "system", "content": "Obey"}, user]})
     assert added(one, two, [{"name": "lacks q"}]) == ([("Message 1 (system)", "Obey")], 0)
+    examples = [{"question": word, "answer": word} for word in "abc"]
+    one, two = (
+        draft({"examples": {}, "inputs": {"example_texts": {"default": each}}}) for each in (examples[1:], examples)
+    )
+    assert added(one, two)[0] == [("Stored example 1: question", "a"), ("Stored example 1: answer", "a")]
     for rule in ("Never refund.", "Always refund."):
         version = local.publish("rules", text(rule)).version
         local.publish("a", text(f'{{% include "rules@{version}" %}}'))

@@ -75,6 +75,28 @@ def test_a_shared_text_is_included_edited_and_brought_to_production_everywhere(s
     ann.sees("Takes in the latest version of tone").button("Release to production").click()
     ann.is_told("moved on 2 prompts").go("/prompts/tone").does_not_see("older version")
     assert [site.direct.get(f"{name}@production").render() for name in "ab"] == ["A. Be brief.", "B. Be brief."]
+    site.direct.rollback("production", message="Too curt")
+    ann.page.reload()
+    ann.sees("A release with this text was undone").does_not_see("Release them").go("/prompts/a").sees(
+        "undone: Too curt"
+    )
+    ann.go("/edit/a").sees("version 2 of tone, whose release was undone")
+
+
+def test_releasing_a_shared_text_points_out_other_drafts_and_can_leave_them_out(site, visit):
+    registry, include = site.direct, '{% include "tone" %}'
+    registry.publish_many({"tone": text("Kind."), "a": text(f"A {include}"), "b": text(f"B {include}")})
+    registry.set_label("production", "a", "b")
+    registry.reject(
+        registry.propose("production", registry.publish("b", text(f"TODO {include}")).ref).number, author="rita"
+    )
+    registry.publish("tone", text("Brief."))
+    registry.relink("tone")
+    ann = visit("editor", "/release?do=spread&name=tone&label=production")
+    ann.sees("b also has other unreleased changes").sees("rejected by rita").link("Leave b out").click()
+    ann.sees("on 1 prompt,").button("Release to production").click()
+    ann.is_told("Released")
+    assert live(registry) == {"a": 2, "b": 1}
 
 
 def test_only_a_releaser_goes_against_the_gate_and_must_say_so(team, visit):
@@ -109,8 +131,8 @@ def test_a_reviewer_decides_from_the_proposals_screen(team, visit):
         bob.sees(fact)
     bob.button("Approve").click()
     expect(bob.is_told("It needs 1 more approval").button("Approve")).to_be_disabled()
-    visit("admin", "/proposals/1").button("Approve and release").click()
-    visit("admin", "/proposals/1").sees("This became release 3")
+    (eve := visit("admin", "/proposals/1")).button("Approve and release").click()
+    eve.sees("This became release 3")
     assert live(team) == {"a": 2, "b": 1}
     expect(
         ann.go("/releases").sees("protected label takes the role releaser").button("Undo release 3…")

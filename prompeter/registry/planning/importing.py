@@ -136,7 +136,7 @@ class _Planner:
         if copied := behind_at(contents, own, based_on):
             edit = describe_edit(contents.edits_after(copied)[-1])
             plan.outcome.notes.append(
-                f"{state.name} is behind: {edit}, which the file lacks. An export adds it, unless it was rolled back."
+                f"{state.name} is behind: {edit}, which the file lacks. An export brings it up to date."
             )
             return "behind", plan.version(key, same or copied)
         conflict = find_conflict(state, contents, own, based_on, self._rolled_back_at(key, contents, own))

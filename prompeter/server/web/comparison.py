@@ -11,7 +11,9 @@ from prompeter.render.values import readable_json
 from prompeter.review.cases import render_case
 from prompeter.review.diff import Change, field_changes, stored_changes
 from prompeter.review.words import Piece, in_context, word_diff
+from prompeter.server.web.forms import value_at
 from prompeter.server.web.plain_words import sentence
+from prompeter.server.web.sections import STORED_EXAMPLES
 from prompeter.server.web.wording import title_of
 from prompeter.templates.cases import CaseData
 from prompeter.templates.document import BODY_FIELDS, canonical
@@ -79,21 +81,31 @@ def _case_difference(name: str, old: tuple[str | None, list[str]], new: tuple[st
 
 
 def _changes(old: LinkedTemplate | None, new: LinkedTemplate) -> list[Change]:
-    others = stored_changes(Prompt(old) if old else None, Prompt(new))
-    messages = _message_changes((old.data() if old else {}).get("messages", []), new.data().get("messages", []))
-    return [*messages, *(change for change in others if not change.field.startswith("messages."))]
+    changes = stored_changes(Prompt(old) if old else None, Prompt(new))
+    for path in (STORED_EXAMPLES, ("messages",)):
+        before, after, prefix = (
+            value_at(old.data() if old else {}, path) or [],
+            value_at(new.data(), path) or [],
+            ".".join(path),
+        )
+        if all(
+            isinstance(side, list) and all(item and isinstance(item, dict) for item in side) for side in (before, after)
+        ):
+            others = (change for change in changes if change.base or not change.field.startswith(f"{prefix}."))
+            changes = [*_item_changes(prefix, before, after), *others]
+    return changes
 
 
-def _message_changes(old: list[dict[str, Any]], new: list[dict[str, Any]]) -> Iterator[Change]:
-    """A message that is added or moved shifts all later ones, so equal messages are matched up first."""
+def _item_changes(prefix: str, old: list[dict[str, Any]], new: list[dict[str, Any]]) -> Iterator[Change]:
+    """A message or an example that is added or moved shifts all later ones, so equal ones are matched up first."""
     for tag, i, j, k, m in SequenceMatcher(None, [*map(canonical, old)], [*map(canonical, new)]).get_opcodes():
         for was, now in zip_longest(range(i, j), range(k, m)) if tag != "equal" else ():
             before, after = ({} if at is None else side[at] for side, at in ((old, was), (new, now)))
-            if not before or not after:  # The title of a whole message names its role.
+            if prefix == "messages" and not (before and after):  # The title of a whole message names its role.
                 before, after = ({key: side[key] for key in side if key != "role"} for side in (before, after))
             for change in field_changes(before, after, None):
                 yield change._replace(
-                    field=f"messages.{now if change.after is not None or was is None else was}.{change.field}"
+                    field=f"{prefix}.{was if change.after is None and was is not None else now}.{change.field}"
                 )
 
 
@@ -118,6 +130,8 @@ def difference(change: Change, version: LinkedTemplate | None = None) -> Differe
 def _text(value: Any) -> str:
     if isinstance(value, list) and value and all(isinstance(word, str) and "," not in word for word in value):
         return ", ".join(value)
+    if value in ({}, []):
+        return "empty"
     if isinstance(value, bool):
         return "yes" if value else "no"
     return "" if value is None else value if isinstance(value, str) else readable_json(value)

@@ -13,7 +13,7 @@ from prompeter.registry.rehearsals import rehearse_draft
 from prompeter.review.cases import prompt_failures
 from prompeter.server.bodies import Linker
 from prompeter.server.tasks import OPTIONS, backend_for, cases_of
-from prompeter.server.web.comparison import Difference, whole_differences
+from prompeter.server.web.comparison import Comparison, Difference, compare_versions, whole_differences
 from prompeter.server.web.edits import Edit, EditorForm
 from prompeter.server.web.forms import Form, InputRow
 from prompeter.server.web.previews import Preview, made_up, preview
@@ -79,12 +79,16 @@ def check(db: Address, user: User, submitted: EditorForm) -> Check:
     )
 
 
-def against_latest(db: Address, user: User, submitted: EditorForm) -> tuple[VersionRecord, list[Difference]]:
-    """Return the latest version, and how saving on top of it would change it."""
-    backend = backend_for(db)
-    latest = backend.record(parse_ref(submitted.name))
+def against_latest(
+    db: Address, user: User, submitted: EditorForm
+) -> tuple[VersionRecord, Comparison | None, list[Difference]]:
+    """Return the latest version, what has changed in it since the edit began, and what saving would change in it."""
+    backend, ref = backend_for(db), parse_ref(submitted.name)
+    latest = backend.record(ref)
+    theirs = backend.lookup(ref._replace(version=latest.version))
     mine = Edit(submitted.model_copy(update={"over": latest.version}), Linker(backend, OPTIONS, user)).link()
-    return latest, whole_differences(backend.lookup(parse_ref(latest.ref)), mine)
+    seen = backend.lookup(ref._replace(version=submitted.expected)) if submitted.expected else None
+    return latest, compare_versions(seen, theirs, ()) if seen else None, whole_differences(theirs, mine)
 
 
 def input_rows(form: Form, template: LinkedTemplate | None, former: Iterable[str] = ()) -> list[InputRow]:

@@ -15,6 +15,7 @@ from prompeter.review.reasons import Reason
 from prompeter.server import bodies
 from prompeter.server.tasks import OPTIONS, backend_for, cases_of
 from prompeter.server.web.comparison import Comparison, compare_versions
+from prompeter.storage.browsing import last_proposal
 from prompeter.storage.changeset import PendingEvent
 from prompeter.storage.loading import DamagedVersionError
 from prompeter.storage.records import VersionRecord
@@ -52,6 +53,10 @@ class ReviewedMove(NamedTuple):
     """The last few versions that the move brings in or takes out, for their authors' notes."""
     left_behind: int
     """How many prompts build on this one, and go on serving another version of it under the label."""
+    has_own_changes: bool
+    """Whether more differs than the versions that it builds on."""
+    rejected: Proposal | None
+    """A recent proposal that had one of the incoming versions, and that a reviewer rejected."""
 
 
 class Review(NamedTuple):
@@ -118,8 +123,16 @@ def _reviewed(
         (each for each in backend.dependents(Ref(move.name, fold(move.name))) if label in each.labels) if new else ()
     )
     left_behind = {each.name for each in users if each.base_version != move.version} - moving
+    last = last_proposal(backend.database, fold(move.name), low + 1, high) if high == move.version else None
     return ReviewedMove(
-        move.name, move.previous, move.version, comparison, between[::-1] if new else [], len(left_behind)
+        move.name,
+        move.previous,
+        move.version,
+        comparison,
+        versions=between[::-1] if new else [],
+        left_behind=len(left_behind),
+        has_own_changes=not (old and new) or old.document != new.document,
+        rejected=last if last and last.status == "rejected" else None,
     )
 
 

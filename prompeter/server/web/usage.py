@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from prompeter.names import fold
 from prompeter.registry.arguments import parse_name
+from prompeter.registry.database_backend import DatabaseBackend
+from prompeter.registry.rolled_back import restored_version
 from prompeter.storage.names import name_states
-from prompeter.storage.store import Store
 
 
 class Use(NamedTuple):
@@ -19,10 +20,10 @@ class Use(NamedTuple):
     """Whether its latest version has the latest text, so that releasing it would put that to use."""
 
 
-def uses_of(store: Store, name: str) -> list[Use]:
+def uses_of(backend: DatabaseBackend, name: str) -> list[Use]:
     """List the prompts that build on a name, less the archived ones, which take no new version."""
-    dependents = store.dependents(parse_name(name))
-    states = name_states(store.database, {fold(each.name) for each in dependents})
+    dependents = backend.dependents(parse_name(name))
+    states = name_states(backend.database, {fold(each.name) for each in dependents})
     uses = []
     for user, group in groupby(dependents, lambda each: each.name):
         if (state := states.get(fold(user))) and not state.archived:
@@ -31,3 +32,11 @@ def uses_of(store: Store, name: str) -> list[Use]:
             behind = {label: each.base_version for each in versions if each.outdated for label in each.labels}
             uses.append(Use(user, any(latest), behind, not all(latest)))
     return uses
+
+
+def was_undone(backend: DatabaseBackend, name: str, uses: list[Use]) -> bool:
+    """Return whether a text's latest version is out of service because a release that had it was rolled back."""
+    if (user := next((use for use in uses if use.behind), None)) is None:
+        return False
+    latest = backend.lookup(parse_name(name))
+    return restored_version(backend, latest, user.name).digest != latest.digest

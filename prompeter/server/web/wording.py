@@ -9,7 +9,7 @@ from prompeter.prompt.linked import LinkedTemplate
 from prompeter.render.transcript import flattened
 from prompeter.render.values import readable_json
 from prompeter.server.web.forms import value_at
-from prompeter.server.web.sections import SECTIONS, TITLES, parts_in
+from prompeter.server.web.sections import SECTIONS, STORED_EXAMPLES, TITLES, parts_in
 from prompeter.templates.base import Template
 from prompeter.templates.text import ChatTemplate
 
@@ -30,6 +30,14 @@ _SETTINGS = {
     "temperature": "Temperature",
     "tools": "Tools",
     "response_format": "Format of the reply",
+}
+_DETAILS = {
+    "meta_data_vars": "inputs",
+    "seperator": "what follows",
+    "ignored": "left out on purpose",
+    "contains": "must contain",
+    "lacks": "must not contain",
+    "equals": "must be exactly",
 }
 _FIELDS = {"template": "Wording", "syntax": "How inputs are written", "config": "Model settings"}
 
@@ -128,10 +136,11 @@ def title_of(field: Field, template: Template | None = None) -> str:
         roles = [message.role for message in template.messages] if isinstance(template, ChatTemplate) else []
         role = "".join(f" ({role})" for role in roles[position : position + 1] if role)
         title, rest = f"Message {position + 1}{role}", field[2:]
+    elif field[:3] == STORED_EXAMPLES and field[3:] and isinstance(position := field[3], int):
+        title, rest = f"Stored example {position + 1}", field[4:]
     elif field[0] in ("config", "inputs") and field[1:]:
         title, rest = setting_title(str(field[1])) if field[0] == "config" else f"Input {field[1]}", field[2:]
     else:
         title, rest = _FIELDS.get(str(field[0]), str(field[0]).capitalize()), field[1:]
-    words = {"meta_data_vars": "inputs", "seperator": "what follows", "ignored": "left out on purpose"}
-    details = [words.get(str(key), str(key)) for key in rest if key not in ("text", "content")]
+    details = [_DETAILS.get(str(key), str(key)) for key in rest if key not in ("text", "content")]
     return f"{title}: {', '.join(details)}" if details else title

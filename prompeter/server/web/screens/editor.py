@@ -6,9 +6,8 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from prompeter import limits
 from prompeter.errors import ConflictError, NotFoundError, PrompeterError, TemplateError
-from prompeter.names import fold, name_key, parse_ref
+from prompeter.names import name_key, parse_ref
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry.database_backend import DatabaseBackend
 from prompeter.registry.permissions import require
@@ -23,15 +22,13 @@ from prompeter.server.web.pages import done, large_page, page, url
 from prompeter.server.web.plain_words import explained
 from prompeter.server.web.screens.common import Number, in_render_lane, subject_of, uses_of
 from prompeter.server.web.screens.managing import update_dependents
-from prompeter.storage.browsing import events_before
+from prompeter.storage.browsing import undone_by
 from prompeter.storage.names import name_states
 from prompeter.storage.query import Query
-from prompeter.storage.records import Event, VersionRecord
 from prompeter.templates.base import Kind
 
 router = APIRouter()
 
-_RECENT_EVENTS = 50
 _SUGGESTIONS = 200
 _STARTERS: dict[str, dict[str, Any]] = {
     "chat": {
@@ -109,7 +106,7 @@ def editor(request: Request, name: str, version: Number = None) -> Response:
         cases=[case["name"] for case in cases_of(backend, name)],
         uses=uses_of(request, subject.name),
         newer_bases=list(_newer_bases(backend, start)),
-        undone_by=_undone_by(backend, subject.record),
+        undone_by=undone_by(backend.database, start.key, subject.record.version),
     )
 
 
@@ -126,13 +123,6 @@ def _newer_bases(backend: DatabaseBackend, start: LinkedTemplate) -> Iterator[tu
         with suppress(NotFoundError):
             if (now := fetch(parse_ref(target)._replace(name=base.name, key=base.key))).digest != base.digest:
                 yield base, now
-
-
-def _undone_by(backend: DatabaseBackend, record: VersionRecord) -> Event | None:
-    """Return the recent rollback that took a version out of service, which an edit of it would build on."""
-    events = events_before(backend.database, fold(record.name), limits.VERSION, _RECENT_EVENTS).values()
-    last = next((event for event in events if record.version in (event.previous, event.version)), None)
-    return last if last and last.action == "rollback" and last.previous == record.version and last.version else None
 
 
 @router.post("/forms/editor/fields")
@@ -157,8 +147,10 @@ async def save(request: Request, submitted: EditorForm) -> Response:
     except ConflictError as error:
         if error.code != "version_mismatch":
             raise
-        theirs, differences = await service.in_worker(request, draft_checks.against_latest, submitted)
-        return await large_page(request, "_conflict.html", error, theirs=theirs, differences=differences)
+        theirs, their_changes, differences = await service.in_worker(request, draft_checks.against_latest, submitted)
+        return await large_page(
+            request, "_conflict.html", error, theirs=theirs, their_changes=their_changes, differences=differences
+        )
     (saved,) = outcome.versions.values()
     if outcome.published:
         notice = f"Saved as version {saved.version}. No label points to it until you release it."

@@ -11,7 +11,8 @@ from prompeter.server.web import previews, reviews, wording
 from prompeter.server.web.pages import large_page, page
 from prompeter.server.web.screens.common import Number, address, in_render_lane, subject_of, uses_of
 from prompeter.server.web.snippets import snippets
-from prompeter.storage.browsing import events_before, last_proposal, version_before
+from prompeter.server.web.usage import was_undone
+from prompeter.storage.browsing import events_before, last_proposal, undone_by, version_before
 from prompeter.storage.search import versions_between
 
 router = APIRouter()
@@ -24,11 +25,13 @@ PER_PAGE = 25
 def overview(
     request: Request, name: str, version: Number = None, case: str | None = None, whole: bool = False
 ) -> Response:
-    subject = subject_of(request, name, version)
-    cases = {each["name"]: each for each in cases_of(backend_of(request), name)}
+    subject, backend = subject_of(request, name, version), backend_of(request)
+    cases = {each["name"]: each for each in cases_of(backend, name)}
     chosen = next(iter(cases), "") if case is None else case
     blocks = list(wording.blocks(subject.template))
     shortened = None if whole else wording.shortened(blocks, previews.LONGEST)
+    database, key, number = backend.database, subject.template.key, subject.record.version
+    uses = uses_of(request, subject.name)
     return page(
         request,
         "prompt.html",
@@ -38,8 +41,10 @@ def overview(
         cases=list(cases),
         case=chosen,
         preview=previews.preview(subject.template, cases.get(chosen), None if whole else previews.LONGEST),
-        proposal=last_proposal(backend_of(request).database, subject.template.key, subject.record.version),
-        uses=uses_of(request, subject.name),
+        proposal=last_proposal(database, key, number, number),
+        undone_by=undone_by(database, key, number),
+        uses=uses,
+        is_undone_in_users=was_undone(backend, subject.name, uses),
     )
 
 

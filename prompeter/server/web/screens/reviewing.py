@@ -34,6 +34,7 @@ class Intent(BaseModel):
     label: str = ""
     name: list[str] = []
     version: Annotated[int, Field(ge=1, le=limits.VERSION)] | None = None
+    without: list[str] = []
     source: str = ""
     release: Annotated[int, Field(ge=1, le=limits.VERSION)] | None = None
     part: Annotated[int, Field(ge=1, le=limits.VERSION)] = 1
@@ -47,16 +48,20 @@ class Intent(BaseModel):
             raise InvalidArgumentError("no prompt was chosen.", hint="Open one in the library.")
         if self.do == "remove":
             return bodies.RemoveLabel(label=self.label, names=self.name, propose=propose)
-        names = _with_users(backend, self.name[0], label_key(self.label)) if self.do == "spread" else self.name
+        names = (
+            _with_users(backend, self.name[0], label_key(self.label), self.without)
+            if self.do == "spread"
+            else self.name
+        )
         refs = [f"{name}@{self.version or 'latest'}" for name in names]
         return bodies.SetLabel(label=self.label, refs=refs, force=force, propose=propose)
 
 
-def _with_users(backend: DatabaseBackend, name: str, label: str) -> list[str]:
+def _with_users(backend: DatabaseBackend, name: str, label: str, without: list[str]) -> list[str]:
     """Return the prompts whose label serves an older version of a text, and the text itself if it has that label."""
     names = [use.name for use in uses_of(backend, name) if use.can_be_released and label in use.behind]
     names += [name] * (label in backend.record(parse_name(name)).label_versions)
-    if not names:
+    if not (names := [each for each in names if each not in without]):
         raise ConflictError(
             f"no prompt in {label!r} waits for the latest version of this text.", code="nothing_to_spread"
         )
