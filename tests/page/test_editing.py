@@ -37,7 +37,7 @@ def test_a_new_chat_is_written_with_forms_alone(site, visit):
     ann.sees("Be warm.", "#preview").act("Add a message")
     ann.page.keyboard.type("Hello!")
     ann.act("Move message 3 up")
-    ann.act("Add an image")
+    ann.act("Add image")
     for label, value in {
         "Model": "small",
         "Temperature": ".5",

@@ -65,6 +65,7 @@ async function preview() {
     previewing = false;
   }
   if (!isCurrent()) return preview();
+  document.getElementById("loading")?.remove();
   document.getElementById("preview").classList.add("outdated"); // A new preview takes its place, if there is one.
   if (failed) return document.getElementById("problems").replaceChildren(failed);
   if (isRestored && fresh.querySelector("[data-unchanged]") && !sent.message) {

@@ -42,11 +42,11 @@ _START_WITH_A_USER = ("role_too_low", "own_proposal", "last_admin", "user_disabl
 
 _UPDATE_FIRST = "Have the applications updated first."
 _ADVICE = {
-    "input_required": "Applications do not send it yet. Give it a default under Inputs.",
-    "input_unread": "If you mean to drop it, tick “Left out on purpose” under Inputs.",
+    "input_required": "Applications do not send it yet. Give it a default, under Inputs in the editor.",
+    "input_unread": "If you mean to drop it, tick “Left out on purpose”, under Inputs in the editor.",
     "case_failed": "Change the wording, or update the case if it is out of date.",
     "block_removed": "Applications may replace this block. Put it back, even if it stays empty.",
-    "model_removed": "Name a model under Model settings.",
+    "model_removed": "Name a model, under Model settings in the editor.",
 }
 
 
