@@ -1,13 +1,16 @@
-"""`prompeter test --run` against a real model, served on loopback. Run with `make test-peers`."""
+"""`prompeter test --run` and the playground against a real model, served on loopback. Run with `make test-peers`."""
 
 import json
 import os
 import socket
 import subprocess
+from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 
+from prompeter.server.sessions import COOKIE
 from tests.helpers import ROOT, write
+from tests.page.visitors import session_cookie
 from tests.servers import free_port, wait_until
 
 pytestmark = pytest.mark.peers
@@ -49,3 +52,15 @@ def test_replies_are_checked_and_counted(model, cli):
     right, wrong = json.loads(cli(f"test {write(FILES, 'prompts')} --run --concurrency 1 --json", 1).stdout)
     assert (right["passed"], wrong["failures"][0]) == (True, "the reply lacks 'Atlantis'")
     assert right["input_tokens"] > 0 and right["output_tokens"] > 0 and right["seconds"] > 0
+
+
+def test_the_playground_streams_its_reply(model, host, tmp_path):
+    with host.serving(str(tmp_path / "site.db")) as site:
+        site.direct.import_files(write(FILES, "prompts"))
+        headers = {"Content-Type": "application/json", "X-Requested-With": "fetch"}
+        headers["Cookie"] = f"{COOKIE}={session_cookie(site, 'editor')}"
+        body = json.dumps({"name": "capital", "version": "1", "case": "right"}).encode()
+        request = Request(f"{site.url}/forms/playground/run?stored=true", body, headers)
+        *pieces, last = map(json.loads, build_opener(ProxyHandler({})).open(request))
+    assert len(pieces) > 1 and "".join(piece["text"] for piece in pieces) == last["whole"]
+    assert "Paris" in last["whole"] and "passes its checks" in last["html"]

@@ -7,7 +7,6 @@ from starlette.datastructures import QueryParams
 
 from prompeter import limits
 from prompeter.errors import InvalidArgumentError
-from prompeter.registry.admin import Admin
 from prompeter.registry.permissions import ROLES, may
 from prompeter.server import sessions
 from prompeter.server.callers import user_of
@@ -37,18 +36,14 @@ def _for_admins(request: Request, section: str, **readers: Any) -> Response:
     return page(request, f"settings_{section}.html", roles=ROLES, **lists)
 
 
-def _users(admin: Admin) -> Any:
-    return admin.users()
-
-
 @router.get("/users")
 def list_users(request: Request) -> Response:
-    return _for_admins(request, "users", users=_users)
+    return _for_admins(request, "users", users=lambda admin: admin.users())
 
 
 @router.get("/tokens")
 def list_tokens(request: Request) -> Response:
-    return _for_admins(request, "tokens", users=_users, tokens=lambda admin: admin.tokens())
+    return _for_admins(request, "tokens", users=lambda admin: admin.users(), tokens=lambda admin: admin.tokens())
 
 
 @router.get("/labels")
