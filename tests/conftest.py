@@ -1,4 +1,5 @@
 import copy
+import gc
 import os
 import shlex
 import shutil
@@ -29,6 +30,10 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Otherwise each full collection walks all the tests and SDKs that were imported.
 
 
 @pytest.fixture(autouse=True)

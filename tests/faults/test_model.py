@@ -33,6 +33,8 @@ class Name:
     archived: bool = False
     releases: dict = field(default_factory=dict)
     """Per label: a stack of versions, with None where it was removed."""
+    served: dict = field(default_factory=dict)
+    """Per label: each version that it has been on, in order. The gate compares with the last that still exists."""
 
     def labels(self):
         return {label: stack[-1] for label, stack in self.releases.items() if stack[-1]}
@@ -80,15 +82,17 @@ class Machine(RuleBasedStateMachine):
             return
         known = self.names[name]
         current = known.labels().get(label)
+        last = [known.versions[each] for each in known.served.get(label, ()) if each in known.versions]
         if current == number:
             assert move() == []
         elif known.archived:
             pytest.raises(ConflictError, move)
-        elif current and known.versions[number].needs_x > known.versions[current].needs_x and not force:
+        elif last and known.versions[number].needs_x != last[-1].needs_x and not force:
             pytest.raises(BreakingChangeError, move)
         else:
             move()
             known.releases.setdefault(label, []).append(number)
+            known.served.setdefault(label, []).append(number)
 
     @rule(name=NAMES, label=LABELS)
     def remove_label(self, name, label):
@@ -106,6 +110,7 @@ class Machine(RuleBasedStateMachine):
         if earlier:
             del stack[earlier[-1] + 1 :]
             assert self.registry.rollback(label, name)[0].version == stack[-1]
+            known.served[label].append(stack[-1])
         else:
             pytest.raises(ConflictError if stack else NotFoundError, self.registry.rollback, label, name)
 

@@ -13,8 +13,9 @@ from tests.page.streaming_model import streaming_model
 from tests.page.visitors import Visitor, chromium, sync_api
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """Playwright keeps an event loop running in this thread, so it must be gone before other tests start theirs."""
     need(sync_api, "Playwright")
     need(shutil.which("chromium"), "Chromium")
     with chromium() as running:

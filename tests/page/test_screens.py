@@ -9,7 +9,7 @@ LOOKS = {"light": {}, "dark on a phone": {"color_scheme": "dark", "viewport": {"
 BYTES = """performance.getEntries().reduce((sum, entry) => sum + (entry.decodedBodySize ?? 0), 0)"""
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def axe(browser):
     from axe_playwright_python.sync_playwright import Axe
 
