@@ -30,6 +30,16 @@ class LazyModel(BaseModel):
             _build(cls)
             return super().model_validate(*args, **options)
 
+        # A nested model is built by its first dump. Meanwhile another thread would get the serializer of its
+        # parent class, and with that a dump that lacks fields.
+        def model_dump(self, **options: Any) -> Any:
+            _build(type(self))
+            return super().model_dump(**options)
+
+        def model_dump_json(self, **options: Any) -> Any:
+            _build(type(self))
+            return super().model_dump_json(**options)
+
         @classmethod
         def model_rebuild(cls, **options: Any) -> bool | None:
             with _lock:
