@@ -5,6 +5,7 @@ import resource
 import subprocess
 import sys
 import textwrap
+import traceback
 from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
@@ -82,8 +83,8 @@ def in_processes(function, count, *arguments):
         barrier.wait()
         try:
             results.put((index, function(index, *arguments), None))
-        except BaseException as error:
-            results.put((index, None, repr(error)))
+        except BaseException:
+            results.put((index, None, traceback.format_exc()))
 
     processes = [context.Process(target=run, args=(index,), daemon=True) for index in range(count)]
     for process in processes:
@@ -91,7 +92,8 @@ def in_processes(function, count, *arguments):
     outcomes = sorted(results.get(timeout=600 if STRESS else 90) for _ in processes)
     for process in processes:
         process.join()
-    assert [error for *_, error in outcomes if error] == []
+    errors = [error for *_, error in outcomes if error]
+    assert not errors, "\n".join(errors)
     return [result for _, result, _ in outcomes]
 
 

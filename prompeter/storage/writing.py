@@ -226,8 +226,10 @@ def _rename(transaction: Transaction, renames: Iterable[PendingEvent]) -> None:
 
 def _move_rows(transaction: Transaction, old: str, new: str) -> None:
     # The former names lead straight to the present one. The log finds them without reading all names.
+    # Their revisions count up too, since a plan may have followed one to the name that is now going away.
     former = former_keys(transaction, [old]).get(old, set()) - {new}
-    transaction.run(_UPDATE_NAME, [{"key": key, "renamed_to": new} for key in former])
+    redirect = _UPDATE_NAME.values(renamed_to=new, revision=names.c.revision + 1)
+    transaction.run(redirect, [{"key": key} for key in former])
     # Other rows refer to the versions by key, so the versions are copied first and deleted last.
     columns = [literal(new, KEY) if column.name == "name_key" else column for column in versions.c]
     transaction.run(insert(versions).from_select(list(versions.c), select(*columns).where(versions.c.name_key == old)))

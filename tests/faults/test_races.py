@@ -205,3 +205,18 @@ def test_a_read_by_a_former_name_finds_a_prompt_that_is_renamed_again_meanwhile(
         assert read(registry)
     finally:
         sqlalchemy.event.remove(sqlalchemy.Engine, "after_cursor_execute", rename_in_between)
+
+
+def test_a_publish_by_a_former_name_follows_a_second_rename_between_its_two_reads(registry, other, monkeypatch):
+    other.publish("first", text("x"))
+    other.rename("first", "second")
+    name_states = plan.name_states
+
+    def rename_after_reading(*arguments):
+        monkeypatch.setattr(plan, "name_states", name_states)
+        found = name_states(*arguments)
+        other.rename("second", "third")
+        return found
+
+    monkeypatch.setattr(plan, "name_states", rename_after_reading)
+    assert registry.publish("first", text("y")).ref == "third@2"
