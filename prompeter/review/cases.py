@@ -34,7 +34,12 @@ def case_regressions(old: LinkedTemplate, new: LinkedTemplate, cases: Iterable[C
 
 def prompt_failures(template: LinkedTemplate, case: CaseData) -> list[str]:
     """Return each way in which a template fails a case."""
-    return render_case(lambda values: template.renderer.text(values), case)[1]
+    return render_version(template, case)[1]
+
+
+def render_version(template: LinkedTemplate, case: CaseData) -> tuple[str | None, list[str]]:
+    """Like `render_case`. The renderer is built within the call, so a template that cannot compile fails the case."""
+    return render_case(lambda values: template.renderer.text(values), case)
 
 
 def render_case(render: RenderText, case: CaseData) -> tuple[str | None, list[str]]:

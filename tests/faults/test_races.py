@@ -58,19 +58,22 @@ def test_a_refusal_that_rests_on_an_outdated_plan_is_planned_again(registry, oth
     assert not left
 
 
-def test_a_name_that_is_renamed_back_while_it_is_followed_can_be_published(registry, other, monkeypatch):
+@pytest.mark.parametrize(("again", "published"), [("a", "a@2"), ("c", "c@2")])
+def test_a_name_that_is_renamed_again_while_it_is_followed_can_be_published(
+    registry, other, monkeypatch, again, published
+):
     other.publish("a", text("x"))
     other.rename("a", "b")
     name_states = plan.name_states
 
-    def rename_back_after_reading(*arguments):
+    def rename_after_reading(*arguments):
         monkeypatch.setattr(plan, "name_states", name_states)
         found = name_states(*arguments)
-        other.rename("b", "a")
+        other.rename("b", again)
         return found
 
-    monkeypatch.setattr(plan, "name_states", rename_back_after_reading)
-    assert registry.publish("a", text("y")).ref == "a@2"
+    monkeypatch.setattr(plan, "name_states", rename_after_reading)
+    assert registry.publish("a", text("y")).ref == published
 
 
 def test_a_purge_names_a_child_that_is_published_just_before_its_turn(registry, other, monkeypatch):
@@ -205,18 +208,3 @@ def test_a_read_by_a_former_name_finds_a_prompt_that_is_renamed_again_meanwhile(
         assert read(registry)
     finally:
         sqlalchemy.event.remove(sqlalchemy.Engine, "after_cursor_execute", rename_in_between)
-
-
-def test_a_publish_by_a_former_name_follows_a_second_rename_between_its_two_reads(registry, other, monkeypatch):
-    other.publish("first", text("x"))
-    other.rename("first", "second")
-    name_states = plan.name_states
-
-    def rename_after_reading(*arguments):
-        monkeypatch.setattr(plan, "name_states", name_states)
-        found = name_states(*arguments)
-        other.rename("second", "third")
-        return found
-
-    monkeypatch.setattr(plan, "name_states", rename_after_reading)
-    assert registry.publish("first", text("y")).ref == "third@2"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.prompt import Prompt
 from prompeter.render.values import readable_json
-from prompeter.review.cases import render_case
+from prompeter.review.cases import render_version
 from prompeter.review.diff import Change, field_changes, stored_changes
 from prompeter.review.words import Piece, in_context, word_diff
 from prompeter.server.web.forms import value_at
@@ -54,7 +54,7 @@ def compare_versions(old: LinkedTemplate | None, new: LinkedTemplate, cases: Seq
     for change in changes[:_FIELDS_SHOWN]:
         whole = difference(change, new if change.after is not None else old)
         groups.setdefault(_group_of(change), []).append(whole._replace(pieces=in_context(whole.pieces)))
-    results = [(str(case["name"]), _render(old, case), _render(new, case)) for case in cases if old]
+    results = [(str(case["name"]), render_version(old, case), render_version(new, case)) for case in cases if old]
     changed = [(name, before, after) for name, before, after in results if before[0] != after[0]]
     usable = sum(before[0] is not None or after[0] is not None for _, before, after in results)
     rendered = [_case_difference(*each) for each in changed[:_CASES_SHOWN]]
@@ -66,10 +66,6 @@ def whole_differences(old: LinkedTemplate, new: LinkedTemplate) -> list[Differen
     return [
         difference(change, new if change.after is not None else old) for change in _changes(old, new)[:_FIELDS_SHOWN]
     ]
-
-
-def _render(version: LinkedTemplate, case: CaseData) -> tuple[str | None, list[str]]:
-    return render_case(lambda values: version.renderer.text(values), case)
 
 
 def _case_difference(name: str, old: tuple[str | None, list[str]], new: tuple[str | None, list[str]]) -> Difference:
