@@ -39,9 +39,10 @@ def _value_changes(old: LinkedTemplate, new: LinkedTemplate, reported: list[Reas
     from prompeter.review.number_inputs import newly_numbers
     from prompeter.review.shown_values import ShownValues
 
-    for name in newly_numbers(old, new):
-        message = f"input {name!r} must now be a number (to take a text too, write {name}|int or {name}|float)"
-        yield input_reason("input_retyped", (name,), message)
+    for path in newly_numbers(old, new):
+        subject = f"key {path[0]}{spelt(path[1:])}" if path[1:] else f"input {path[0]!r}"
+        message = f"{subject} must now be a number (to take a text too, write {path[-1]}|int or {path[-1]}|float)"
+        yield input_reason("input_retyped", path, message)
     shown, ignored = ShownValues(old, new), ignored_inputs(new)
     unread = {reason.path for reason in reported if reason.kind == "input_unread"}
     for name in list(old.interface.inputs)[:MOST_INPUTS_TRIED]:

@@ -3,6 +3,7 @@
 A config is free JSON, so any part of it may have any form.
 """
 
+import re
 from collections.abc import Iterator
 
 from prompeter.prompt.linked import LinkedTemplate
@@ -28,15 +29,20 @@ def reply_changes(old: Settings, new: Settings) -> Iterator[Reason]:
 
 
 def added_format(old: LinkedTemplate, new: LinkedTemplate) -> Iterator[Reason]:
-    """Refuse a first response format, unless the old wording asked for JSON, so that callers already expect it."""
-    if old.model.config == new.model.config or _has_format(old) or not _has_format(new):
+    """Refuse a first response format, unless the old wording asked for JSON with its fields, as callers then expect."""
+    if old.model.config == new.model.config or _schemas(old) or not (schemas := _schemas(new)):
         return
-    if not any("json" in text.lower() for each in old.lineage() for _, text in each.model.wording()):
+    wording = "\n".join(text for each in old.lineage() for _, text in each.model.wording())
+    fields = {field for schema in schemas for field in as_mapping(schema.get("properties"))}
+    if "json" not in wording.lower():
         yield Reason("response_added", "response", "a response format was added, so the reply is JSON instead of text")
+    elif unnamed := sorted(field for field in fields if not re.search(rf"(?<!\w){re.escape(field)}(?!\w)", wording)):
+        message = f"a response format was added, and the wording did not ask for its field {unnamed[0]!r} before"
+        yield Reason("response_added", "response", message)
 
 
-def _has_format(template: LinkedTemplate) -> bool:
-    return any(response_schema(settings_for(template.model.config, api)) for api in APIS)
+def _schemas(template: LinkedTemplate) -> list[Schema]:
+    return [schema for api in APIS if (schema := response_schema(settings_for(template.model.config, api)))]
 
 
 def named(apis: list[Api]) -> list[Api]:

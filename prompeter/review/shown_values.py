@@ -18,9 +18,9 @@ from prompeter.render.values import Values
 from prompeter.review.branch_values import branch_choices, jinja_nodes, with_values
 from prompeter.review.samples import SAMPLE, Trial, sample_calls
 
-# The mark is a number at the start of the text, so that it survives filters such as `upper` and `truncate`.
+# The mark is a short number, so that it survives filters such as `upper`, `truncate` and `int`.
 _MARK = 731
-_MARKED = (f"{_MARK}-sample", _MARK)
+_MARKED = (str(_MARK), _MARK)
 _OTHER = ("Another text, which has more words\nand a second line.", 46)
 _ITEMS = 3  # A template may skip the first item or the last.
 _NAME_IN_BRACES = re.compile(r"\{ ?[^\W\d][\w.]* ?\}")
@@ -43,17 +43,26 @@ class ShownValues:
         for choice, call in product(self._choices, sample_calls(self._old, self._new, name)):
             if may_show and not self._typos:
                 return False
-            marked, other = (with_values(_varied(call, name, values), choice) for values in (_MARKED, _OTHER))
-            text = self._after.text(marked)
-            if text != self._after.text(other) or _prints_count(self._after, with_values(call, choice), name):
+            calls = [with_values(_varied(call, name, values), choice) for values in (_MARKED, _OTHER)]
+            text, other = after = list(map(self._after.text, calls))
+            if self._typos and self._has_become_typo(calls, after):
+                return True
+            if text != other or _prints_count(self._after, with_values(call, choice), name):
                 may_show = True
-            elif _marks(shown := self._before.text(marked)) > _marks(self._before.text(other)):
-                if text is None:
-                    may_show = True  # A render that fails proves nothing either way.
-                elif any(text.count(typo) > str(shown).count(typo) for typo in self._typos):
-                    return True
+            elif _times_shown(*map(self._before.text, calls)) > 0:
+                may_show |= text is None  # A render that fails proves nothing either way.
                 lost = True
         return lost and not may_show
+
+    def _has_become_typo(self, calls: list[Values], after: list[str | None]) -> bool:
+        """Whether the value shows less often than before, and a name in braces more often.
+
+        The input may still show elsewhere, as in ``{{ user.name }} {user.email}``.
+        """
+        before = list(map(self._before.text, calls))
+        old_text, new_text = before[0] or "", after[0] or ""
+        has_typo = any(new_text.count(typo) > old_text.count(typo) for typo in self._typos)
+        return has_typo and _times_shown(*after) < _times_shown(*before)
 
 
 def _names_in_braces(template: LinkedTemplate) -> Counter[str]:
@@ -77,8 +86,9 @@ def _prints_count(trial: Trial, call: Values, name: str) -> bool:
     return text != longer and len(text) == len(longer)
 
 
-def _marks(text: str | None) -> int:
-    return (text or "").count(str(_MARK))
+def _times_shown(marked: str | None, other: str | None) -> int:
+    """Count the marks in a render with the marked value, less those that the template itself holds."""
+    return (marked or "").count(str(_MARK)) - (other or "").count(str(_MARK))
 
 
 def _varied(call: Values, name: str, values: tuple[str, int], items: int = _ITEMS) -> Values:

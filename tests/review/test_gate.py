@@ -148,6 +148,13 @@ def kinds(old, new):
         (EACH_DOC, "{% for d in docs %}{d}{% endfor %}", "docs"),
         (EACH_DOC, "{{ docs|length }}: {% for d in docs %}{{ loop.index }}. {d}{% endfor %}", "docs"),
         ("{% for d in docs %}{{ d.text }}{% endfor %}", "{% for d in docs %}{d.text}{% endfor %}", "docs"),
+        ("{{ user.name }} {{ user.email }}", "{{ user.name }} {user.email}", "user"),
+        (
+            "{% for d in docs %}{{ d.title }}: {{ d.text }}{% endfor %}",
+            "{% for d in docs %}{{ d.title }}: {d.text}{% endfor %}",
+            "docs",
+        ),
+        ("{{ q }} Again: {{ q }}", "{{ q }} Again: {q}", "q"),
         (typed("integer"), "{% if x %}{x}{% endif %}", "x"),
         (typed("list"), "{% if x %}{x}{% endif %}", "x"),
         (plain("{{ q }}"), "{% if q %}{q}{% endif %}", "q"),
@@ -175,7 +182,8 @@ def test_an_input_that_is_no_longer_read_is_refused_unless_it_is_declared_as_ign
 
 
 @pytest.mark.parametrize(
-    "use", ["upper", "truncate(5)", "tojson", "length", "wordcount", "first", "last", "reverse", "urlencode"]
+    "use",
+    ["int", "float", "upper", "truncate(5)", "tojson", "length", "wordcount", "first", "last", "reverse", "urlencode"],
 )
 def test_a_value_that_passes_through_a_filter_still_reaches_the_model(use):
     assert kinds(typed("string"), typed("string") | {"template": f"{{{{ x|{use} }}}}"}) == []
@@ -189,6 +197,8 @@ def test_a_value_that_passes_through_a_filter_still_reaches_the_model(use):
         ("{% if q %}Asked{% endif %}", "{% if q %}731{% endif %}"),
         ("{{ url }}", "{% if url.startswith('https') %}{{ url }}{% endif %}"),
         ("{{ q }}", "Fill in {name}: {{ q }}"),
+        ("{{ user.name }} {{ user.email }}", "{{ user.name }}"),
+        ("{{ user.name }} {{ user.email }}", "Fill in {name}: {{ user.email }} {{ user.name }}"),
         ("{% if m == 'x' %}{{ q }}{% endif %}", "{% if m == 'x' %}{{ q }}{% else %}Fill in {name}.{% endif %}"),
         ("{{ q|length > 20 }}", "{{ q|length > 200 }}"),
         ("{{ a }}{{ q }}", "{{ a }}{% if not a %}{{ q }}{% endif %}"),
@@ -213,9 +223,23 @@ def test_a_new_calculation_is_refused_where_callers_may_pass_a_text(use):
 
 
 @pytest.mark.parametrize(
+    ("source", "path", "default"),
+    [
+        ("{{ x.n USE }}", "inputs.x.n", {"n": 1}),
+        ("{% for d in x %}{{ d.n USE }}{% endfor %}", "inputs.x[].n", [{"n": 1}]),
+    ],
+)
+def test_a_new_calculation_on_a_key_is_refused_too(source, path, default):
+    old, new, converted = (source.replace("USE", use) for use in ("", "+ 1", "|int + 1"))
+    assert kinds(old, new) == [("input_retyped", path)]
+    assert kinds(old, converted) == []
+    assert kinds(*(text(each, inputs={"x": {"default": default}}) for each in (old, new))) == []
+
+
+@pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("{{ n }}", "{{ n }} {{ n|int + 1 }}"),
+        ("{{ n }}", "{{ n|int + 1 }}"),
         ("{{ n }}", "{{ n + 1 if n is number else n }}"),
         ("{{ n - 1 }}", "{{ n + 1 }}"),
         ("{{ a }}{{ b }}", "{{ a + b }}"),
@@ -228,7 +252,10 @@ def test_a_calculation_passes_if_it_takes_whatever_works_today(old, new):
 def test_a_first_response_format_is_refused_unless_callers_already_get_json():
     config = {"response_format": {"type": "object", "properties": {"answer": {"type": "string"}}}}
     assert kinds("Answer.", text("Answer.", config=config)) == [("response_added", "response")]
-    assert kinds("Answer in JSON.", text("Answer.", config=config)) == []
+    assert kinds("Reply in JSON with the key 'answer'.", text("Answer.", config=config)) == []
+    for other in ("Explain this JSON in plain words.", "Reply in JSON with the key 'answers'."):
+        assert kinds(other, text("Answer.", config=config)) == [("response_added", "response")]
+    assert kinds("Answer in JSON.", text("Answer in JSON.", config={"response_format": {"type": "json_object"}})) == []
     assert kinds(text("Answer.", config={"openai": config}), text("Answer.", config=config)) == []
 
 
