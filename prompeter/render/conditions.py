@@ -3,6 +3,7 @@
 A condition is a set of cases, of which one must hold; a case is a set of facts, which all must.
 """
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 Path = tuple[str, ...]
@@ -69,3 +70,11 @@ def add_need(needs: Needs, path: Path, condition: Condition) -> None:
 def spelt(keys: Path) -> str:
     """Write keys as in ``[].metadata.url``."""
     return "".join(key if key == EACH else f".{key}" for key in keys)
+
+
+def by_first_key(paths: Iterable[Path]) -> dict[str, list[Path]]:
+    """Group the rests of paths under their first keys. An empty path is left out."""
+    rests: dict[str, list[Path]] = {}
+    for path in filter(None, paths):
+        rests.setdefault(path[0], []).append(path[1:])
+    return rests

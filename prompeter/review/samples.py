@@ -5,7 +5,7 @@ from typing import Any
 
 from prompeter.errors import PrompeterError
 from prompeter.prompt.linked import LinkedTemplate
-from prompeter.render.conditions import EACH, Path
+from prompeter.render.conditions import EACH, Path, by_first_key
 from prompeter.render.renderer import Interface
 from prompeter.render.values import Values, copy_containers
 
@@ -59,11 +59,8 @@ def without(call: Values, name: str) -> Values:
 
 def sample_calls(old: Interface, new: Interface, name: str) -> Iterator[Values]:
     """Yield calls that today's callers could make, which pass `name` and take different branches to it."""
-    paths = [*old.needs, *new.needs]
-    full = {
-        key: _sample([path[1:] for path in paths if path[0] == key], spec.type, sample_text(key))
-        for key, spec in old.inputs.items()
-    }
+    paths = by_first_key([*old.needs, *new.needs])
+    full = {key: _sample(paths.get(key, []), spec.type, sample_text(key)) for key, spec in old.inputs.items()}
     yield full
     seen = [full]
     cases = (case for side in (old, new) for case in sorted(side.needs.get((name,), ()), key=sorted))
@@ -83,14 +80,11 @@ def sample_calls(old: Interface, new: Interface, name: str) -> Iterator[Values]:
 
 def _sample(paths: list[Path], declared: str | None, text: str) -> Any:
     """Return a value of the declared type that holds the keys in `paths`."""
-    below: dict[str, list[Path]] = {}
-    for path in filter(None, paths):
-        below.setdefault(path[0], []).append(path[1:])
     if declared == "string":
         return text
     if declared in _SCALARS:
         return _SCALARS[declared]
-    members = {key: _sample(rest, None, text) for key, rest in below.items()}
+    members = {key: _sample(rest, None, text) for key, rest in by_first_key(paths).items()}
     if declared == "list" or (EACH in members and declared is None):
         return [members.get(EACH, _ITEM)]
     return members or ({"key": text} if declared == "object" else text)

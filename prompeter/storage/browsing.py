@@ -1,14 +1,13 @@
 """The reads behind the web page. All but `overview` and `waiting` cost the same in a registry of any size."""
 
 from collections import Counter
-from datetime import datetime
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, exists, false, func, select
 
 from prompeter import limits
-from prompeter.storage.history import EVENTS, differing, event_of
+from prompeter.storage.history import EVENTS, differing, event_of, release_of
 from prompeter.storage.proposals import require_proposal
 from prompeter.storage.readers import Reader
 from prompeter.storage.records import Event, Release
@@ -94,9 +93,7 @@ def releases_before(reader: Reader, before: int, limit: int, moves: int, after: 
     found = []
     for row in reader.rows(_RELEASES, {"before": before, "limit": limit}):
         listed = reader.rows(_MOVES_OF_RELEASE, {"number": row.number, "after": after, "limit": moves})
-        signed = row.author, row.message, datetime.fromisoformat(row.created_at)
-        state = row.is_rollback, row.undoes, bool(row[-1])
-        found.append(Release(row.number, row.label, list(map(event_of, listed)), *signed, *state))
+        found.append(release_of(row, listed, bool(row[-1])))
     return found
 
 

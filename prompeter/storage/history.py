@@ -140,20 +140,13 @@ def _releases(reader: Reader, statement: Any) -> list[Release]:
     moves: dict[int, list[Any]] = {row.number: [] for row in rows}
     for move in rows_for(reader, _OF_RELEASES, moves):
         moves[move.release].append(move)
-    return [
-        Release(
-            row.number,
-            row.label,
-            list(map(event_of, moves[row.number])),
-            row.author,
-            row.message,
-            datetime.fromisoformat(row.created_at),
-            row.is_rollback,
-            row.undoes,
-            all(move.undone_by for move in moves[row.number]),
-        )
-        for row in rows
-    ]
+    return [release_of(row, moves[row.number], all(move.undone_by for move in moves[row.number])) for row in rows]
+
+
+def release_of(row: Any, moves: Iterable[Any], undone: bool) -> Release:
+    """Make a release of its row and of rows that `EVENTS` selected."""
+    signed = row.author, row.message, datetime.fromisoformat(row.created_at)
+    return Release(row.number, row.label, list(map(event_of, moves)), *signed, row.is_rollback, row.undoes, undone)
 
 
 def newest_to_undo(reader: Reader, label: str) -> int | None:

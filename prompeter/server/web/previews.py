@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from prompeter.errors import PrompeterError
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.prompt import Prompt
-from prompeter.render.conditions import EACH, Path
+from prompeter.render.conditions import EACH, Path, by_first_key
 from prompeter.render.values import Values, copy_containers
 from prompeter.review.cases import prompt_failures
 from prompeter.server.web.plain_words import explained, sentence
@@ -90,9 +90,7 @@ def made_up(template: LinkedTemplate, name: str, text: Callable[[str], str] = la
 
 
 def _shaped(paths: Iterable[Path], declared: str | None, place: str, text: Callable[[str], str]) -> Any:
-    below: dict[str, list[Path]] = {}
-    for path in filter(None, paths):
-        below.setdefault(path[0], []).append(path[1:])
+    below = by_first_key(paths)
     if declared in _SCALARS:
         return _SCALARS[declared]
     if declared == "list" or (EACH in below and declared is None):
