@@ -269,7 +269,8 @@ def _compile(source: str) -> CodeType:
     try:
         return compile(source, "<template>", "exec")
     except (SyntaxError, MemoryError, RecursionError) as error:  # Python's compiler has limits of its own.
-        if isinstance(error, SyntaxError) and not error.msg.startswith("too many"):
+        # A loop that is nested very deeply becomes a function, from which its `else` cannot leave an outer loop.
+        if isinstance(error, SyntaxError) and not error.msg.startswith(("too many", "'break'", "'continue'")):
             raise
         raise TemplateError(TOO_DEEP) from None
 

@@ -26,6 +26,7 @@ OTHERS = {
     "middle": "{% extends 'base' %}{% block a %}m{{ super() }}{% endblock %}",
     "macros": "{% macro row(x, mark='-') %}{{ mark }}{{ x }}{% endmacro %}{% set version = 2 %}",
     "part": "<{{ item }}>",
+    "grow": "{% if l|length < 4 %}{% set _ = l.append(9) %}{% endif %}",
 }
 VALUES = {
     "rows": [{"n": 2, "s": "b c", "items": 1}, {"n": 1, "s": "A"}],
@@ -74,6 +75,17 @@ VALUES = {
         "{% set t %}a{% include 'base' without context %}b{% endset %}{{ t }}",
         "{% set ns = namespace(n=3) %}{% block a %}{% set ns.n = ns.n - 1 %}{{ ns.n and self.a() }}.{% endblock %}",
         "{% macro m(a, b=2) %}{{ a }}{{ b }}{% endmacro %}{{ m }}{{ m.arguments }}{{ [m][0](b=1, a=0) }}",
+        *(
+            f"{{% set l = [1, 2, 3] %}}{before}{{% for x in l %}}{change}{{{{ x }}}}{{{{ loop.last }}}}{{% endfor %}}"
+            for before, change in (
+                ("", "{% include 'grow' %}"),
+                ("{% set drop = l['pop'] %}", "{{ drop() }}"),
+                ("{% macro add() %}{{ l.append(9) }}{% endmacro %}", "{{ add() if loop.first }}"),
+            )
+        ),
+        "{% set o = {} %}{% for x in [1, 1, 2]|reject('in', o) %}{{ o.update({x: 0}) }}{{ loop.last }}{% endfor %}",
+        "{% for x in range(3) %}{% for y, _ in loop %}{{ y }}{% endfor %}{{ loop.index }}{% endfor %}",
+        "{% for x in d %}{{ loop.index }}{% macro loop() %}m{% endmacro %}{{ loop() }}{% endfor %}",
         "{{ d|urlencode }} {{ d|xmlattr }} {{ 'see a.com'|urlize }} {{ [[1], [2]]|sum(start=[]) }} {{ 'e' is filter }}",
         "{% set t %}{{ s|e|trim }}{% endset %}{{ t + '<' }} {{ (s|e) + '<' }} {{ s|e|replace('l', '<') }}",
         "a\n  {%- if n %} b {% endif -%}\n c {# no #}{% raw %}{{ d }}{% endraw %}\n",
@@ -129,6 +141,11 @@ def test_loops_can_break_and_continue_and_do_prints_nothing():
     assert draft(source).render(numbers=itertools.count()) == "[0, 2, 4]"
 
 
+def test_a_loop_that_breaks_leaves_the_rest_of_a_generator():
+    source = "{% set g = xs|map('string') %}{% for x in g %}{{ loop.last }}{% break %}{% endfor %} {{ g|join }}"
+    assert draft(source).render(xs=[1, 2, 3, 4]) == "False 34"
+
+
 def test_trim_blocks_and_lstrip_blocks_apply_to_their_own_template():
     source = "  {% if true %}\nx\n  {% endif %}\n."
     assert draft(source).render() == "  \nx\n  \n."
@@ -161,6 +178,8 @@ def test_a_templates_text_never_becomes_python_source(monkeypatch):
 def test_deep_and_wide_templates_render():
     loops = "{% for i in [1] %}" * 30 + "{{ i }}" + "{% endfor %}" * 30
     assert draft(loops).render() == "1"
+    leaving = "{% for i in [1] %}" * 13 + "{% else %}{% break %}" + "{% endfor %}" * 13
+    pytest.raises(TemplateError, draft, leaving).match("nested too deeply")
     assert draft("{{ x" + "|replace('a', 'b')" * 150 + " }}").render(x="a") == "b"
     links = {f"n{n}": f"{{% for i in [i + 1] %}}{{% include 'n{n + 1}' %}}{{% endfor %}}" for n in range(30)}
     assert draft("{% include 'n0' %}", **links, n30="{{ i }}").render(i=0) == "30"

@@ -27,7 +27,7 @@ _INLINED_SIZE = 4000
 _INLINED_DEPTH = 12
 _NESTED_LOOPS = 12  # Python allows 20 nested loops and `try` statements in one function.
 _LARGE_BODY = 120
-_RESIZERS = ("append", "clear", "extend", "insert", "pop", "remove")
+_SIZE_PER_TEXT = 16  # A function is taken to hold one short text for this much of its `Code.size`.
 
 Unit = tuple[Linked, str | None, int]
 """One piece to compile: a template, a block's name or None for all of it, and the level of the block's base."""
@@ -43,11 +43,14 @@ class Compiler:
         self._in_progress: list[Unit] = []
         self._labels: dict[Linked, str] = {}
         self._loops = 0
-        self._whole_turn: nodes.Node | None = None
+        self._mutates = False
+        """Whether a loop's list may change while the loop runs, through any macro, include or alias."""
+        self._sole_loop_statement: nodes.Node | None = None
         """The only statement in the current loop's body, if it has just one. Its output cannot join a longer run."""
 
     def lower(self, template: Linked) -> None:
         code, definitions = self._code, self._code.position()
+        self._mutates = template.mutates
         self._unit((template, None, 0), Context(code, "values"))
         place = code.place
         while self._pending:
@@ -91,13 +94,13 @@ class Compiler:
         return f"{self._functions[unit]}({context.as_dict()}, {module.local if module else 'Module()'})"
 
     def _call_block(self, node: nodes.Call, frame: Frame) -> str:
-        if unit := _block_called(node, frame):
+        if unit := _unit_called(node, frame):
             return self._call_unit(unit, frame.context)
         name = block_called(node)
         message = f"there is no block {name!r}" if name else f"there is no parent block called {frame.block!r}"
         return f"refuse({self._code.constant(message)})"
 
-    def _link(self, node: Any, frame: Frame, module: KnownModule | None = None) -> None:
+    def _write_linked(self, node: Any, frame: Frame, module: KnownModule | None = None) -> None:
         """Write the template that an include or an import names."""
         target = node.template.as_const()
         template = frame.template.chain[frame.level].links[target]
@@ -109,7 +112,7 @@ class Compiler:
         code = self._code
         module = KnownModule(code.offer("Module()"), {})
         with code.capture(text := code.name()):
-            self._link(node, frame, module)
+            self._write_linked(node, frame, module)
         code.line(f"{module.local}._text = {text}", module.local)
         if isinstance(node, nodes.Import):
             self._bind(node.target, module.local, frame, module, exported=False)
@@ -148,7 +151,7 @@ class Compiler:
             case nodes.Include():
                 # In Jinja, an include without context passes by any set block or filter block around it.
                 outer, code.buffer = code.buffer, code.buffer if node.with_context else frame.output
-                self._link(node, frame)
+                self._write_linked(node, frame)
                 if code.buffer is not outer:
                     code.flush()
                 code.buffer = outer
@@ -184,7 +187,7 @@ class Compiler:
             self._code.literal(node.data)
             return
         self._code.place = node.lineno, frame.label
-        if frame.renders_block(node) and (unit := _block_called(node, frame)):
+        if frame.renders_block(node) and (unit := _unit_called(node, frame)):
             self._write_unit(unit, frame.context)
         elif isinstance(node, nodes.Concat):
             for part in node.nodes:
@@ -205,7 +208,11 @@ class Compiler:
     def _branches(self, node: nodes.If, frame: Frame) -> None:
         """Lower an `if`. Branches that only print and set store their text in a local, which joins the open run."""
         code, inner, weight = self._code, replace(frame, is_certain=False), 0
-        text = code.name() if _is_straight(node) and not frame.is_silent and node is not self._whole_turn else None
+        text = (
+            code.name()
+            if _only_prints_and_sets(node) and not frame.is_silent and node is not self._sole_loop_statement
+            else None
+        )
         header = f"if {self._expressions.condition(node.test, frame)}"
         for branch in (node, *node.elif_, *[None] * bool(node.else_ or text)):
             code.place = (branch or node).lineno, frame.label
@@ -234,19 +241,19 @@ class Compiler:
         """Loop over the local `items`. `recursion` holds the further arguments of a recursive loop's `LoopContext`."""
         code, targets = self._code, target_names(node.target)
         within = [part for statement in node.body for part in descendants(statement)]
-        resizes = any(isinstance(part, nodes.Getattr) and part.attr in _RESIZERS for part in within)
+        takes_all = not self._mutates and not any(isinstance(part, nodes.Break) for part in within)
         has_loop = node.recursive or reads_first(node.body, "loop") or any(getattr(n, "scoped", False) for n in within)
         item, loop, number, length = code.name(), code.name(), code.offer("0"), code.name()
         known = KnownLoop({"index": number, "index0": f"({number} - 1)", "first": f"({number} == 1)"})
         code.flush()
-        if not (node.test or resizes):
+        if takes_all and not node.test:
             # As in Jinja, `length` is what `len` says, and `last` is what iterating finds. A data frame's differ.
             code.line(f"if {items}.__class__ is list: {length} = {length}_last = len({items})", length)
             code.line(f"else: {items}, {length}, {length}_last = loop_items(budget, {items})", length)
             known.attributes.update(length=length, last=f"({number} == {length}_last)")
             known.attributes.update(revindex=f"({length} - {number} + 1)", revindex0=f"({length} - {number})")
         counting = f"{items} = {code.budget(builds=False)}.count_steps({items}, {code.buffer.runs})"
-        if resizes or any(isinstance(part, nodes.Break) for part in within):
+        if not takes_all:
             code.line(counting)
         else:
             fits = f"{items}.__class__ is list and (_ := budget.free_steps - len({items})) >= 0"
@@ -255,8 +262,8 @@ class Compiler:
         if node.test:
             code.line(f"{items} = {self._filtering(node, node.test, frame)}({items})")
         code.line(f"{items} = first_of_each({loop} := LoopContext({items}, Missing{recursion}))", loop)
-        is_empty = code.offer("True")
-        with code.block(f"for {item} in {items}"), self._timed():
+        runs_else = code.offer("True")
+        with code.block(f"for {item} in {items}"), self._checking_clock():
             code.line(f"{number} += 1", number)
             body = frame.inner(node.body, [*targets, *["loop"] * has_loop])
             if isinstance(node.target, nodes.Name):
@@ -264,20 +271,21 @@ class Compiler:
             else:
                 self._unpack(node.target, item, lambda name: body.lookup(name.name).local)
             if has_loop:
-                body.names["loop"].local, body.names["loop"].known = loop, known
+                body.names["loop"].local = code.offer(loop)  # A copy, since a macro or an import may take the name.
+                body.names["loop"].known = None if _passes_loop_on(within) else known
             for target in map(body.lookup, targets):
                 target.is_dict = None if target.stores_left else code.offer(f"{target.local}.__class__ is dict")
-            self._whole_turn = node.body[0] if len(node.body) == 1 else None
+            self._sole_loop_statement = node.body[0] if len(node.body) == 1 else None
             self._statements(node.body, body)
-            code.line(f"{is_empty} = False", is_empty)  # As in Jinja, a turn that ends early does not count.
+            code.line(f"{runs_else} = False", runs_else)  # As in Jinja, a turn that ends early does not count.
         if node.else_:
-            with code.block(f"if {is_empty}"):
+            with code.block(f"if {runs_else}"):
                 self._statements(node.else_, frame.inner(node.else_))
 
     def _filtering(self, node: nodes.For, test: nodes.Node, frame: Frame) -> str:
         """Define a generator of the items that pass a loop's test, and return its name."""
         code, function, item = self._code, self._code.name(), self._code.name()
-        with code.indented(f"def {function}(items)"), code.indented(f"for {item} in items"), self._timed():
+        with code.indented(f"def {function}(items)"), code.indented(f"for {item} in items"), self._checking_clock():
             inner = frame.inner([test], target_names(node.target))
             rebuilt = self._unpack(node.target, item, lambda name: inner.lookup(name.name).local)
             code.line(f"if {self._expressions.condition(test, inner)}: yield {rebuilt}")
@@ -353,13 +361,13 @@ class Compiler:
         code.budget()
         with code.indented(f"def {name}({parameters})"):
             code.line("nonlocal room")
-            with self._timed(may_recurse=True), code.capture(text := code.name()):
+            with self._checking_clock(may_recurse=True), code.capture(text := code.name()):
                 yield
             code.line(f"return {text}")
         self._loops = loops
 
     @contextmanager
-    def _timed(self, *, may_recurse: bool = False) -> Iterator[None]:
+    def _checking_clock(self, *, may_recurse: bool = False) -> Iterator[None]:
         """Check the clock before the code within if that is large, or if it may call itself."""
         code, start, size, calls = self._code, self._code.position(), self._code.size, self._expressions.calls
         yield
@@ -368,15 +376,21 @@ class Compiler:
             if size > _LARGE_BODY or (may_recurse and self._expressions.calls > calls):
                 code.line("if monotonic() > budget.check_clock_at: budget.check_clock()")
             if size > _LARGE_BODY and may_recurse:  # In a deep recursion, the short texts of many locals add up.
-                code.line(f"budget.track(reserved := [], {size * SHORT // 16})")
+                code.line(f"budget.track(reserved := [], {size * SHORT // _SIZE_PER_TEXT})")
 
 
-def _block_called(node: nodes.Call, frame: Frame) -> Unit | None:
+def _unit_called(node: nodes.Call, frame: Frame) -> Unit | None:
     found = frame.template.find_block(node, frame.block, frame.level)
     return found and (frame.template, *found)
 
 
-def _is_straight(node: nodes.Node) -> bool:
+def _passes_loop_on(within: list[nodes.Node]) -> bool:
+    """Whether `loop` is used as a value. It is an iterator, so whatever gets it can skip turns."""
+    owners = {id(part.node) for part in within if isinstance(part, nodes.Getattr)}
+    return any(isinstance(part, nodes.Name) and part.name == "loop" and id(part) not in owners for part in within)
+
+
+def _only_prints_and_sets(node: nodes.Node) -> bool:
     if isinstance(node, nodes.If):
-        return all(map(_is_straight, (*node.body, *node.elif_, *node.else_)))
+        return all(map(_only_prints_and_sets, (*node.body, *node.elif_, *node.else_)))
     return isinstance(node, nodes.Output | nodes.Assign | nodes.ExprStmt)

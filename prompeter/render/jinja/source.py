@@ -28,6 +28,9 @@ ATTRIBUTE_AT: dict[str, int | None] = {
 
 # Filters that take the name of a filter or a test, and at which argument.
 _NAMES_A_TEST = {"select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}
+_MUTATORS = frozenset(
+    ["add", "append", "clear", "discard", "extend", "insert", "pop", "popitem", "remove", "setdefault", "update"]
+)
 _LINKS = (nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)
 
 
@@ -68,6 +71,8 @@ class Source:
         self.tests: dict[str, int] = {}
         self.bound: set[str] = set()
         """Every name that the text sets."""
+        self.mutates = False
+        """Whether the text names a method that adds to a list, a mapping or a set, or takes from one."""
         calls: list[nodes.Call] = []
         names, branches = set(), 0
         for node in descendants(tree):
@@ -76,6 +81,10 @@ class Source:
             self.bound.update(names_set(node))
             if isinstance(node, nodes.Name):
                 names.add(node.name)
+            elif isinstance(node, nodes.Getattr):
+                self.mutates |= node.attr in _MUTATORS
+            elif isinstance(node, nodes.Const):  # as in `items['append']`
+                self.mutates |= isinstance(node.value, str) and node.value in _MUTATORS
             elif isinstance(node, nodes.If):
                 branches += 1
             elif isinstance(node, nodes.Call):
@@ -150,6 +159,7 @@ class Linked:
         self.source, self.links = source, links
         self.chain: list[Linked] = [self] if source.parent is None else [self, *links[source.parent].chain]
         """This template, then its bases."""
+        self.mutates: bool = source.mutates or any(link.mutates for link in links.values())
 
     def owners(self, block: str) -> list[int]:
         """Return the places in the chain of the templates that have a block."""
