@@ -57,6 +57,8 @@ class RefCache:
         """What callers have asked for, by `cache_key`, least recently updated first. Spellings may share an entry."""
         self._unasked: OrderedDict[str, Entry] = OrderedDict()
         """The refs that came with a folder or a change. They never push out what was asked for."""
+        self._outdated_at: dict[str, int] = {}
+        """When each name was last purged from or renamed. A lookup that started earlier may have read the old row."""
         self.clock = count(1).__next__
         self._label_ttl = label_ttl
         self._size = 0
@@ -119,6 +121,8 @@ class RefCache:
         for key, template in facts.items():
             entry = self.find(f"{key}@{selector}")
             if entry and entry.updated_at > since and not _means(entry.answer, template):
+                return True
+            if self._outdated_at.get(key, 0) > since:
                 return True
         return False
 
@@ -230,14 +234,14 @@ class RefCache:
     def _forget(self, name_keys: set[str], version: int | None) -> None:
         """Drop a purged version. Every cache in the process does, since it may have held a secret."""
         with self._lock:
-            # Storing that the pin means nothing makes a lookup that has just read the version run again.
-            self._store(dict.fromkeys(name_keys), str(version), 0.0)
+            self._outdated_at |= dict.fromkeys(name_keys, self.clock())
             for (key, selector), template in self._answers_from(name_keys).items():
                 if template.version == version:
                     self._store({key: None}, selector, 0.0)
 
     def _renamed(self, name_keys: set[str], name: str) -> None:
         with self._lock:
+            self._outdated_at |= dict.fromkeys(name_keys, self.clock())
             for (key, selector), template in self._answers_from(name_keys).items():
                 self._store({key: template.stored_as(name, template.version, template.dependencies)}, selector, 0.0)
 

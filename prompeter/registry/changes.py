@@ -211,7 +211,7 @@ class Outcome:
         self.published: list[LinkedTemplate] = []
         self.events: list[Event] = []
         self.targets: dict[tuple[str, str], LinkedTemplate | None] = {}
-        """Where each label that moved now points, by the name's key and the label."""
+        """Where each label that the change set, or found in place, now points, by the name's key and the label."""
         self.former_keys: dict[str, set[str]] = {}
         """The keys that each changed name has had, by its present key. A dry run has none."""
         self.cases: dict[str, CaseChanges] = {}

@@ -46,7 +46,7 @@ class DatabaseBackend(Store):
     def _try_to_write(
         self, change: Change, attribution: Attribution, dry_run: bool, user: User | None
     ) -> Outcome | None:
-        """Plan without the lock. Return None if a name has changed meanwhile, which voids a refusal too."""
+        """Plan without the lock. Return None if a name has changed meanwhile: any result may then be wrong."""
         from prompeter.registry.planning.dispatch import make_plan
         from prompeter.registry.planning.plan import Plan
         from prompeter.storage import writing
@@ -56,7 +56,7 @@ class DatabaseBackend(Store):
         try:
             make_plan(plan, change)
             if dry_run or plan.changes.is_empty:
-                return _unwritten(plan)
+                return None if writing.is_outdated(plan.reader, plan.changes) else _unwritten(plan)
             rows = writing.version_rows(plan.changes)
         except Exception as error:  # Reads from two states can break a planner's assumptions in any way.
             if isinstance(error, UnavailableError) or not writing.is_outdated(plan.reader, plan.changes):

@@ -76,7 +76,9 @@ class Store:
     def search_templates(self, query: Query) -> list[LinkedTemplate]:
         rows = [(fold(record.name), record.version, record.digest, record.name) for record in self.search(query)]
         loaded = self.loader.load_identified(self.database, rows)
-        return [intact(loaded[row[:2]]) for row in rows if row[:2] in loaded]
+        if any(row[:2] not in loaded for row in rows):  # One was purged or renamed meanwhile.
+            return self.search_templates(query)
+        return [intact(loaded[row[:2]]) for row in rows]
 
     def record(self, ref: Ref) -> VersionRecord:
         with self.database.snapshot() as snapshot:

@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -92,6 +93,39 @@ def test_this_registrys_own_purge_reaches_a_name_that_another_has_renamed(db, re
     rename_elsewhere(db, "f/a", "g/a")
     registry.purge("g/a@2")
     pytest.raises(NotFoundError, registry.get, "f/a@2")
+
+
+@pytest.mark.parametrize("ref", ["a", "a@2"])
+@pytest.mark.parametrize(("change", "after"), [(("purge", "a@2"), "a@1"), (("rename", "a", "b"), "b@2")])
+def test_this_registrys_own_purge_or_rename_reaches_a_first_lookup_that_is_running(db, monkeypatch, ref, change, after):
+    with Registry(db) as other:
+        for word in "12":
+            other.publish("a", plain(word))
+    with Registry(db, label_ttl=60) as registry:
+        lookup = registry._backend.lookup
+
+        def change_after_reading(*arguments):
+            monkeypatch.setattr(registry._backend, "lookup", lookup)
+            found = lookup(*arguments)
+            getattr(registry, change[0])(*change[1:])
+            return found
+
+        monkeypatch.setattr(registry._backend, "lookup", change_after_reading)
+        with suppress(NotFoundError):
+            registry.get(ref)
+        if (ref, after) == ("a@2", "a@1"):
+            pytest.raises(NotFoundError, registry.get, ref)
+        else:
+            assert registry.get(ref).ref == after
+
+
+def test_setting_a_label_that_another_registry_has_already_moved_updates_the_cache(db):
+    release(db, "1")
+    with Registry(db, label_ttl=60) as registry:
+        assert live(registry) == "1"
+        release(db, "2")
+        assert registry.set_label("production", "f/a@2") == []
+        assert live(registry) == "2"
 
 
 def test_a_known_ref_takes_the_name_that_another_registry_has_given_it(db, registry):

@@ -87,6 +87,8 @@ class _Planner:
             if follows_latest(target) or chosen.digest == base.digest:
                 return chosen
             return find(plan.reader, plan.loader, parse_ref(target)._replace(key=key))
+        if follows_latest(target) and base.version and plan[key].latest not in (None, base.version):
+            base = plan.latest(key)  # It has a newer version than when the files were read.
         # A release must not take along an unreleased edit of a base whose file is not part of this import.
         if not self._change.label or not follows_latest(target) or (imported := plan[key].imported) is None:
             return stored_base(plan, base)

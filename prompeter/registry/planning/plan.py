@@ -49,7 +49,8 @@ class Plan:
     def discover(self, query: Callable[[], T], keys_in: Callable[[T], Iterable[str]]) -> T:
         """Run a query that finds names, such as those with a label, until it finds only names that were looked at.
 
-        Its first result cannot be trusted: a name in it may be renamed or released before it is looked at.
+        Its first result cannot be trusted: a name in it may be renamed or released before it is looked at. A name
+        that starts to match after the last query goes unnoticed. If that matters, read through `watched` as well.
         """
         while True:
             found = query()

@@ -82,6 +82,8 @@ def release(plan: Plan, label: str, candidates: Sequence[LinkedTemplate], *, for
     existing = [candidate.key for candidate in candidates if plan.changes.planned_on[candidate.key]]
     current = history.labelled(plan.reader, label, existing)
     moving = [candidate for candidate in candidates if current.get(candidate.key) != candidate.version]
+    # This process may have cached an older answer, if another one has already made the move.
+    plan.outcome.targets |= {(each.key, label): each for each in candidates if current.get(each.key) == each.version}
     # A label that was removed may still have callers, written for where it last stood.
     removed = history.moves_of(plan.reader, label, (key for key in existing if key not in current))
     served = {key: [move.previous for move in reversed(moves) if move.previous] for key, moves in removed.items()}

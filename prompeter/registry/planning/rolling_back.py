@@ -32,6 +32,8 @@ class _WayBack(NamedTuple):
 
 
 def rollback(plan: Plan, change: Rollback) -> None:
+    # A release that comes in between may be the one to undo, or may bring in a new child of a withdrawn base.
+    history.last_release(plan.watched)
     planner = _Planner(plan, change.label)
     keys = [state.key for state in plan.require(change.names)]
     if keys and change.release is None:

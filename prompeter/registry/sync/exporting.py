@@ -19,8 +19,11 @@ from prompeter.templates.document import digest_of, to_document
 
 
 def export_to(backend: Backend, query: Query, names: Sequence[Ref], directory: Path, *, force: bool) -> ExportReport:
-    keys = {fold(backend.record(name).name) for name in names}
-    if not (prompts := [prompt for prompt in backend.search_templates(query) if not keys or prompt.key in keys]):
+    asked = [fold(backend.record(name).name) for name in names]
+    found = backend.search_templates(query)
+    renames = backend.renames()  # This is read last, so that it covers a rename between the two reads above.
+    keys = {renames.get(key, key) for key in asked}
+    if not (prompts := [prompt for prompt in found if not keys or renames.get(prompt.key, prompt.key) in keys]):
         message = "no prompt matches, so there is nothing to export."
         raise NotFoundError(message, code="nothing_matches", hint="Check the label and the filters.")
     edited = backend.contents((prompt.key for prompt in prompts), only_edited=True)
@@ -49,5 +52,5 @@ def export_to(backend: Backend, query: Query, names: Sequence[Ref], directory: P
         changes = after_import(cases[key], stored[key].earlier_digests(), filed, is_whole=True).changes
         return not changes.summary() and not changes.conflict
 
-    known = RegistryFacts(edited.keys(), is_behind, backend.renames(), cases, are_cases_behind, instead_of)
+    known = RegistryFacts(edited.keys(), is_behind, renames, cases, are_cases_behind, instead_of)
     return export(prompts, directory, read_options(), known, force=force)
