@@ -14,6 +14,7 @@ _FILE_HINTS = {
 }
 _REGISTRY_HINTS = {
     "approval_required": "Pass --propose to open one.",
+    "base_hidden": "To use the other prompt, pass --overwrite.",
     "breaking_change": "Make the new version compatible, or update the callers and pass --force.",
     "cases_conflict": (
         "See the stored cases with `prompeter show NAME --json`, take over what should stay, and then run "
@@ -21,6 +22,7 @@ _REGISTRY_HINTS = {
     ),
     "cases_damaged": "Restore a backup, or import the file of cases of {name} again with --overwrite.",
     "dump_not_compressed": "To compress it: prompeter db dump | gzip > {path}",
+    "file_purged": "Take out of the file what had to be erased. To store it again as it is, pass --overwrite.",
     "files_conflict": (
         "See the difference with `prompeter diff {name} {path}`, take over what should stay, and then add that line "
         "to the file (to a text file's front matter). Or pass --overwrite to let the files win."

@@ -76,6 +76,13 @@ def purged_versions(reader: Reader, keys: Iterable[str]) -> set[tuple[str, int]]
     return {(key, version) for key, version in rows_for(reader, purges, keys)}
 
 
+def purged_as(reader: Reader, key: str, digest: str) -> int | None:
+    """Return the last purged version of a name that had this digest."""
+    purges = select(func.max(_e.version)).where(_e.name_key == key, _e.action == "purge", _e.subject == digest)
+    version: int | None = reader.rows(purges)[0][0]
+    return version
+
+
 def labelled(reader: Reader, label: str, keys: Iterable[str]) -> dict[str, int]:
     """Return the version that a label is on, for those of the names that have it."""
     return dict(rows_for(reader, _LABELS_OF_NAMES, keys, label=label))

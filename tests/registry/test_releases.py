@@ -111,8 +111,47 @@ def test_a_rolled_back_prompt_is_held_while_the_rest_is_released(twice):
 def test_a_hold_stops_the_text_under_a_new_number_and_outlives_a_purge(twice):
     twice.rollback("production", "a")
     twice.purge("a@2")
-    report = ship(twice)
+    report = twice.import_files("p", label="production", overwrite=True)
     assert (report.changed, report.held, twice.get("a@production").version) == (["a"], ["a"], 1)
+
+
+@pytest.mark.parametrize("way_on", ["label set", "a later version", "a rename"])
+def test_an_import_does_not_bring_back_a_purged_version(registry, way_on):
+    for content in ("fine", "secret", *["cleaned"] * (way_on == "a later version")):
+        ship(registry, a=content)
+    registry.set_label("production", "a@1")
+    registry.purge("a@2")
+    if way_on == "a rename":
+        registry.rename("a", "b")
+    with pytest.raises(ConflictError, match="holds version 2, which was purged") as refused:
+        ship(registry, a="---\nbased_on: 1\n---\nsecret")
+    assert (refused.value.code, len(registry.status("p").conflict)) == ("file_purged", 1)
+    assert registry.search(text="secret", all_versions=True) == []
+    assert len(ship(registry, a="new").labelled) == 1
+
+
+def test_a_child_that_was_purged_with_its_base_imports_once_the_base_is_cleaned(registry):
+    ship(registry, label=None, base="secret", child="{% include 'base' %}!")
+    for ref in ("child@1", "base@1"):
+        registry.purge(ref)
+    pytest.raises(ConflictError, ship, registry).match("the file of base holds version 1")
+    assert ship(registry, base="clean").new == ["base", "child"]
+
+
+@pytest.mark.parametrize("how", ["publish", "a file", "rename and back"])
+def test_a_new_name_at_the_root_does_not_take_the_place_of_an_included_neighbour(registry, how):
+    ship(registry, other="other", **{"bot/rules": "rules", "bot/main": "{% include 'rules' %}!"})
+    if how == "publish":
+        registry.publish("rules", text("other"))
+    elif how == "a file":
+        write({"rules.j2": "other"}, "p")
+    else:
+        registry.rename("other", "rules")
+        registry.rename("rules", "other")
+    pytest.raises(ConflictError, ship, registry).match("'rules' has meant 'bot/rules'.* write 'bot/rules'")
+    assert registry.status("p").conflict == ["bot/main"]
+    ship(registry, **{"bot/main": "{% include 'bot/rules' %}!"})
+    assert registry.get("bot/main@production").render() == "rules!"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Plans an import: which files are published, what their children link to, and where the label goes."""
 
+from prompeter.errors import ConflictError
 from prompeter.names import parse_ref
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry.changes import FileStatus, Import
@@ -12,6 +13,7 @@ from prompeter.registry.file_status import (
     find_stale_branch,
 )
 from prompeter.registry.planning.holding_back import keeping_newer_bases, without_held
+from prompeter.registry.planning.import_refusals import hidden_base, purged_content
 from prompeter.registry.planning.plan import Plan, refuse_archived
 from prompeter.registry.planning.publishing import (
     follows_latest,
@@ -36,9 +38,9 @@ def import_drafts(plan: Plan, change: Import) -> None:
     look_at_drafts(plan, change.drafts)
     planner = _Planner(plan, change)
     in_service = [planner.plan_file(plan.present_key(key)) for key in change.drafts]
-    if planner.conflicts and not change.compare_only:
-        raise conflict_error(planner.conflicts)
-    plan.outcome.notes += map(str, planner.conflicts)
+    if (planner.refusals or planner.conflicts) and not change.compare_only:
+        raise planner.refusals[0] if planner.refusals else conflict_error(planner.conflicts)
+    plan.outcome.notes += [*(refusal.message for refusal in planner.refusals), *map(str, planner.conflicts)]
     import_cases(plan, change)
     changed = (
         plan.present_key(key) for key, status in plan.outcome.statuses.items() if status in ("changed", "conflict")
@@ -63,6 +65,7 @@ class _Planner:
         """What `plan_file` has returned for each key; None while that file's bases are being planned."""
         self._labelled: dict[str, int | None] = {}
         self.conflicts: list[FileConflict] = []
+        self.refusals: list[ConflictError] = []
 
     def plan_file(self, key: str) -> LinkedTemplate:
         """Plan one file after its bases. Return the version that its children link to and that the label goes on."""
@@ -113,18 +116,23 @@ class _Planner:
 
     def _compare(self, key: str, draft: LinkedTemplate) -> tuple[FileStatus, LinkedTemplate]:
         plan, state = self._plan, self._plan.state(key)
-        if state is None or state.latest is None:
+        if state is None:
             return "new", self._publish(draft)
-        if state.digest == draft.digest:
+        if not self._change.overwrite and (refusal := hidden_base(plan, self._drafts[key], self._change.drafts)):
+            return self._refuse(draft, refusal)
+        if state.latest and state.digest == draft.digest:
             self._mark_imported(key)
             return "unchanged", latest_version(plan, draft)
+        accepted: FileStatus = "changed" if state.latest else "new"
         if self._change.overwrite:
-            return "changed", self._publish(draft)
+            return accepted, self._publish(draft)
         if key not in self._contents:
             self._contents |= contents_of(plan.reader, [key])
         contents, own, based_on = self._contents.get(key), document_digest(draft), draft.model.based_on
-        if contents is None:  # The row of its only version is lost, and importing the file again is the repair.
-            return "changed", self._publish(draft)
+        if refusal := purged_content(plan, draft, contents):
+            return self._refuse(draft, refusal)
+        if contents is None:  # All its versions are purged, or the row of its only one is lost and this is the repair.
+            return accepted, self._publish(draft)
         same = next((each.version for each in reversed(contents.versions) if each.digest == draft.digest), None)
         if own == contents.versions[-1].document_digest:
             # Only its bases differ. If the files of those are behind, publishing would undo a relink.
@@ -146,6 +154,10 @@ class _Planner:
             self.conflicts.append(conflict)
             return "conflict", self._publish(draft)  # This is never written, but its children need a base.
         return "changed", self._publish(draft)
+
+    def _refuse(self, draft: LinkedTemplate, refusal: ConflictError) -> tuple[FileStatus, LinkedTemplate]:
+        self.refusals.append(refusal)
+        return "conflict", self._publish(draft)
 
     def _stale_branch(self, key: str, contents: Contents, draft: LinkedTemplate) -> FileConflict | None:
         """Check new content without `based_on` against the texts before the last edit that a file has taken over."""

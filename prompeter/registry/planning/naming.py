@@ -3,6 +3,7 @@
 from prompeter import limits
 from prompeter.errors import ConflictError, InvalidArgumentError, abridged
 from prompeter.names import Ref, fold
+from prompeter.prompt.linked import LinkedTemplate
 from prompeter.registry.changes import Archive, Purge, Rename, Tag
 from prompeter.registry.planning.plan import Plan
 from prompeter.storage import history
@@ -39,7 +40,10 @@ def purge(plan: Plan, change: Purge) -> None:
             details={"name": state.name, "version": version, "labels": labels, "children": children},
         )
     plan.update(state._replace(latest=max((each.version for each in stored if each.version != version), default=None)))
-    plan.log(PendingEvent(state.name, "purge", version=version))
+    # An import refuses this digest from now on. That of a damaged version is left out, since an import repairs it.
+    purged = plan.try_version(state.key, version)
+    digest = purged.digest if isinstance(purged, LinkedTemplate) else None
+    plan.log(PendingEvent(state.name, "purge", version=version, subject=digest))
 
 
 def _version_to_purge(plan: Plan, ref: Ref, state: NameState) -> int:
