@@ -10,7 +10,6 @@ from prompeter.templates.cases import CaseData
 from prompeter.templates.document import canonical
 
 _DIGESTS_KEPT = 20
-_FILES_KEPT = 100
 
 
 class CaseChanges(NamedTuple):
@@ -20,7 +19,7 @@ class CaseChanges(NamedTuple):
     changed: list[str]
     removed: list[str]
     behind: Sequence[str] = ()
-    """The files lack what was done to these in the registry, or by a later import."""
+    """The files lack what was done to these in the registry."""
     conflict: Sequence[str] = ()
     """These were changed both in the registry and in the files."""
 
@@ -43,11 +42,11 @@ def listed(names: Sequence[str]) -> str:
 def after_edit(stored: Sequence[CaseData], earlier: Earlier, new: Sequence[CaseData]) -> Merged:
     """Replace the cases in the registry itself, and remember what each was."""
     before = _digests(stored)
-    changes, edited = _changes(before, _digests(new)), dict(earlier.edited)
+    changes, edited = _changes(before, _digests(new)), dict(earlier)
     for name in (*changes.added, *changes.changed, *changes.removed):
         first, *later = [*edited.get(name, []), before.get(name)]
         edited[name] = [first, *later[-_DIGESTS_KEPT:]]  # The first is the one that a file is most likely to hold.
-    return Merged(list(new), earlier._replace(edited=edited), changes)
+    return Merged(list(new), edited, changes)
 
 
 def after_import(
@@ -57,16 +56,14 @@ def after_import(
 
     `is_whole` says that `filed` comes from a file of cases, so that a case which it lacks is removed.
     Sample inputs alone say nothing about the other cases.
+
+    Cases that came from files follow the files even back to an earlier state, as when the newest case is deleted.
+    An outdated checkout looks the same, but what it removes is still in git, and the next import restores it.
     """
     before, in_files = _digests(stored), _digests(filed)
-    whole = _digest(sorted(in_files.values()))
-    if is_whole and not overwrite and in_files != before and whole in earlier.imported[:-1]:
-        # An old checkout and a revert look alike. Only keeping the newer cases loses nothing.
-        differing = [name for name in before | in_files if before.get(name) != in_files.get(name)]
-        return Merged(list(stored), earlier, CaseChanges([], [], [], behind=differing))
     edited = {
         name: digests
-        for name, digests in earlier.edited.items()
+        for name, digests in earlier.items()
         if in_files.get(name) != before.get(name) and not (overwrite and (is_whole or name in in_files))
     }
     merged = {case["name"]: case for case in ([] if is_whole else stored)}
@@ -76,8 +73,7 @@ def after_import(
     behind = [name for name in disputed if in_files.get(name) in edited[name]]
     changes = _changes(before, _digests(cases := list(merged.values())))
     changes = changes._replace(behind=behind, conflict=[name for name in disputed if name not in behind])
-    imported = [*(other for other in earlier.imported if other != whole), whole] if is_whole else earlier.imported
-    return Merged(cases, Earlier(edited, imported[-_FILES_KEPT:]), changes)
+    return Merged(cases, edited, changes)
 
 
 def _digest(data: object) -> str:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from sqlalchemy import select
@@ -14,13 +13,11 @@ from prompeter.storage.tables import KEYS, cases
 _OF_NAMES: Any = select(cases.c.name_key, cases.c.document, cases.c.earlier).where(cases.c.name_key.in_(KEYS))
 
 
-class Earlier(NamedTuple):
-    """Digests of what a name's cases were before, by which an import knows a file that is behind."""
+Earlier = Mapping[str, Sequence[str | None]]
+"""For each case edited in the registry since a file last agreed: its earlier digests, None where it was absent.
 
-    edited: Mapping[str, Sequence[str | None]] = MappingProxyType({})
-    """For each case edited in the registry since a file last agreed: its earlier digests, None where it was absent."""
-    imported: Sequence[str] = ()
-    """Each file of cases that was imported, oldest first."""
+By these an import knows a file that is behind. They are stored as the first member of a list.
+"""
 
 
 class StoredCases(NamedTuple):
@@ -28,15 +25,15 @@ class StoredCases(NamedTuple):
 
     key: str
     document: str = "[]"
-    earlier: str = "[{},[]]"
+    earlier: str = "[{}]"
 
     def cases(self) -> list[dict[str, Any]]:
         return self._parse(self.document)
 
     def earlier_digests(self) -> Earlier:
         match self._parse(self.earlier):
-            case [dict(edited), list(imported)]:
-                return Earlier(edited, imported)
+            case [dict(edited), *_]:
+                return edited
         raise self.damaged()
 
     def _parse(self, text: str) -> list[Any]:

@@ -102,14 +102,27 @@ def test_an_exported_file_that_was_never_imported_is_only_behind(local):
     assert "third" in Path("prompts/faq.cases.yaml").read_text()
 
 
-def test_an_old_checkout_does_not_remove_newer_cases(local):
-    for cases in ([case("a")], [case("a"), case("b")]):
-        local.import_files(file_of(*cases))
-    report = local.import_files(file_of(case("a")))
-    assert (list(questions(local)), report.cases) == (["a", "b"], {})
-    assert "the cases of faq are behind: 'b'" in report.notes[0]
-    assert local.import_files("prompts/faq.cases.yaml", overwrite=True).cases == {"faq": "removed 'b'"}
-    assert local.import_files("prompts").notes == []
+def test_cases_follow_their_file_back_to_an_earlier_state_and_forward_again(local):
+    first, second = [case("a")], [case("a"), case("b")]
+    reports = [local.import_files(file_of(*cases)) for cases in (first, second, first)]
+    assert (list(questions(local)), reports[-1].cases, reports[-1].notes) == (["a"], {"faq": "removed 'b'"}, [])
+    assert local.export("prompts").written == []
+    file_of(*second)
+    pytest.raises(ConflictError, local.export, "prompts")  # If that was an old checkout, git keeps the case.
+    assert local.import_files("prompts").cases == {"faq": "added 'b'"}
+
+
+def test_wording_and_its_case_are_reverted_together(local):
+    def ship(days):
+        cases = json.dumps([{"name": "refund", "prompt": {"contains": days}}])
+        local.import_files(write({"faq.j2": f"{days} days", "faq.cases.yaml": cases}, "prompts"), label="staging")
+        local.promote("staging", "production")
+
+    ship("five")
+    ship("ten")
+    local.rollback("production")
+    ship("five")
+    assert local.test("faq@staging", "faq@production").passed
 
 
 def test_a_sample_alone_removes_no_case(local):

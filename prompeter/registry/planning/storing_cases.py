@@ -1,6 +1,6 @@
 """Plans changes to the cases of names."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from prompeter.errors import ConflictError, DatabaseError
 from prompeter.registry.case_merging import Merged, after_edit, after_import, listed
@@ -8,7 +8,7 @@ from prompeter.registry.changes import Import, PutCase, SetCases
 from prompeter.registry.planning.plan import Plan
 from prompeter.storage.cases import Earlier, StoredCases, cases_of
 from prompeter.storage.changeset import PendingEvent
-from prompeter.templates.cases import CaseData, cases_document
+from prompeter.templates.cases import SAMPLE, CaseData, cases_document
 from prompeter.templates.document import canonical
 
 
@@ -49,10 +49,7 @@ def import_cases(plan: Plan, change: Import) -> None:
         merged = after_import(here, earlier, cases, is_whole=key not in partial, overwrite=change.overwrite)
         _store(plan, stored, merged)
         if behind := merged.changes.behind:
-            plan.outcome.notes.append(
-                f"the cases of {name} are behind: {listed(behind)} changed since. Export the prompt to bring its file "
-                "up to date, or import that file with overwrite to let it win. Delete a sample that was removed."
-            )
+            plan.outcome.notes.append(_behind_note(name, behind, merged.cases))
         if conflict := merged.changes.conflict:
             conflicts[name] = list(conflict)
     lines = [
@@ -68,6 +65,15 @@ def import_cases(plan: Plan, change: Import) -> None:
     plan.outcome.notes += lines
 
 
+def _behind_note(name: str, behind: Sequence[str], cases: Sequence[CaseData]) -> str:
+    note = (
+        f"the cases of {name} are behind: {listed(behind)} changed in the registry. Export the prompt to bring its "
+        "file up to date, or import that file with overwrite to let it win."
+    )
+    is_sample_removed = SAMPLE in behind and all(case["name"] != SAMPLE for case in cases)
+    return f"{note} The sample was removed, so delete its inputs by hand." if is_sample_removed else note
+
+
 def planned_cases(plan: Plan, keys: Iterable[str]) -> dict[str, StoredCases]:
     """Return the cases that names will have after this change."""
     return cases_of(plan.reader, keys) | plan.changes.cases
@@ -78,18 +84,15 @@ def _unless_damaged(stored: StoredCases) -> tuple[list[CaseData], Earlier]:
     try:
         return stored.cases(), stored.earlier_digests()
     except DatabaseError:
-        return [], Earlier()
+        return [], {}
 
 
 def _store(plan: Plan, stored: StoredCases, merged: Merged) -> None:
     state = plan[stored.key]
     if any(merged.changes):
         plan.outcome.cases[state.name] = merged.changes
-    if (
-        row := StoredCases(
-            stored.key, cases_document(merged.cases), canonical([dict(merged.earlier.edited), merged.earlier.imported])
-        )
-    ) != stored:
+    row = StoredCases(stored.key, cases_document(merged.cases), canonical([merged.earlier]))
+    if row != stored:
         plan.update(state)
         plan.changes.cases[stored.key] = row
     # The first version of a name already says who brought its cases.
