@@ -1,6 +1,8 @@
 import itertools
 import operator
 import os
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -94,6 +96,27 @@ VALUES = {
 def test_a_template_renders_as_plain_jinja_does(source):
     environment = jinja2.Environment(loader=jinja2.DictLoader(OTHERS), undefined=jinja2.StrictUndefined)
     assert draft(source, **OTHERS).render(**VALUES) == environment.from_string(source).render(VALUES)
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("{{ docs|selectattr('id', 'in', cited|map(attribute='id'))|map(attribute='id')|join }}", "12"),
+        ("{{ docs|rejectattr('id', 'in', cited|map(attribute='id'))|map(attribute='id')|join }}", "3"),
+        ("{{ xs|select('in', xs|reverse|unique)|join }}", "bac"),
+        ("{{ xs|map('upper')|string }} {{ '%s'|format(xs|select) }}", "['B', 'A', 'C'] ['b', 'a', 'c']"),
+        ("{{ xs|select is eq(xs) }} {{ [xs].count(xs|select) }}", "True 1"),
+        ("{% set rest = xs|select %}{{ rest|first }} {{ rest|join }}", "b ac"),
+        ("{% set tags = nothing|unique %}{% if nothing %}{{ tags|join }}{% endif %}.", "."),
+        ("{{ dict(row) }} {{ namespace(row).name }}", "{'name': 'Ann'} Ann"),
+    ],
+)
+def test_generators_and_rows_render_as_in_the_first_release(source, expected):
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.row_factory = sqlite3.Row
+        row = connection.execute("SELECT 'Ann' AS name").fetchone()
+    docs = [{"id": 3}, {"id": 1}, {"id": 2}]
+    assert draft(source).render(docs=docs, cited=docs[1:], xs=list("bac"), nothing=None, row=row) == expected
 
 
 def test_only_the_output_of_a_template_with_blocks_is_stripped():

@@ -18,7 +18,7 @@ from prompeter.errors import RenderError, brief
 from prompeter.render.budget import CURRENT, ITEM, SHORT, Budget, check_bits
 from prompeter.render.jinja import costs
 from prompeter.render.jinja.operations import COMPARISONS, call_foreign, operate
-from prompeter.render.jinja.printing import check_size, expect_text, iterate, join, measure, percent, show
+from prompeter.render.jinja.printing import check_size, expect_text, iterate, join, listed, measure, percent, show
 from prompeter.render.jinja.sandbox import Missing, Sandbox
 from prompeter.render.jinja.source import ATTRIBUTE_AT
 from prompeter.render.stable_text import ordered, refuse_addresses, with_sorted_sets
@@ -95,6 +95,21 @@ def _guard(function: Any, prepare: Function | None = None, check: Function | Non
     return guarded
 
 
+def _on_lists(function: Function) -> Function:
+    """Give a filter or a test lists in place of iterators. Stored versions rely on this, though Jinja does not do it.
+
+    In ``docs|selectattr('id', 'in', cited|map(attribute='id'))``, the first test would otherwise use up the ids.
+    """
+
+    def call(value: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if kwargs:
+            kwargs = {name: listed(argument) for name, argument in kwargs.items()}
+        others = [*map(listed, args)] if args else args
+        return function(listed(value), *others, **kwargs)
+
+    return call
+
+
 def _text(budget: Budget, value: Any) -> Any:
     return value if isinstance(value, str) or hasattr(value, "__html__") else show(budget, value)
 
@@ -113,7 +128,7 @@ def _by_key(name: str) -> Function:
         budget, attribute = CURRENT.get(), kwargs.get("attribute", args[at] if at < len(args) else None)
         _check_attribute(budget, value, attribute)
         items = list(iterate(budget, value))
-        if isinstance(value, Iterator) or not budget.is_input(value):
+        if not budget.is_input(value):
             paths = attribute.split(",") if name == "sort" and isinstance(attribute, str) else [attribute]
             measure(budget, [key for path in paths for key in _attributes(items, path)], "memory")
         if name == "groupby":  # Its default may stand in for every key.
@@ -124,6 +139,15 @@ def _by_key(name: str) -> Function:
         return result
 
     return guarded
+
+
+def _lazily(function: Function) -> Function:
+    """Guard a generator only once it is read. As in Jinja, one that is never read must not fail."""
+
+    def generate(*args: Any, **kwargs: Any) -> Iterator[Any]:
+        yield from function(*args, **kwargs)
+
+    return generate
 
 
 def _attributes(items: Any, attribute: Any) -> Any:
@@ -187,8 +211,6 @@ def _of_structure(function: Function, decode: Function = str) -> Function:
 
     def guarded(value: Any, /, *args: Any, **kwargs: Any) -> Any:
         budget = CURRENT.get()
-        if isinstance(value, Iterator) and decode is unquote_plus:
-            value = budget.charge(list(iterate(budget, value)))
         budget.expect_memory(ITEM // 2 * measure(budget, [value], "output"))
         refuse_addresses(decode(text := function(with_sorted_sets(value), *args, **kwargs)), value)
         return budget.charge(text)
@@ -211,7 +233,7 @@ def _format(value: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _comparing_test(symbol: str) -> Function:
-    return lambda value, seq: COMPARISONS[symbol](CURRENT.get(), value, seq)
+    return lambda value, seq: COMPARISONS[symbol](CURRENT.get(), listed(value), listed(seq))
 
 
 # For each filter that needs any: how its value is prepared, and what is checked before it runs.
@@ -237,7 +259,7 @@ FILTERS: dict[str, Function] = {
     # A pinned prompt renders the same text every time, so there is no `random`.
     **{name: _guard(f, *_GUARDS.get(name, ())) for name, f in JINJA_FILTERS.items() if name != "random"},
     **{name: JINJA_FILTERS[name] for name in ("abs", "count", "d", "default", "length")},
-    **{name: _by_key(name) for name in ("groupby", "max", "min", "sort", "unique")},
+    **{name: _by_key(name) for name in ("groupby", "max", "min", "sort")},
     "batch": _in_lists("batch", lambda linecount, fill_with=None: 0 if fill_with is None else linecount),
     "format": _format,
     "join": _join,
@@ -246,15 +268,18 @@ FILTERS: dict[str, Function] = {
     "slice": _in_lists("slice", lambda slices, fill_with=None: 4 * slices),
     "sum": _sum,
     "tojson": _tojson,
+    "unique": _lazily(_by_key("unique")),
     "urlencode": _of_structure(JINJA_FILTERS["urlencode"], unquote_plus),
     "xmlattr": _of_structure(_with_pass_argument(JINJA_FILTERS["xmlattr"])),
 }
+_TAKE_ITERATORS = ("abs", "count", "d", "default", "first", "items", "last", "length")
+FILTERS |= {name: _on_lists(function) for name, function in FILTERS.items() if name not in _TAKE_ITERATORS}
 _COMPARING_TESTS = {"eq": "==", "equalto": "==", "ne": "!=", "lt": "<", "lessthan": "<", "le": "<=", "gt": ">"}
 _COMPARING_TESTS |= {"greaterthan": ">", "ge": ">="} | {symbol: symbol for symbol in COMPARISONS.keys() - {"not in"}}
 TESTS: dict[str, Function] = {
     **cast("dict[str, Function]", JINJA_TESTS),
     **{name: _comparing_test(symbol) for name, symbol in _COMPARING_TESTS.items()},
-    **{name: _guard(JINJA_TESTS[name], _text) for name in ("lower", "upper")},
+    **{name: _on_lists(_guard(JINJA_TESTS[name], _text)) for name in ("lower", "upper")},
     # These three apply %, which formats a text.
     "divisibleby": lambda value, num: operate(CURRENT.get(), "%", value, num) == 0,
     "even": lambda value: operate(CURRENT.get(), "%", value, 2) == 0,

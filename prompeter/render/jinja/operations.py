@@ -8,7 +8,15 @@ from typing import Any
 
 from prompeter.render.budget import ITEM, SHORT, Budget, check_bits
 from prompeter.render.jinja.costs import METHOD_CHECKS, NUMBERS, TEXTS, comparisons_at_once
-from prompeter.render.jinja.printing import check_size, expect_text, iterate, measure, percent, with_clock_checks
+from prompeter.render.jinja.printing import (
+    check_size,
+    expect_text,
+    iterate,
+    listed,
+    measure,
+    percent,
+    with_clock_checks,
+)
 from prompeter.render.stable_text import SCALARS, members, ordered
 
 OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
@@ -22,6 +30,7 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 }
 _SCANNED: tuple[type, ...] = (list, tuple, type({}.values()))
 _SEQUENCES = (str, bytes, list, tuple)
+_KEEP_ITERATORS = ("append", "get", "insert", "pop", "setdefault")
 _SET_OPERATIONS = ("difference", "intersection", "symmetric_difference")
 _TAKE_ITERABLES = {"extend", "fromkeys", "isdisjoint", "issubset", "issuperset", "join", "union", "update"}
 _TAKE_ITERABLES |= {*_SET_OPERATIONS, *(f"{name}_update" for name in _SET_OPERATIONS)}
@@ -96,7 +105,9 @@ def call_method(budget: Budget, method: Any, args: tuple[Any, ...], kwargs: dict
     """Call a method of a text, a number or a built-in container."""
     owner, name = method.__self__, method.__name__
     budget.check_clock()
-    if name in _TAKE_ITERABLES:
+    if args and name not in _KEEP_ITERATORS:
+        args = tuple(map(listed, args))
+    if name in _TAKE_ITERABLES and not (type(owner) is dict and args and hasattr(args[0], "keys")):
         count = 1 if name == "fromkeys" else len(args)
         args = (*(a if isinstance(a, Mapping) else list(iterate(budget, a)) for a in args[:count]), *args[count:])
     if name not in ("append", "extend", "insert", "join"):  # Any other may hash or compare its arguments.

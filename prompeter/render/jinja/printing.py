@@ -13,11 +13,12 @@ from typing import Any, TypeVar
 from jinja2.runtime import LoopContext
 
 from prompeter.errors import RenderError
-from prompeter.render.budget import ITEM, SHORT, Budget, stop
+from prompeter.render.budget import CURRENT, ITEM, SHORT, Budget, stop
 from prompeter.render.stable_text import SCALARS, members, ordered, refuse_addresses, stable_text, with_sorted_sets
 
 T = TypeVar("T")
 
+_NO_ITERATORS = SCALARS | {list, tuple, dict}
 _PERCENT_SIZES = re.compile(r"%(?:\([^()]*\))?[-#0 +]*(\*|\d*)(?:\.(\*|\d*))?.?")
 
 
@@ -71,6 +72,13 @@ def iterate(budget: Budget, value: Any) -> Any:
     elif not isinstance(value, Iterator) or isinstance(value, LoopContext):
         return value
     return with_clock_checks(budget, value)
+
+
+def listed(value: Any) -> Any:
+    """Return an iterator's items as a list, which can be read twice and printed. Return any other value as it is."""
+    if type(value) in _NO_ITERATORS or not isinstance(value, Iterator) or isinstance(value, LoopContext):
+        return value
+    return (budget := CURRENT.get()).charge(list(with_clock_checks(budget, value)))
 
 
 def with_clock_checks(budget: Budget, items: Iterable[T]) -> Iterator[T]:

@@ -81,10 +81,8 @@ class Source:
             self.bound.update(names_set(node))
             if isinstance(node, nodes.Name):
                 names.add(node.name)
-            elif isinstance(node, nodes.Getattr):
-                self.mutates |= node.attr in _MUTATORS
-            elif isinstance(node, nodes.Const):  # as in `items['append']`
-                self.mutates |= isinstance(node.value, str) and node.value in _MUTATORS
+            elif isinstance(node, nodes.Getattr | nodes.Getitem):
+                self.mutates |= _attribute_name(node) in _MUTATORS
             elif isinstance(node, nodes.If):
                 branches += 1
             elif isinstance(node, nodes.Call):
@@ -137,6 +135,7 @@ class Source:
 
     def _note_filter(self, node: nodes.Filter) -> None:
         self.filters.setdefault(node.name, node.lineno)
+        self.mutates |= node.name == "attr"
         at = 0 if node.name == "map" else _NAMES_A_TEST.get(node.name, len(node.args))
         for argument in node.args[at : at + 1]:
             if isinstance(argument, nodes.Const) and isinstance(argument.value, str):
@@ -170,6 +169,13 @@ class Linked:
         owners = self.owners(name := block_called(call) or block or "")
         index = 0 if block_called(call) else owners.index(level) + super_levels(call.node)
         return (name, owners[index]) if index < len(owners) else None
+
+
+def _attribute_name(node: nodes.Getattr | nodes.Getitem) -> str | None:
+    match node:
+        case nodes.Getattr(attr=name) | nodes.Getitem(arg=nodes.Const(value=str(name))):
+            return name
+    return None
 
 
 def _is_blank(node: nodes.Node) -> bool:
