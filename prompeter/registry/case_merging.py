@@ -58,7 +58,7 @@ def after_import(
     Sample inputs alone say nothing about the other cases.
 
     Cases that came from files follow the files even back to an earlier state, as when the newest case is deleted.
-    An outdated checkout looks the same, but what it removes is still in git, and the next import restores it.
+    An outdated checkout looks the same. What it removes is still in the newer file, whose next import restores it.
     """
     before, in_files = _digests(stored), _digests(filed)
     edited = {

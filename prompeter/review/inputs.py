@@ -41,7 +41,7 @@ def _value_changes(old: LinkedTemplate, new: LinkedTemplate, reported: list[Reas
 
     for path in newly_numbers(old, new):
         subject = f"key {path[0]}{spelt(path[1:])}" if path[1:] else f"input {path[0]!r}"
-        message = f"{subject} must now be a number (to take a text too, write {path[-1]}|int or {path[-1]}|float)"
+        message = f"{subject} must now be a number (to take a text too, add |int or |float to it)"
         yield input_reason("input_retyped", path, message)
     shown, ignored = ShownValues(old, new), ignored_inputs(new)
     unread = {reason.path for reason in reported if reason.kind == "input_unread"}

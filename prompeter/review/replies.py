@@ -36,9 +36,14 @@ def added_format(old: LinkedTemplate, new: LinkedTemplate) -> Iterator[Reason]:
     fields = {field for schema in schemas for field in as_mapping(schema.get("properties"))}
     if "json" not in wording.lower():
         yield Reason("response_added", "response", "a response format was added, so the reply is JSON instead of text")
-    elif unnamed := sorted(field for field in fields if not re.search(rf"(?<!\w){re.escape(field)}(?!\w)", wording)):
+    elif unnamed := sorted(field for field in fields if not _has_word(wording, field)):
         message = f"a response format was added, and the wording did not ask for its field {unnamed[0]!r} before"
         yield Reason("response_added", "response", message)
+
+
+def _has_word(text: str, word: str) -> bool:
+    """Only ASCII letters count as part of the same word, since Chinese and Japanese put no spaces around one."""
+    return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text, re.ASCII))
 
 
 def _schemas(template: LinkedTemplate) -> list[Schema]:

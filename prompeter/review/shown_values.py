@@ -34,6 +34,11 @@ class ShownValues:
         self._before, self._after = Trial(old), Trial(new)
         self._choices = branch_choices(old, new)
         self._typos = _names_in_braces(new) - _names_in_braces(old)
+        self._variables = (
+            {node.name for node in jinja_nodes(old) if isinstance(node, nodes.Name) and node.ctx != "load"}
+            if self._typos
+            else set()
+        )
 
     def is_lost(self, name: str) -> bool:
         """Whether a value that shows today makes no difference to any render, or has given way to a typo in one."""
@@ -45,7 +50,7 @@ class ShownValues:
                 return False
             calls = [with_values(_varied(call, name, values), choice) for values in (_MARKED, _OTHER)]
             text, other = after = list(map(self._after.text, calls))
-            if self._typos and self._has_become_typo(calls, after):
+            if self._typos and self._has_become_typo(name, calls, after):
                 return True
             if text != other or _prints_count(self._after, with_values(call, choice), name):
                 may_show = True
@@ -54,14 +59,17 @@ class ShownValues:
                 lost = True
         return lost and not may_show
 
-    def _has_become_typo(self, calls: list[Values], after: list[str | None]) -> bool:
+    def _has_become_typo(self, name: str, calls: list[Values], after: list[str | None]) -> bool:
         """Whether the value shows less often than before, and a name in braces more often.
 
-        The input may still show elsewhere, as in ``{{ user.name }} {user.email}``.
+        The input may still show elsewhere, as in ``{{ user.name }} {user.email}``. The braces must then name it or
+        one of the template's own variables, so that the likes of ``Reply as {answer}`` are not taken for a typo.
         """
         before = list(map(self._before.text, calls))
         old_text, new_text = before[0] or "", after[0] or ""
-        has_typo = any(new_text.count(typo) > old_text.count(typo) for typo in self._typos)
+        names = {name, *self._variables}
+        typos = (typo for typo in self._typos if after[0] == after[1] or typo.strip("{ }").partition(".")[0] in names)
+        has_typo = any(new_text.count(typo) > old_text.count(typo) for typo in typos)
         return has_typo and _times_shown(*after) < _times_shown(*before)
 
 

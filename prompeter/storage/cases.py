@@ -16,7 +16,8 @@ _OF_NAMES: Any = select(cases.c.name_key, cases.c.document, cases.c.earlier).whe
 Earlier = Mapping[str, Sequence[str | None]]
 """For each case edited in the registry since a file last agreed: its earlier digests, None where it was absent.
 
-By these an import knows a file that is behind. They are stored as the first member of a list.
+By these an import knows a file that is behind. They are stored as the first member of a list, whose other
+members are not read.
 """
 
 

@@ -76,11 +76,9 @@ def purged_versions(reader: Reader, keys: Iterable[str]) -> set[tuple[str, int]]
     return {(key, version) for key, version in rows_for(reader, purges, keys)}
 
 
-def purged_as(reader: Reader, key: str, digest: str) -> int | None:
-    """Return the last purged version of a name that had this digest."""
-    purges = select(func.max(_e.version)).where(_e.name_key == key, _e.action == "purge", _e.subject == digest)
-    version: int | None = reader.rows(purges)[0][0]
-    return version
+def purges_of(reader: Reader, keys: Iterable[str]) -> list[Event]:
+    purges = EVENTS.where(_e.name_key.in_(KEYS), _e.action == "purge").order_by(_e.sequence)
+    return list(map(event_of, rows_for(reader, purges, keys)))
 
 
 def labelled(reader: Reader, label: str, keys: Iterable[str]) -> dict[str, int]:

@@ -51,7 +51,7 @@ class Event(NamedTuple):
     release: int | None
     """The number of the release that this move of a label is part of."""
     subject: str | None
-    """The tag that was added or removed, the name before a rename, which cases changed, or the purged digest."""
+    """The tag added or removed, the name before a rename, which cases changed, or the digest of a purged text."""
 
 
 class Release(NamedTuple):

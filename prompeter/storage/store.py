@@ -74,11 +74,16 @@ class Store:
         return search.search(self.database, query, self._counts)
 
     def search_templates(self, query: Query) -> list[LinkedTemplate]:
-        rows = [(fold(record.name), record.version, record.digest, record.name) for record in self.search(query)]
-        loaded = self.loader.load_identified(self.database, rows)
-        if any(row[:2] not in loaded for row in rows):  # One was purged or renamed meanwhile.
-            return self.search_templates(query)
-        return [intact(loaded[row[:2]]) for row in rows]
+        def load(reader: Reader) -> list[LinkedTemplate | None]:
+            found = search.search(reader, query, self._counts)
+            rows = [(fold(record.name), record.version, record.digest, record.name) for record in found]
+            loaded = self.loader.load_identified(reader, rows)
+            return [intact(loaded[row[:2]]) if row[:2] in loaded else None for row in rows]
+
+        if not all(templates := load(self.database)):  # One was purged or renamed meanwhile.
+            with self.database.snapshot() as snapshot:
+                templates = load(snapshot)
+        return list(filter(None, templates))
 
     def record(self, ref: Ref) -> VersionRecord:
         with self.database.snapshot() as snapshot:

@@ -123,18 +123,24 @@ def test_an_import_does_not_bring_back_a_purged_version(registry, way_on):
     registry.purge("a@2")
     if way_on == "a rename":
         registry.rename("a", "b")
-    with pytest.raises(ConflictError, match="holds version 2, which was purged") as refused:
+    with pytest.raises(ConflictError, match="holds the text of version 2, which was purged") as refused:
         ship(registry, a="---\nbased_on: 1\n---\nsecret")
     assert (refused.value.code, len(registry.status("p").conflict)) == ("file_purged", 1)
     assert registry.search(text="secret", all_versions=True) == []
     assert len(ship(registry, a="new").labelled) == 1
 
 
+def test_a_purged_text_is_refused_on_a_newer_base_too(registry):
+    ship(registry, label=None, base="one", child="{% include 'base' %} secret")
+    registry.purge("child@1")
+    pytest.raises(ConflictError, ship, registry, base="two").match("the file of child holds the text of version 1")
+
+
 def test_a_child_that_was_purged_with_its_base_imports_once_the_base_is_cleaned(registry):
     ship(registry, label=None, base="secret", child="{% include 'base' %}!")
     for ref in ("child@1", "base@1"):
         registry.purge(ref)
-    pytest.raises(ConflictError, ship, registry).match("the file of base holds version 1")
+    pytest.raises(ConflictError, ship, registry).match("the file of base holds the text of version 1")
     assert ship(registry, base="clean").new == ["base", "child"]
 
 
@@ -152,6 +158,11 @@ def test_a_new_name_at_the_root_does_not_take_the_place_of_an_included_neighbour
     assert registry.status("p").conflict == ["bot/main"]
     ship(registry, **{"bot/main": "{% include 'bot/rules' %}!"})
     assert registry.get("bot/main@production").render() == "rules!"
+
+
+def test_a_copy_of_an_included_neighbour_at_the_root_changes_nothing(registry):
+    ship(registry, **{"bot/rules": "rules", "bot/main": "{% include 'rules' %}!"})
+    assert ship(registry, rules="rules").unchanged == ["bot/main", "bot/rules"]
 
 
 @pytest.mark.parametrize(

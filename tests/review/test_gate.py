@@ -198,6 +198,8 @@ def test_a_value_that_passes_through_a_filter_still_reaches_the_model(use):
         ("{{ url }}", "{% if url.startswith('https') %}{{ url }}{% endif %}"),
         ("{{ q }}", "Fill in {name}: {{ q }}"),
         ("{{ user.name }} {{ user.email }}", "{{ user.name }}"),
+        (EACH_DOC, "{% for d in docs[:2] %}{{ d }}{% endfor %} Reply as {answer}."),
+        ("{{ q }} Again: {{ q }}", "{{ q }} Reply as {answer}."),
         ("{{ user.name }} {{ user.email }}", "Fill in {name}: {{ user.email }} {{ user.name }}"),
         ("{% if m == 'x' %}{{ q }}{% endif %}", "{% if m == 'x' %}{{ q }}{% else %}Fill in {name}.{% endif %}"),
         ("{{ q|length > 20 }}", "{{ q|length > 200 }}"),
@@ -242,6 +244,7 @@ def test_a_new_calculation_on_a_key_is_refused_too(source, path, default):
         ("{{ n }}", "{{ n|int + 1 }}"),
         ("{{ n }}", "{{ n + 1 if n is number else n }}"),
         ("{{ n - 1 }}", "{{ n + 1 }}"),
+        tuple(text(f"{{{{ a.n {use} }}}} {{{{ b.n }}}}", inputs={"a": {"default": {"n": 1}}}) for use in ("", "+ 1")),
         ("{{ a }}{{ b }}", "{{ a + b }}"),
     ],
 )
@@ -253,6 +256,7 @@ def test_a_first_response_format_is_refused_unless_callers_already_get_json():
     config = {"response_format": {"type": "object", "properties": {"answer": {"type": "string"}}}}
     assert kinds("Answer.", text("Answer.", config=config)) == [("response_added", "response")]
     assert kinds("Reply in JSON with the key 'answer'.", text("Answer.", config=config)) == []
+    assert kinds("请用JSON回答，包含answer字段", text("Answer.", config=config)) == []
     for other in ("Explain this JSON in plain words.", "Reply in JSON with the key 'answers'."):
         assert kinds(other, text("Answer.", config=config)) == [("response_added", "response")]
     assert kinds("Answer in JSON.", text("Answer in JSON.", config={"response_format": {"type": "json_object"}})) == []

@@ -6,19 +6,24 @@ from prompeter.errors import ConflictError
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.prompt.linking import candidates, neighbour
 from prompeter.registry.planning.plan import Plan
-from prompeter.storage.contents import Contents
-from prompeter.storage.history import purged_as
+from prompeter.storage.contents import Contents, document_digest
+from prompeter.storage.history import purges_of
 
 
 def purged_content(plan: Plan, draft: LinkedTemplate, contents: Contents | None) -> ConflictError | None:
-    """Refuse a file that holds a purged version, since git often still has the secret that was purged."""
-    state, remaining = plan[draft.key], contents.versions if contents else []
-    if len(remaining) == state.last_version or any(each.digest == draft.digest for each in remaining):
+    """Refuse a file that holds a purged version's text, since git often still has the secret that was purged."""
+    state, own = plan[draft.key], document_digest(draft)
+    if contents and (len(contents.versions) == state.last_version or contents.holding(own)):
         return None
-    if not (version := purged_as(plan.reader, state.key, draft.digest)):
+    if not (purges := [event for event in purges_of(plan.reader, [state.key]) if event.subject == own]):
         return None
+    # A base can only be purged after its children, whose own text is then not what had to be erased.
+    of_bases = purges_of(plan.reader, {plan.present_key(base.key) for base in draft.lineage()[:-1]})
+    if any(event.created_at >= purges[-1].created_at for event in of_bases):
+        return None
+    version = purges[-1].version
     return ConflictError(
-        f"the file of {state.name} holds version {version}, which was purged.",
+        f"the file of {state.name} holds the text of version {version}, which was purged.",
         code="file_purged",
         hint="Take out of the file what had to be erased. To store it again as it is, pass overwrite=True.",
         details={"name": state.name, "version": version},

@@ -118,13 +118,14 @@ class _Planner:
         plan, state = self._plan, self._plan.state(key)
         if state is None:
             return "new", self._publish(draft)
-        if not self._change.overwrite and (refusal := hidden_base(plan, self._drafts[key], self._change.drafts)):
+        file, overwrite = self._drafts[key], self._change.overwrite
+        if not overwrite and file.digest != state.digest and (refusal := hidden_base(plan, file, self._change.drafts)):
             return self._refuse(draft, refusal)
         if state.latest and state.digest == draft.digest:
             self._mark_imported(key)
             return "unchanged", latest_version(plan, draft)
         accepted: FileStatus = "changed" if state.latest else "new"
-        if self._change.overwrite:
+        if overwrite:
             return accepted, self._publish(draft)
         if key not in self._contents:
             self._contents |= contents_of(plan.reader, [key])

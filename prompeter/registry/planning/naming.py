@@ -8,7 +8,7 @@ from prompeter.registry.changes import Archive, Purge, Rename, Tag
 from prompeter.registry.planning.plan import Plan
 from prompeter.storage import history
 from prompeter.storage.changeset import PendingEvent
-from prompeter.storage.contents import Contents, contents_of
+from prompeter.storage.contents import Contents, contents_of, document_digest
 from prompeter.storage.dependents import users_of
 from prompeter.storage.lookup import locate
 from prompeter.storage.names import NameState
@@ -40,9 +40,9 @@ def purge(plan: Plan, change: Purge) -> None:
             details={"name": state.name, "version": version, "labels": labels, "children": children},
         )
     plan.update(state._replace(latest=max((each.version for each in stored if each.version != version), default=None)))
-    # An import refuses this digest from now on. That of a damaged version is left out, since an import repairs it.
+    # An import refuses this text from now on, unless the version was damaged: importing it again is the repair.
     purged = plan.try_version(state.key, version)
-    digest = purged.digest if isinstance(purged, LinkedTemplate) else None
+    digest = document_digest(purged) if isinstance(purged, LinkedTemplate) else None
     plan.log(PendingEvent(state.name, "purge", version=version, subject=digest))
 
 
