@@ -47,6 +47,16 @@ def calculated_names(template: LinkedTemplate) -> list[str]:
     return list(dict.fromkeys(filter(None, map(_name_of, operands))))
 
 
+def conditions_in(template: LinkedTemplate) -> list[nodes.Node]:
+    """Return the test of each `if` and loop, and what stands before each `or` and `default`."""
+    return [test for node in jinja_nodes(template) if (test := _condition_of(node))]
+
+
+def tested_names(template: LinkedTemplate) -> set[str]:
+    parts = (part for test in conditions_in(template) for part in descendants(test))
+    return {part.name for part in parts if isinstance(part, nodes.Name)}
+
+
 def branch_choices(old: LinkedTemplate, new: LinkedTemplate) -> list[tuple[Value, ...]]:
     """Return sets of values that lead into different branches: none, each one alone, all, and then pairs."""
     found = (value for template in (new, old) for node in jinja_nodes(template) for value in _tested_values(node))
@@ -68,6 +78,15 @@ def with_values(call: Values, values: tuple[Value, ...]) -> Values:
 
     result: Values = changed(call)
     return result
+
+
+def _condition_of(node: nodes.Node) -> nodes.Node | None:
+    match node:
+        case nodes.If(test=test) | nodes.CondExpr(test=test) | nodes.For(test=test) | nodes.Or(left=test):
+            return test
+        case nodes.Filter(name="default" | "d"):
+            return node.node
+    return None
 
 
 def _tested_values(node: nodes.Node) -> Iterator[Value]:

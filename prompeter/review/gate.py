@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from prompeter.prompt.linked import LinkedTemplate
-from prompeter.review.inputs import input_changes
+from prompeter.review.inputs import input_changes, is_jinja
 from prompeter.review.none_values import none_changes
 from prompeter.review.reasons import Reason
 from prompeter.review.replies import added_format, reply_changes
 from prompeter.review.requests import request_changes
+from prompeter.review.sample_messages import sample_parts
 
 
 def breaking_changes(old: LinkedTemplate, new: LinkedTemplate) -> list[Reason]:
@@ -23,6 +24,10 @@ def breaking_changes(old: LinkedTemplate, new: LinkedTemplate) -> list[Reason]:
         *reply_changes(old.model.config, new.model.config),
         *added_format(old, new),
     ]
+    if not reasons and (is_jinja(new) or any(sample_parts(new.model))):  # Most other reasons make a call fail too.
+        from prompeter.review.failing_calls import failing_calls
+
+        reasons += failing_calls(old, new)
     return list(dict.fromkeys(reasons))  # Both providers often give the same reason.
 
 

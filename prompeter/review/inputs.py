@@ -14,7 +14,8 @@ from prompeter.templates.text import ChatTemplate, WrittenTemplate
 SECTION_LISTS = ("context_texts", "example_texts")
 """The inputs that a section template takes only if it has a section for them."""
 
-_IF_MEANT = "(if that is meant, declare it with 'ignored: true')"
+LOST = "no longer reaches the model"
+IF_MEANT = "(if that is meant, declare it with 'ignored: true')"
 
 
 def is_jinja(template: LinkedTemplate) -> bool:
@@ -44,10 +45,10 @@ def _value_changes(old: LinkedTemplate, new: LinkedTemplate, reported: list[Reas
         message = f"{subject} must now be a number (to take a text too, add |int or |float to it)"
         yield input_reason("input_retyped", path, message)
     shown, ignored = ShownValues(old, new), ignored_inputs(new)
-    unread = {reason.path for reason in reported if reason.kind == "input_unread"}
+    known = {reason.path for reason in reported}
     for name in list(old.interface.inputs)[:MOST_INPUTS_TRIED]:
-        if name not in ignored and f"inputs.{name}" not in unread and shown.is_lost(name):
-            message = f"the value of input {name!r} no longer reaches the model {_IF_MEANT}"
+        if name not in ignored and f"inputs.{name}" not in known and (how := shown.loss(name)) is not None:
+            message = f"the value of input {name!r} {LOST}{how} {IF_MEANT}"
             yield input_reason("input_unread", (name,), message)
 
 
@@ -94,7 +95,7 @@ class _Comparison:
             elif name in ignored or (new.model.kind == "sections" and name in SECTION_LISTS):
                 continue  # A list that has lost its section is reported with that section.
             elif name not in self._new.inputs or self._is_out_of_reach(name, new):
-                message = f"input {name!r} is no longer read {_IF_MEANT}"
+                message = f"input {name!r} is no longer read {IF_MEANT}"
                 yield input_reason("input_unread", (name,), message)
 
     def _is_out_of_reach(self, name: str, new: LinkedTemplate) -> bool:

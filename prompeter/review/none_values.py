@@ -54,9 +54,11 @@ def none_changes(old: LinkedTemplate, new: LinkedTemplate, already_reported: Ite
 
 
 def _new_meaning(old: LinkedTemplate, new: LinkedTemplate, name: str, calls: Iterable[Values]) -> Meaning | None:
+    from prompeter.review.branch_values import tested_names
+
     other_syntax = is_jinja(old) != is_jinja(new)
-    if not other_syntax and old.interface.needs.get((name, EACH)) == ALWAYS:
-        return None  # Every call goes through its items, so None works today by accident, if at all.
+    if not other_syntax and old.interface.needs.get((name, EACH)) == ALWAYS and name not in tested_names(old):
+        return None  # Every call goes through its items unguarded, so None works today by accident, if at all.
     observed = False
     for call in calls:
         before = _try_none(Trial(old), name, call)

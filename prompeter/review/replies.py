@@ -56,6 +56,9 @@ def named(apis: list[Api]) -> list[Api]:
 
 
 def _changes(old: Settings, new: Settings) -> Iterator[Reason]:
+    if bool(old.get("stream")) != bool(new.get("stream")):
+        change = "now" if new.get("stream") else "no longer"
+        yield Reason("stream_changed", "config.stream", f"the reply {change} comes as a stream")
     schema, new_schema = response_schema(old), response_schema(new)
     if schema and not new_schema:
         yield Reason("response_removed", "response", "the response format was removed")

@@ -1,6 +1,7 @@
 """Makes up calls and renders them, for the questions that reading a template cannot answer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from prompeter.errors import PrompeterError
@@ -57,14 +58,28 @@ def without(call: Values, name: str) -> Values:
     return {key: value for key, value in call.items() if key != name}
 
 
+def full_call(interface: Interface, paths: Iterable[Path]) -> dict[str, Any]:
+    """Return a call that passes every input, with the keys in `paths`."""
+    below = by_first_key(paths)
+    return {key: _sample(below.get(key, []), spec.type, sample_text(key)) for key, spec in interface.inputs.items()}
+
+
+def sparse_calls(interface: Interface, full: Values, kept: str | None = None) -> dict[str, Values]:
+    """Return the plainest calls by their descriptions, as far as they differ. The input `kept` stays as in `full`."""
+    required = {key: value for key, value in full.items() if key == kept or interface.inputs[key].required}
+    emptied: Values = {key: [] if key != kept and isinstance(value, list) else value for key, value in full.items()}
+    calls = {"only the required inputs": required, "empty lists": emptied}
+    return {description: call for description, call in calls.items() if call != full}
+
+
 def sample_calls(old: Interface, new: Interface, name: str) -> Iterator[Values]:
     """Yield calls that today's callers could make, which pass `name` and take different branches to it."""
-    paths = by_first_key([*old.needs, *new.needs])
-    full = {key: _sample(paths.get(key, []), spec.type, sample_text(key)) for key, spec in old.inputs.items()}
-    yield full
+    yield (full := full_call(old, [*old.needs, *new.needs]))
     seen = [full]
-    cases = (case for side in (old, new) for case in sorted(side.needs.get((name,), ()), key=sorted))
-    for case in cases:
+    cases = [case for side in (old, new) for case in sorted(side.needs.get((name,), ()), key=sorted)]
+    # Where `name` is read only if another input is true, the call in which that one is false matters too.
+    opposites = [{fact._replace(holds=False)} for case in cases for fact in sorted(case) if fact.kind == "true"]
+    for case in chain(cases, opposites):
         call = dict(full)
         for kind, (key, *below), holds in sorted(case):
             if holds or below or key == name or key not in call:

@@ -13,10 +13,11 @@ from jinja2 import nodes
 
 from prompeter.prompt.linked import LinkedTemplate
 from prompeter.render.conditions import Fact
+from prompeter.render.jinja.source import descendants
 from prompeter.render.renderer import Interface
 from prompeter.render.values import Values
-from prompeter.review.branch_values import branch_choices, jinja_nodes, with_values
-from prompeter.review.samples import SAMPLE, Trial, sample_calls
+from prompeter.review.branch_values import branch_choices, conditions_in, jinja_nodes, with_values
+from prompeter.review.samples import SAMPLE, Trial, sample_calls, sparse_calls
 
 # The mark is a short number, so that it survives filters such as `upper`, `truncate` and `int`.
 _MARK = 731
@@ -30,47 +31,59 @@ class ShownValues:
     """Compares where two versions show the values of their inputs."""
 
     def __init__(self, old: LinkedTemplate, new: LinkedTemplate) -> None:
-        self._old, self._new = old.interface, new.interface
+        self._old, self._new = old, new
         self._before, self._after = Trial(old), Trial(new)
         self._choices = branch_choices(old, new)
         self._typos = _names_in_braces(new) - _names_in_braces(old)
-        self._variables = (
-            {node.name for node in jinja_nodes(old) if isinstance(node, nodes.Name) and node.ctx != "load"}
-            if self._typos
-            else set()
-        )
+        known = set(map(repr, conditions_in(old)))
+        self._has_new_comparison = any(_compares(test) and repr(test) not in known for test in conditions_in(new))
+        """A new comparison may be one that no made-up call meets, or that every real call does."""
 
-    def is_lost(self, name: str) -> bool:
-        """Whether a value that shows today makes no difference to any render, or has given way to a typo in one."""
-        # A new condition may be one that no made-up call meets, so under it only a typo is proof.
-        may_show = not _hard_conditions(self._new, name) <= _hard_conditions(self._old, name)
-        lost = False
-        for choice, call in product(self._choices, sample_calls(self._old, self._new, name)):
-            if may_show and not self._typos:
-                return False
+    def loss(self, name: str) -> str | None:
+        """Return None if an input's value is not lost, or else what follows "no longer reaches the model"."""
+        old, new = self._old.interface, self._new.interface
+        needs_typo = self._has_new_comparison and not _hard_conditions(new, name) <= _hard_conditions(old, name)
+        if needs_typo and not self._typos:
+            return None
+        samples = list(sample_calls(old, new, name))
+        described = [*sparse_calls(old, samples[0], name).items(), *(("", call) for call in samples)]
+        lost, still_shows = None, False
+        for choice, (description, call) in product(self._choices, described):
             calls = [with_values(_varied(call, name, values), choice) for values in (_MARKED, _OTHER)]
             text, other = after = list(map(self._after.text, calls))
-            if self._typos and self._has_become_typo(name, calls, after):
-                return True
+            if self._typos and (typo := self._typo_in_its_place(name, calls, after)):
+                return f", and {typo} is plain text"
             if text != other or _prints_count(self._after, with_values(call, choice), name):
-                may_show = True
-            elif _times_shown(*map(self._before.text, calls)) > 0:
-                may_show |= text is None  # A render that fails proves nothing either way.
-                lost = True
-        return lost and not may_show
+                still_shows = True
+            # A render that fails proves nothing either way.
+            elif lost is None and text is not None and _times_shown(*map(self._before.text, calls)) > 0:
+                lost = f" in a call with {description}" if description else " in some calls"
+        if lost is None or needs_typo or (still_shows and self._has_new_comparison):
+            return None
+        return lost if still_shows else ""
 
-    def _has_become_typo(self, name: str, calls: list[Values], after: list[str | None]) -> bool:
-        """Whether the value shows less often than before, and a name in braces more often.
+    def _typo_in_its_place(self, name: str, calls: list[Values], after: list[str | None]) -> str | None:
+        """Return a name in braces that shows more often than before, if the value shows less often.
 
         The input may still show elsewhere, as in ``{{ user.name }} {user.email}``. The braces must then name it or
         one of the template's own variables, so that the likes of ``Reply as {answer}`` are not taken for a typo.
         """
         before = list(map(self._before.text, calls))
-        old_text, new_text = before[0] or "", after[0] or ""
-        names = {name, *self._variables}
+        if _times_shown(*after) >= _times_shown(*before):
+            return None
+        own = (node.name for node in jinja_nodes(self._old) if isinstance(node, nodes.Name) and node.ctx != "load")
+        names, old_text, new_text = {name, *own}, before[0] or "", after[0] or ""
         typos = (typo for typo in self._typos if after[0] == after[1] or typo.strip("{ }").partition(".")[0] in names)
-        has_typo = any(new_text.count(typo) > old_text.count(typo) for typo in typos)
-        return has_typo and _times_shown(*after) < _times_shown(*before)
+        return next((typo for typo in typos if new_text.count(typo) > old_text.count(typo)), None)
+
+
+def _compares(test: nodes.Node) -> bool:
+    """Whether a condition asks more than whether values are passed and not empty."""
+    return any(
+        isinstance(part, nodes.Compare | nodes.Call)
+        or (isinstance(part, nodes.Filter | nodes.Test) and part.name not in ("d", "default", "defined", "undefined"))
+        for part in descendants(test)
+    )
 
 
 def _names_in_braces(template: LinkedTemplate) -> Counter[str]:

@@ -163,6 +163,7 @@ def test_render_and_diff_take_cases(cli, released):
         "@@ case kind: rendered @@",
         "-Answer kindly: How?",
         "+error: line 1: division by zero",
+        "breaking: a call with made-up values works today, and would fail: line 1: division by zero",
         "breaking: case 'kind' now fails: line 1: division by zero",
     ]
 

@@ -1,6 +1,7 @@
 """What was answered before is answered within a second, whatever the database is doing."""
 
 import asyncio
+import gc
 import io
 import os
 import socket
@@ -23,6 +24,14 @@ from tests.proxy import Proxy
 from tests.servers import PASSWORD, Postgres, postgres_programs, wait_until
 
 REFS = ["f/a", "f/a@1", "f/a@production"]
+
+
+@pytest.fixture(autouse=True)
+def _without_collections():
+    """Collecting the garbage of earlier tests stops every thread, for time that is not the registry's."""
+    gc.disable()
+    yield
+    gc.enable()
 
 
 def in_time(read, *arguments):
@@ -115,6 +124,7 @@ def test_vacuum_full_behind_a_transaction_leaves_no_backends_waiting(postgres, u
             readers = [pool.submit(read, number) for number in range(15)]
             while not all(each.done() for each in readers):
                 waiting.append(backends("wait_event_type = 'Lock'"))
+                time.sleep(0.05)  # Each look starts a process, and without a pause those take a whole core.
             assert [each.result() for each in readers] == [None] * 15
             assert 0 < max(waiting) <= 15
             assert wait_until(lambda: backends("wait_event_type = 'Lock'") == 0, seconds=3)

@@ -114,9 +114,20 @@ def test_the_gate_speaks_before_saving_and_its_advice_can_be_followed(site, visi
     ann = visit("editor", "/edit/faq")
     ann.field("Text").fill("{{ q }}")
     ann.sees("The input 'tone' no longer reaches the model.", "#verdict").does_not_see("ignored: true")
-    ann.page.get_by_label("Left out on purpose").check()
+    ann.page.get_by_label("Left out on purpose, although").check()
     ann.sees("Applications that use production would keep working").save()
     assert site.direct.set_label("production", "faq@2").number == 2
+
+
+def test_an_input_that_only_some_calls_lose_can_be_left_out_on_purpose_too(site, visit):
+    site.direct.set_label("production", site.direct.publish("faq", text("{{ q }} {{ tone }}")).ref)
+    ann = visit("editor", "/edit/faq")
+    ann.field("Text").fill("{% if q %}{{ q }}{% else %}{{ tone }}{% endif %}")
+    ann.sees("The input 'tone' no longer reaches the model in some calls.", "#verdict")
+    row = ann.page.locator(".input-row", has_text="Type of tone")
+    row.locator("summary").click()
+    row.get_by_label("Left out on purpose").check()
+    ann.sees("Applications that use production would keep working").save()
 
 
 def test_editing_a_base_offers_to_update_its_children_and_editing_a_child_keeps_its_base(site, visit):

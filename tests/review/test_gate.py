@@ -112,7 +112,7 @@ def test_a_change_that_could_fail_a_call_is_named(old, new, expected):
         ("x", BASE),
         ("x", opt_in(False)),
         ("x", keyed({"a": 1})),
-        ("{% if a or b %}{{ x }}{% endif %}", "{% if a %}Now: {{ x }}{% elif b %}-{% endif %}"),
+        ("{% if a or b %}{{ x }}{% endif %}", "{% if a %}Now: {{ x }}{% elif b %}- {{ x }}{% endif %}"),
         ("{% if a %}{{ q }}{% else %}-{{ q }}{% endif %}", "{{ q }}{{ a }}"),
         ("{{ x|map(attribute='a')|join }}", "{% for d in x %}{{ d.a }}{% endfor %}"),
         ("{% for d in x if d.n > 1 %}{{ d.a }}{% endfor %}", "{% for e in x %}{{ e.a if e.n > 1 }}{% endfor %}"),
@@ -155,6 +155,17 @@ def kinds(old, new):
             "docs",
         ),
         ("{{ q }} Again: {{ q }}", "{{ q }} Again: {q}", "q"),
+        ("{{ a }}{{ q }}", "{{ a }}{% if not a %}{{ q }}{% endif %}", "q"),
+        ("{% if c is defined %}{{ c }}{% endif %}{{ q }}", "{% if c is defined %}{{ c }}{{ q }}{% endif %}", "q"),
+        (EACH_DOC + "{{ q }}", "{% for d in docs %}{{ d }}{{ q }}{% endfor %}", "q"),
+        *(
+            (
+                f"{{% if {test} %}}{{{{ q }}}}{{% else %}}{{{{ q }}}}!{{% endif %}}",
+                f"{{% if {test} %}}{{{{ q }}}}{{% endif %}}",
+                "q",
+            )
+            for test in ("mode == 'x'", "docs")
+        ),
         (typed("integer"), "{% if x %}{x}{% endif %}", "x"),
         (typed("list"), "{% if x %}{x}{% endif %}", "x"),
         (plain("{{ q }}"), "{% if q %}{q}{% endif %}", "q"),
@@ -203,7 +214,7 @@ def test_a_value_that_passes_through_a_filter_still_reaches_the_model(use):
         ("{{ user.name }} {{ user.email }}", "Fill in {name}: {{ user.email }} {{ user.name }}"),
         ("{% if m == 'x' %}{{ q }}{% endif %}", "{% if m == 'x' %}{{ q }}{% else %}Fill in {name}.{% endif %}"),
         ("{{ q|length > 20 }}", "{{ q|length > 200 }}"),
-        ("{{ a }}{{ q }}", "{{ a }}{% if not a %}{{ q }}{% endif %}"),
+        (EACH_DOC + "{{ q }}", "{% if docs %}" + EACH_DOC + "{% endif %}{{ q }}"),
         ("{{ a }}{{ q }}", "{{ a }}{% if a == 'x' %}{{ q }}{% elif a == 'y' %}- {{ q }}{% endif %}"),
         (
             "{% for d in docs %}{{ d.lang }}{{ d.text }}{% endfor %}",
@@ -250,6 +261,59 @@ def test_a_new_calculation_on_a_key_is_refused_too(source, path, default):
 )
 def test_a_calculation_passes_if_it_takes_whatever_works_today(old, new):
     assert kinds(old, new) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "how"),
+    [
+        (EACH_DOC, "{% for d in docs %}{d}{% endfor %}", "'docs' no longer reaches the model, and {d} is plain text"),
+        (EACH_DOC + "{{ q }}", "{% for d in docs %}{{ d }}{{ q }}{% endfor %}", "model in a call with empty lists"),
+    ],
+)
+def test_a_lost_value_is_explained(old, new, how):
+    (reason,) = changes(old, new)
+    assert how in reason
+
+
+IMAGE = [{"type": "text", "text": "x"}, {"type": "image_url", "image_url": {"url": "{{ image }}"}}]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "call"),
+    [
+        (EACH_DOC, EACH_DOC + "{{ docs[0] }}", "empty lists"),
+        (
+            *(text(use, inputs={"xs": {"default": []}}) for use in ("{{ xs|join }}", "{{ xs[-1] }}")),
+            "only the required",
+        ),
+        ("{{ day }}", "{{ day.strftime('%A') }}", "made-up values"),
+        ("{{ price }}", "{{ '%.2f'|format(price) }}", "made-up values"),
+        ("{{ code }}", "{{ {'en': 'English'}[code] }}", "made-up values"),
+        (chat(USER), chat(USER | {"content": IMAGE}, inputs={"image": {"default": ""}}), "made-up values"),
+    ],
+)
+def test_a_plain_call_that_would_fail_is_named(old, new, call):
+    (reason,) = changes(old, new)
+    assert (reason.kind, reason.startswith(f"a call with {call}")) == ("call_failed", True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (EACH_DOC, EACH_DOC + "{% if docs %}{{ docs[0] }}{% endif %}"),
+        ("{{ price }}", "{{ '%.2f'|format(price|float) }}"),
+        tuple(text(use, inputs={"price": {"default": 1.5}}) for use in ("{{ price }}", "{{ '%.2f'|format(price) }}")),
+        ("{{ code }}", "{{ {'en': 'English'}.get(code, code) }}"),
+        ("{{ d.text }}", "{{ d.text }}{{ (d.meta|default({})).get('url', '') }}"),
+    ],
+)
+def test_the_same_change_passes_once_it_takes_every_call(old, new):
+    assert changes(old, new) == []
+
+
+def test_a_reply_may_not_start_or_stop_streaming():
+    plain_reply, streamed = text("x"), text("x", config={"stream": True})
+    assert kinds(plain_reply, streamed) == kinds(streamed, plain_reply) == [("stream_changed", "config.stream")]
 
 
 def test_a_first_response_format_is_refused_unless_callers_already_get_json():
@@ -302,6 +366,8 @@ RARE = "{{ mode }}{% if mode == 'rare' %}{{ tone }}{% endif %}"
         (plain("{{ mode }}{{ tone }}", inputs=WARM), text(RARE, inputs=WARM), "is a value of its own"),
         ("{% if tone %}{{ tone }}{% endif %}", "{{ tone }}", "is printed as 'None'"),
         ("{{ tone|default('a', true) }}", "{{ tone|default('a') }}", "is printed as 'None'"),
+        ("{% if tone %}{{ tone|join }}{% endif %}", "{{ tone|join }}", "makes the render fail"),
+        ("{% for t in tone or [] %}{{ t }}{% endfor %}", "{{ tone|join }}", "makes the render fail"),
         ("{% if tone %}{{ tone|truncate }}{% endif %}", "{{ tone|truncate }}", "makes the render fail"),
     ],
 )

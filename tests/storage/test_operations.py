@@ -17,10 +17,10 @@ def test_the_publisher_may_make_every_change_and_the_application_may_only_read(p
     with Registry(url) as owner:
         owner.upgrade()
         owner.admin.protect("production", 1)
-    for role in ("application", "publisher"):
-        postgres.sql(f"CREATE ROLE {role} LOGIN PASSWORD '{PASSWORD}'")
-    postgres.sql(GRANT, database)
-    with Registry(postgres.url(database, f"publisher:{PASSWORD}")) as publisher:
+    for role in ("application", "publisher"):  # Other tests have roles of these names on the same server.
+        postgres.sql(f"CREATE ROLE {database}_{role} LOGIN PASSWORD '{PASSWORD}'")
+    postgres.sql(re.sub(r"\b(application|publisher)\b", rf"{database}_\1", GRANT), database)
+    with Registry(postgres.url(database, f"{database}_publisher:{PASSWORD}")) as publisher:
         publisher.import_files(PROMPTS, label="staging")
         publisher.reject(publisher.promote("staging", "production", propose=True).proposal.number)
         publisher.set_label("staging", publisher.publish("summary", text("x")).ref, force=True)
@@ -32,7 +32,7 @@ def test_the_publisher_may_make_every_change_and_the_application_may_only_read(p
         publisher.archive("digest")
         with pytest.raises(DatabaseError, match="permission denied"):
             publisher.admin.add_user("ann", "admin")
-    with Registry(postgres.url(database, f"application:{PASSWORD}")) as application:
+    with Registry(postgres.url(database, f"{database}_application:{PASSWORD}")) as application:
         assert application.get("summary@staging").ref == "digest@1"
         assert application.dump("backup.jsonl") == len(application.search(all_versions=True, archived=None))
         with pytest.raises(DatabaseError, match="permission denied"):

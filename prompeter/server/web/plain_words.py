@@ -3,6 +3,7 @@
 import re
 
 from prompeter.errors import Problem, PrompeterError
+from prompeter.review.inputs import IF_MEANT, LOST
 from prompeter.review.reasons import Reason
 
 ROLES = {
@@ -44,6 +45,7 @@ _UPDATE_FIRST = "Have the applications updated first."
 _ADVICE = {
     "input_required": "Applications do not send it yet. Give it a default, under Inputs in the editor.",
     "input_unread": "If you mean to drop it, tick “Left out on purpose”, under Inputs in the editor.",
+    "call_failed": "Change the wording so that it takes such a call too, or have the applications checked first.",
     "case_failed": "Change the wording, or update the case if it is out of date.",
     "block_removed": "Applications may replace this block. Put it back, even if it stays empty.",
     "model_removed": "Name a model, under Model settings in the editor.",
@@ -77,7 +79,8 @@ def explained(error: PrompeterError | Problem) -> str:
 
 def reason(why: Reason) -> str:
     if why.kind == "input_unread":  # The gate's own message names a field of the YAML form.
-        return f"The input {why.path.removeprefix('inputs.')!r} no longer reaches the model."
+        how = why.message.removesuffix(f" {IF_MEANT}").partition(LOST)[2]
+        return f"The input {why.path.removeprefix('inputs.')!r} {LOST}{how}."
     return sentence(why.message)
 
 
