@@ -208,11 +208,8 @@ class Compiler:
     def _branches(self, node: nodes.If, frame: Frame) -> None:
         """Lower an `if`. Branches that only print and set store their text in a local, which joins the open run."""
         code, inner, weight = self._code, replace(frame, is_certain=False), 0
-        text = (
-            code.name()
-            if _only_prints_and_sets(node) and not frame.is_silent and node is not self._sole_loop_statement
-            else None
-        )
+        joins_run = _only_prints_and_sets(node) and not frame.is_silent and node is not self._sole_loop_statement
+        text = code.name() if joins_run else None
         header = f"if {self._expressions.condition(node.test, frame)}"
         for branch in (node, *node.elif_, *[None] * bool(node.else_ or text)):
             code.place = (branch or node).lineno, frame.label
