@@ -38,7 +38,7 @@ def jinja_nodes(template: LinkedTemplate) -> Iterator[nodes.Node]:
     for model in (each.model for each in template.lineage()):
         if isinstance(model, WrittenTemplate) and model.syntax == "jinja2":
             for source in model.parsed().values():
-                yield from descendants(source.tree)
+                yield from source.all_nodes
 
 
 def calculated_names(template: LinkedTemplate) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, exists, false, func, select
 
+from prompeter.names import fold
 from prompeter.storage.readers import Reader, rows_for
 from prompeter.storage.records import Action, Event, Release
 from prompeter.storage.tables import KEYS, events, holds, labels, names, releases, same_version
@@ -71,9 +72,8 @@ def last_rollbacks(reader: Reader, key: str) -> dict[int, str]:
     return dict(reader.rows(returned.order_by(_e.sequence)))
 
 
-def purged_versions(reader: Reader, keys: Iterable[str]) -> set[tuple[str, int]]:
-    purges = select(_e.name_key, _e.version).where(_e.name_key.in_(KEYS), _e.action == "purge")
-    return {(key, version) for key, version in rows_for(reader, purges, keys)}
+def purged_versions(reader: Reader, keys: Iterable[str]) -> set[tuple[str, int | None]]:
+    return {(fold(event.name), event.version) for event in purges_of(reader, keys)}
 
 
 def purges_of(reader: Reader, keys: Iterable[str]) -> list[Event]:

@@ -76,7 +76,7 @@ class _Planner:
         self._plan, self._label = plan, label
         self._moves: dict[str, list[Move]] = {}
         self._current: dict[str, int] = {}
-        self._purged: set[tuple[str, int]] = set()
+        self._purged: set[tuple[str, int | None]] = set()
 
     def _read(self, keys: Iterable[str]) -> None:
         plan = self._plan

@@ -18,6 +18,7 @@ from prompeter.render.jinja.frames import Frame, KnownLoop, KnownMacro
 from prompeter.render.jinja.operations import COMPARISONS, OPERATORS
 from prompeter.render.jinja.runtime import GLOBALS
 from prompeter.render.jinja.sandbox import Missing
+from prompeter.render.jinja.source import attribute_name
 from prompeter.render.values import Filters
 
 _SYMBOLS = {"eq": "==", "ne": "!=", "gt": ">", "gteq": ">=", "lt": "<", "lteq": "<=", "in": "in", "notin": "not in"}
@@ -259,10 +260,7 @@ def _loop_attribute(node: nodes.Getattr, frame: Frame) -> str | None:
 
 def _dict_key(node: nodes.Node) -> str | None:
     """Return the key of ``owner.key`` or ``owner['key']``, unless it could also mean a method of a dict."""
-    match node:
-        case nodes.Getattr(attr=key) | nodes.Getitem(arg=nodes.Const(value=str(key))) if key not in _DICT_ATTRIBUTES:
-            return key
-    return None
+    return None if (key := attribute_name(node)) in _DICT_ATTRIBUTES else key
 
 
 def _getter(node: nodes.Node) -> str:

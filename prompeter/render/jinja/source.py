@@ -82,7 +82,7 @@ class Source:
             if isinstance(node, nodes.Name):
                 names.add(node.name)
             elif isinstance(node, nodes.Getattr | nodes.Getitem):
-                self.mutates |= _attribute_name(node) in _MUTATORS
+                self.mutates |= attribute_name(node) in _MUTATORS
             elif isinstance(node, nodes.If):
                 branches += 1
             elif isinstance(node, nodes.Call):
@@ -106,6 +106,11 @@ class Source:
     def names(self) -> dict[str, Usage]:
         """The names of the top level."""
         return names_in(self.tree.body)
+
+    @lazy
+    def all_nodes(self) -> list[nodes.Node]:
+        """The whole tree in the order of the text. The gate goes through it several times, and for each child."""
+        return list(descendants(self.tree))
 
     def sole_include(self) -> str | None:
         """Return what is included, if that is all the text does."""
@@ -171,7 +176,8 @@ class Linked:
         return (name, owners[index]) if index < len(owners) else None
 
 
-def _attribute_name(node: nodes.Getattr | nodes.Getitem) -> str | None:
+def attribute_name(node: nodes.Node) -> str | None:
+    """Return the name in ``owner.name`` or ``owner['name']``."""
     match node:
         case nodes.Getattr(attr=name) | nodes.Getitem(arg=nodes.Const(value=str(name))):
             return name
@@ -203,10 +209,8 @@ def _call_global(call: nodes.Call, bound: set[str]) -> None:
 def block_called(call: nodes.Call) -> str | None:
     """Return the block that ``self.name()`` renders. Any other `self` is an input."""
     match call.node:
-        case nodes.Getattr(node=nodes.Name(name="self"), attr=name):
-            return name
-        case nodes.Getitem(node=nodes.Name(name="self"), arg=nodes.Const(value=str(name))):
-            return name
+        case nodes.Getattr(node=nodes.Name(name="self")) | nodes.Getitem(node=nodes.Name(name="self")):
+            return attribute_name(call.node)
     return None
 
 

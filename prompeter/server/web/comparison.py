@@ -78,12 +78,9 @@ def _case_difference(name: str, old: tuple[str | None, list[str]], new: tuple[st
 
 def _changes(old: LinkedTemplate | None, new: LinkedTemplate) -> list[Change]:
     changes = stored_changes(Prompt(old) if old else None, Prompt(new))
+    old_data, new_data = old.data() if old else {}, new.data()
     for path in (STORED_EXAMPLES, ("messages",)):
-        before, after, prefix = (
-            value_at(old.data() if old else {}, path) or [],
-            value_at(new.data(), path) or [],
-            ".".join(path),
-        )
+        before, after, prefix = value_at(old_data, path) or [], value_at(new_data, path) or [], ".".join(path)
         if all(
             isinstance(side, list) and all(item and isinstance(item, dict) for item in side) for side in (before, after)
         ):
